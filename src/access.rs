@@ -8,8 +8,8 @@ use std::{cell::OnceCell, collections::HashMap, ffi::CStr};
 use credence_core::Hash;
 
 use crate::{
+    binding::{Bindings, Cases, FEW, Sight},
     error::{Error, Result, SqlState},
-    ledger::{Bindings, Cases, FEW, Sight},
     pg::{self, Oid, catalog, scope},
     store::{self, CaseId, journal},
 };

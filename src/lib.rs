@@ -1,7 +1,6 @@
 //! The PostgreSQL side of credence_snapshots: wiring, and the order in which the SQL loads.
 //!
-//! Imports go one way: `api` → `expiry`, `review` → `audit`, `check`, `reports` → `guard`, `triggers` → `freeze` → `access`,
-//! `holds`, `sources` → `ledger` → `store` → `pg`, and all of them → `credence_core`.
+//! Imports go one way, in Rust and in SQL. `docs/code.md` has the layers.
 
 #![feature(alloc_error_hook)]
 #![deny(unsafe_code, clippy::undocumented_unsafe_blocks)]
@@ -9,56 +8,63 @@
 mod access;
 mod api;
 mod audit;
+mod binding;
 mod check;
 mod error;
-mod expiry;
-mod freeze;
 mod guard;
-mod holds;
-mod ledger;
+mod oversight;
 #[allow(unsafe_code)]
 mod pg;
-mod reports;
-mod review;
-mod sources;
+mod questions;
+mod record;
+mod retention;
 mod store;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
 mod triggers;
+mod views;
 
 use pgrx::extension_sql_file;
 
 pgrx::pg_module_magic!(name, version);
 
-extension_sql_file!("../sql/store.sql", name = "store", bootstrap);
-extension_sql_file!("../sql/protection.sql", name = "protection");
-extension_sql_file!("../sql/locks.sql", name = "locks", requires = ["protection"]);
-extension_sql_file!("../sql/format.sql", name = "format", requires = ["locks"]);
-extension_sql_file!("../sql/index.sql", name = "index", requires = ["format"]);
-extension_sql_file!("../sql/snapshots.sql", name = "snapshots", requires = ["index"]);
-extension_sql_file!("../sql/bindings.sql", name = "bindings", requires = ["snapshots"]);
-extension_sql_file!("../sql/guard.sql", name = "guard", requires = ["bindings"]);
-extension_sql_file!("../sql/unguard.sql", name = "unguard", requires = ["guard"]);
-extension_sql_file!("../sql/reports.sql", name = "reports", requires = ["unguard"]);
-extension_sql_file!("../sql/review.sql", name = "review", requires = ["reports"]);
-extension_sql_file!("../sql/audit.sql", name = "audit", requires = ["review"]);
-extension_sql_file!("../sql/retention.sql", name = "retention", requires = ["audit"]);
-extension_sql_file!("../sql/ledger_rules.sql", name = "ledger_rules", requires = ["audit"]);
-extension_sql_file!("../sql/ledger_writes.sql", name = "ledger_writes", requires = ["ledger_rules"]);
-extension_sql_file!("../sql/ledger.sql", name = "ledger", requires = ["ledger_writes"]);
-extension_sql_file!("../sql/brief.sql", name = "brief", requires = ["ledger"]);
-extension_sql_file!("../sql/ledger_apply.sql", name = "ledger_apply", requires = ["brief"]);
-extension_sql_file!("../sql/ledger_erase.sql", name = "ledger_erase", requires = ["ledger_apply"]);
-extension_sql_file!("../sql/ledger_steps.sql", name = "ledger_steps", requires = ["ledger_erase"]);
-extension_sql_file!("../sql/ledger_upgrade.sql", name = "ledger_upgrade", requires = ["ledger_steps"]);
-extension_sql_file!("../sql/testing.sql", name = "testing", requires = ["ledger_upgrade"]);
-extension_sql_file!("../sql/views/base.sql", name = "views_base", requires = ["testing"]);
+extension_sql_file!("../sql/store/tables.sql", name = "store_tables", bootstrap);
+extension_sql_file!("../sql/store/access.sql", name = "store_access");
+extension_sql_file!("../sql/store/preservation.sql", name = "store_preservation", requires = ["store_access"]);
+extension_sql_file!("../sql/store/protection.sql", name = "store_protection", requires = ["store_preservation"]);
+extension_sql_file!("../sql/store/locks.sql", name = "store_locks", requires = ["store_protection"]);
+extension_sql_file!("../sql/store/format.sql", name = "store_format", requires = ["store_locks"]);
+extension_sql_file!("../sql/store/index.sql", name = "store_index", requires = ["store_format"]);
+extension_sql_file!("../sql/record/snapshots.sql", name = "record_snapshots", requires = ["store_index"]);
+extension_sql_file!("../sql/record/brief.sql", name = "record_brief", requires = ["record_snapshots"]);
+extension_sql_file!("../sql/record/bindings.sql", name = "record_bindings", requires = ["record_brief"]);
+extension_sql_file!("../sql/record/guard.sql", name = "record_guard", requires = ["record_bindings"]);
+extension_sql_file!("../sql/record/unguard.sql", name = "record_unguard", requires = ["record_guard"]);
+extension_sql_file!("../sql/record/questions.sql", name = "record_questions", requires = ["record_unguard"]);
+extension_sql_file!("../sql/record/review.sql", name = "record_review", requires = ["record_questions"]);
+extension_sql_file!("../sql/record/audit.sql", name = "record_audit", requires = ["record_review"]);
+extension_sql_file!("../sql/record/retention.sql", name = "record_retention", requires = ["record_audit"]);
+extension_sql_file!("../sql/views/base.sql", name = "views_base", requires = ["record_retention"]);
 extension_sql_file!("../sql/views/decisions.sql", name = "views_decisions", requires = ["views_base"]);
 extension_sql_file!("../sql/views/standing.sql", name = "views_standing", requires = ["views_decisions"]);
 extension_sql_file!("../sql/views/cases.sql", name = "views_cases", requires = ["views_standing"]);
 extension_sql_file!("../sql/views/comments.sql", name = "views_comments", requires = ["views_cases"]);
-extension_sql_file!("../sql/console.sql", name = "console", requires = ["views_comments"]);
-extension_sql_file!("../sql/rights.sql", name = "rights", finalize);
+extension_sql_file!("../sql/views/console.sql", name = "views_console", requires = ["views_comments"]);
+extension_sql_file!("../sql/ledger/rules.sql", name = "ledger_rules", requires = ["views_console"]);
+extension_sql_file!("../sql/ledger/writes.sql", name = "ledger_writes", requires = ["ledger_rules"]);
+extension_sql_file!("../sql/ledger/apply.sql", name = "ledger_apply", requires = ["ledger_writes"]);
+extension_sql_file!("../sql/ledger/erase.sql", name = "ledger_erase", requires = ["ledger_apply"]);
+extension_sql_file!("../sql/ledger/home.sql", name = "ledger_home", requires = ["ledger_erase"]);
+extension_sql_file!("../sql/ledger/tables.sql", name = "ledger_tables", requires = ["ledger_home"]);
+extension_sql_file!("../sql/ledger/wiring.sql", name = "ledger_wiring", requires = ["ledger_tables"]);
+extension_sql_file!("../sql/ledger/functions.sql", name = "ledger_functions", requires = ["ledger_wiring"]);
+extension_sql_file!("../sql/migrate/format_1.sql", name = "migrate_format_1", requires = ["ledger_functions"]);
+extension_sql_file!("../sql/migrate/ledger.sql", name = "migrate_ledger", requires = ["migrate_format_1"]);
+extension_sql_file!("../sql/migrate/database.sql", name = "migrate_database", requires = ["migrate_ledger"]);
+extension_sql_file!("../sql/setup/create_ledger.sql", name = "setup_create_ledger", requires = ["migrate_database"]);
+extension_sql_file!("../sql/setup/testing.sql", name = "setup_testing", requires = ["setup_create_ledger"]);
+extension_sql_file!("../sql/setup/policies.sql", name = "setup_policies", requires = ["setup_testing"]);
+extension_sql_file!("../sql/setup/rights.sql", name = "setup_rights", finalize);
 
 /// What `cargo pgrx test` expects at the root of the crate.
 #[cfg(test)]

@@ -71,12 +71,6 @@ def ledger_template(admin: Client, bare_template: str) -> Iterator[str]:
         yield name
 
 
-@pytest.fixture(scope="session")
-def format_2_template(admin: Client, bare_template: str) -> Iterator[str]:
-    with template_after(admin, "SELECT credence_create_ledger(format => 2)", bare_template) as name:
-        yield name
-
-
 @pytest.fixture
 def new_role(admin: Client) -> Iterator[Callable[..., str]]:
     """Makes ordinary login roles: `new_role()`, or `new_role("BYPASSRLS")`."""
@@ -116,12 +110,6 @@ def bare(new_database: Callable[..., Client], bare_template: str) -> Client:
 def db(new_database: Callable[..., Client], ledger_template: str) -> Client:
     """A database with the extension and the ready-made ledger."""
     return new_database(template=ledger_template)
-
-
-@pytest.fixture
-def db2(new_database: Callable[..., Client], format_2_template: str) -> Client:
-    """The same in format 2."""
-    return new_database(template=format_2_template)
 
 
 @pytest.fixture

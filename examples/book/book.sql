@@ -6,7 +6,7 @@
 -- today, unless the server's clock can be set: scripts/lib/book.sh does that, and the book then spans twelve weeks.
 
 CREATE EXTENSION IF NOT EXISTS credence_snapshots;
-SELECT credence_create_ledger(format => 2);
+SELECT credence_create_ledger();
 CREATE SCHEMA book;
 
 CREATE TABLE loan_decisions (

@@ -6,7 +6,7 @@
 \pset format unaligned
 
 CREATE EXTENSION credence_snapshots;
-SELECT credence_create_ledger(format => 2) AS created \gset
+SELECT credence_create_ledger() AS created \gset
 \ir narration.sql
 
 -- The application's own table. A row waits as 'pending', and the UPDATE that gives it an outcome is the decision.

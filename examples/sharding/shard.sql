@@ -1,7 +1,7 @@
 -- Run on every shard. Each function has a twin in router.sql that PL/Proxy forwards to it,
 -- so an application calls the same functions on one server as on many.
 CREATE EXTENSION credence_snapshots;
-SELECT credence_create_ledger(format => 2);
+SELECT credence_create_ledger();
 
 CREATE TABLE decisions (
     id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),

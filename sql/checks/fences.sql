@@ -1,5 +1,5 @@
 -- Changes of holds that would not lock their case. $1 has the oids of all that holds reads, $2 is from scans.sql,
--- $3 is the name of the holds relation, $4 has the oids of all that cases reads, and $5 is true in format 2.
+-- $3 is the name of the holds relation, and $4 has the oids of all that cases reads.
 WITH behind AS (
     SELECT DISTINCT pg_class.oid AS relation, credence.is_fenced(pg_class.oid) AS is_fenced
     FROM pg_class WHERE oid IN (SELECT jsonb_array_elements_text($1)::oid) AND relkind IN ('r', 'p')
@@ -57,4 +57,4 @@ SELECT 'warning',
         tgrelid::regclass),
     'Make the fence an AFTER trigger.'
 FROM fence
-WHERE $5 AND tgtype & 2 <> 0 AND tgparentid = 0
+WHERE tgtype & 2 <> 0 AND tgparentid = 0

@@ -17,8 +17,7 @@ FROM (VALUES
     ('credence.chunks', 'append_only'), ('credence.chunks', 'erasure_only'), ('credence.heads', 'never_removed'),
     ('credence.contents', 'append_only'), ('credence.contents', 'erasure_only'), ('credence.formats', 'append_only')
     ) AS expected (relation, name)
-WHERE to_regclass(relation) IS NOT NULL
-    AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(relation) AND tgname = name)
+WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(relation) AND tgname = name)
 UNION ALL
 SELECT 'warning', format('row-level security is off on %s, so tenants are not kept apart', oid::regclass),
     format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', oid::regclass)

@@ -1,5 +1,9 @@
--- The end of the update from the last release: rights and rows for what is new.
---
+-- The end of the update from the last release: what is gone, and the rights of what is new. It must not call the library,
+-- which may be that of a later release by the time that someone runs it.
+
+DROP FOREIGN TABLE credence.unindexed_cases;
+
+\i sql/setup/policies.sql
 -- A GRANT or REVOKE in this script would make all of that object's grants part of the extension, and pg_dump would
 -- leave them out from then on. So no released object is touched.
 DO $$
@@ -25,13 +29,4 @@ BEGIN
                 CASE member.kind WHEN 'TABLE' THEN 'SELECT' ELSE 'EXECUTE' END, member.kind, member.object);
         END IF;
     END LOOP;
-    EXECUTE format('ALTER SCHEMA credence_reports OWNER TO %s', owner);
 END $$;
-
--- Where a guard's triggers have been copied, nobody knows which table is the true one.
-INSERT INTO credence.guarded_tables (guard_id, relation, decision_table, first_partitions)
-SELECT arguments[1], relation, relation, ARRAY(SELECT credence.with_partitions(relation))
-FROM (SELECT *, count(*) OVER (PARTITION BY arguments[1]) AS tables FROM credence.guards()) AS guard
-WHERE tables = 1;
-
-SELECT @extschema@.credence_reindex();

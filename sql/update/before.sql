@@ -4,8 +4,9 @@
 SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(object)::text, true)
 FROM credence.members();
 
-\i sql/locks.sql
-SELECT credence.lock_together('{LOCK TABLE credence.heads, LOCK TABLE credence.events}');
+-- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
+SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads'] || ARRAY(
+    SELECT pg_catalog.format('ALTER VIEW %s SET SCHEMA %s', oid::regclass, relnamespace::regnamespace)
+    FROM pg_catalog.pg_class WHERE oid = ANY (:replaced_views::regclass[])));
 
-DROP INDEX credence.events_decisions;
-ALTER TABLE credence.heads ADD COLUMN is_indexed boolean NOT NULL DEFAULT false;
+DROP TRIGGER old_library ON credence.heads;

@@ -19,13 +19,11 @@ CREATE FOREIGN DATA WRAPPER credence_cases HANDLER credence.list_cases;
 CREATE SERVER credence_cases FOREIGN DATA WRAPPER credence_cases;
 CREATE FOREIGN TABLE credence.live_cases (case_id text NOT NULL) SERVER credence_cases;
 CREATE FOREIGN TABLE credence.reached_cases (case_id text NOT NULL) SERVER credence_cases;
-CREATE FOREIGN TABLE credence.unindexed_cases (case_id text NOT NULL) SERVER credence_cases;
 COMMENT ON FUNCTION credence.list_cases IS 'Internal: the handler of the wrapper credence_cases';
 COMMENT ON FOREIGN DATA WRAPPER credence_cases IS 'Internal: reads the relation that is bound as cases; no network';
 COMMENT ON SERVER credence_cases IS 'Internal: this database';
 COMMENT ON FOREIGN TABLE credence.live_cases IS 'Internal: the cases of the ledger that the caller reaches';
 COMMENT ON FOREIGN TABLE credence.reached_cases IS 'Internal: the same, and for auditors deleted cases too';
-COMMENT ON FOREIGN TABLE credence.unindexed_cases IS 'Internal: those of the reached cases that are not indexed yet';
 
 CREATE FUNCTION credence.reads_every_case()
 RETURNS boolean LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp
@@ -75,7 +73,7 @@ RETURNS SETOF credence.decision_facts
 LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_facts_of';
 COMMENT ON FUNCTION credence.facts_of IS
-    'Internal: a case''s rows of credence.decision_facts, even if it is not indexed';
+    'Internal: a case''s rows of credence.decision_facts';
 
 CREATE FUNCTION credence.standing_of(case_id text)
 RETURNS TABLE (

@@ -1,19 +1,12 @@
 -- Decisions, and what was known at each.
 
--- An auditor's query reads the table straight through, and a tenant's starts from their cases. The last branch is for
--- history from 0.1.0 that is not indexed yet.
+-- An auditor's query reads the table straight through, and a tenant's starts from their cases.
 CREATE VIEW credence.reached_facts WITH (security_barrier) AS
 SELECT * FROM (
     SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
     UNION ALL
     SELECT decision_facts.* FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
     WHERE NOT (credence.plans_for_every_case() AND credence.reads_every_case())
-    UNION ALL
-    SELECT unindexed_cases.case_id, decision_seq, decided_at, model, outcome, decided_by, decision_table, decision_key,
-        snapshot_id, held, autonomy, assumed_answers, tied_answers, open_unknowns, open_obligations, has_sources,
-        is_scoped, erased, amended_seq, amended_at, superseded_at, deleted_at, reviewed_at, reviewed_by, review_verdict,
-        review_snapshot_id
-    FROM credence.unindexed_cases, credence.facts_of(unindexed_cases.case_id)
 ) AS facts;
 COMMENT ON VIEW credence.reached_facts IS 'Internal: the rows of credence.decision_facts that the caller reaches';
 
@@ -53,9 +46,5 @@ FROM (
     UNION ALL
     SELECT case_id, decision_seq, NULL, NULL, NULL, NULL, true
     FROM credence.reached_cases JOIN credence.decision_facts USING (case_id) WHERE NOT has_sources
-    UNION ALL
-    SELECT unindexed_cases.case_id, decision_seq, ref, kind, uri, meta, indeterminate
-    FROM credence.unindexed_cases, credence.facts_of(unindexed_cases.case_id),
-        credence.frozen_sources(unindexed_cases.case_id, CASE WHEN NOT erased THEN snapshot_id END)
 ) AS rested_on;
 COMMENT ON VIEW credence_reports.decision_sources IS 'The sources that the snapshot of each decision cites';

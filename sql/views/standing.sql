@@ -27,9 +27,6 @@ SELECT * FROM (
         FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
         WHERE (case_id, decision_seq) IN (SELECT case_id, decision_seq FROM credence.unswept)
             AND NOT (credence.plans_for_every_case() AND credence.reads_every_case())
-        UNION ALL
-        SELECT unindexed_cases.case_id, decision_seq, superseded_at, deleted_at, reviewed_at, review_verdict
-        FROM credence.unindexed_cases, credence.facts_of(unindexed_cases.case_id)
     ) AS unchecked
     -- A review takes a decision out of the queue only if it came after the last sweep. An erasure or a reindex deletes
     -- the results of that sweep, and so brings back every decision that is not known to be overturned.

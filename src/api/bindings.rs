@@ -2,10 +2,10 @@
 
 use crate::{
     access::{Caller, Reach},
+    binding::{Binding, Cases, Section},
     error::{Error, Result},
-    ledger::{Binding, Cases, Section},
     pg::{self, Call, Reply, Sql, catalog::Relation, scope},
-    store, triggers,
+    triggers,
 };
 
 /// Returns the relation's name and its optional columns.
@@ -13,8 +13,7 @@ pub fn check_binding(call: &Call) -> Result<Reply> {
     let (section, relation) = (call.required(0, "section")?.text(), call.required(1, "relation")?.oid());
     let section = Section::named(&section).ok_or_else(|| Error::bad_argument("unknown section"))?;
     let relation = Relation::lock(relation).ok_or_else(|| Error::bad_argument("the relation does not exist"))?;
-    let is_format_2 = store::is_format_2()?;
-    let binding = Binding::new(section, relation, |_| is_format_2)?;
+    let binding = Binding::new(section, relation, |_| true)?;
     let reply = call.rows(|rows| rows.push(&[Sql::Text(&binding.name), Sql::Texts(&binding.optional_columns)]));
     if section == Section::Cases {
         Cases::new(binding.into()).require_policies_apply().unwrap_or_else(pg::warn);
@@ -24,10 +23,9 @@ pub fn check_binding(call: &Call) -> Result<Reply> {
 
 pub fn check(call: &Call) -> Result<Reply> {
     Caller::auditor("check the bindings")?;
-    let reports = crate::check::check()?;
+    let faults = crate::check::check()?;
     call.rows(|rows| {
-        (reports.iter())
-            .try_for_each(|report| rows.push(&[report.severity, &report.problem, &report.hint].map(Sql::Text)))
+        (faults.iter()).try_for_each(|fault| rows.push(&[fault.severity, &fault.problem, &fault.hint].map(Sql::Text)))
     })
 }
 

@@ -10,14 +10,14 @@ use crate::{
     access::Caller,
     error::{Error, Result},
     pg::{Call, Reply},
-    reports,
+    questions,
 };
 
 pub fn brief(call: &Call) -> Result<Reply> {
     Caller::reader("read a brief")?;
     let state = state_ref(call.required(0, "state")?)?;
     let scope = call.optional(1).map(|scope| Ok::<_, Error>(Scope::from_json(&scope.json()?)?)).transpose()?;
-    Ok(Reply::json(&reports::brief(&state, scope.as_ref())?))
+    Ok(Reply::json(&questions::brief(&state, scope.as_ref())?))
 }
 
 pub fn render(call: &Call) -> Result<Reply> {

@@ -2,9 +2,8 @@
 
 use crate::{
     access::Caller,
-    audit,
+    audit, binding,
     error::Result,
-    ledger,
     pg::{
         self, Call, Reply, Sql,
         scope::{self, Instant},
@@ -21,6 +20,6 @@ pub fn record_of(call: &Call) -> Result<Reply> {
 
 pub fn cases_that_are(call: &Call) -> Result<Reply> {
     let (caller, state) = (Caller::reader("list cases")?, call.required(0, "state")?.text());
-    let found = scope::at(Instant::Statement, || ledger::cases_that_are(&state, caller.sight_to_read()))?;
+    let found = scope::at(Instant::Statement, || binding::cases_that_are(&state, caller.sight_to_read()))?;
     call.rows(|rows| found.iter().try_for_each(|case_id| rows.push(&[Sql::Text(case_id)])))
 }

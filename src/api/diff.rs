@@ -5,7 +5,7 @@ use credence_core::{diff::Diff, payload::StateRef};
 use crate::{
     error::{Error, Result},
     pg::{Call, Reply, Value},
-    reports,
+    questions, views,
 };
 
 pub(super) fn state_ref(value: Value) -> Result<StateRef> {
@@ -16,12 +16,12 @@ pub fn payload(call: &Call) -> Result<Reply> {
     let StateRef::Id(id) = state_ref(call.required(0, "id")?)? else {
         return Err(Error::bad_argument("credence_payload takes a snapshot id or a receipt, not a payload"));
     };
-    reports::payload(id).map(Reply::JsonText)
+    questions::payload(id).map(Reply::JsonText)
 }
 
 pub fn diff(call: &Call) -> Result<Reply> {
     let (a, b) = (state_ref(call.required(0, "a")?)?, state_ref(call.required(1, "b")?)?);
-    Ok(Reply::json(&reports::diff(&a, &b, call.optional(2).map(Value::oid))?))
+    Ok(Reply::json(&questions::diff(&a, &b, call.optional(2).map(Value::oid))?))
 }
 
 fn given_diff(call: &Call) -> Result<Diff> {
@@ -34,5 +34,5 @@ pub fn render(call: &Call) -> Result<Reply> {
 
 pub fn rows(call: &Call) -> Result<Reply> {
     let diff = given_diff(call)?;
-    call.rows(|rows| diff.rows().try_for_each(|row| rows.push(&reports::views::diff_columns(&row))))
+    call.rows(|rows| diff.rows().try_for_each(|row| rows.push(&views::rows::diff_columns(&row))))
 }

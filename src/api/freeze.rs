@@ -4,10 +4,10 @@ use credence_core::payload::Payload;
 
 use crate::{
     access::Caller,
+    binding::Provenance,
     error::Result,
-    freeze,
-    ledger::Provenance,
     pg::{Call, Reply},
+    record::freeze,
 };
 
 /// Reads meta and host from two consecutive arguments.

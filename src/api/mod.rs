@@ -9,39 +9,64 @@ mod diff;
 mod freeze;
 mod guard;
 mod json;
+mod questions;
 mod record;
-mod reports;
 mod retention;
 mod views;
 
-crate::pg::sql_functions! {
+use crate::{
+    error::Result,
+    pg::{Call, Reply, sql_functions},
+    store::format,
+};
+
+fn retired(_: &Call) -> Result<Reply> {
+    Err(format::needs_update())
+}
+
+// A hold or a dump may need these before the extension is updated. They refuse by themselves what has to wait.
+sql_functions! {
+    after Ok(());
     credence_canonical => json::canonical,
     credence_hash => json::hash,
     credence_check_value => json::check_value,
     credence_check_changes => json::check_changes,
+    credence_render_diff => diff::render,
+    credence_diff_rows => diff::rows,
+    credence_render_brief => brief::render,
+    credence_require_level => record::require_level,
+    credence_guard_row => guard::guard_row,
+    credence_guard_decision => guard::guard_row,
+    credence_fence => bindings::fence,
+    credence_refuse_reuse => bindings::refuse_reuse,
+    credence_can_see => bindings::can_see,
+    credence_reindex => record::reindex,
+}
+
+// Only the SQL of earlier releases names these. PostgreSQL looks for them when it runs that SQL's update scripts, and
+// in pg_upgrade.
+sql_functions! {
+    after Ok(());
+    credence_require_format_2 => retired,
+}
+
+sql_functions! {
+    after format::require_newest_sql();
     credence_snapshot => freeze::snapshot,
     credence_current_payload => freeze::current_payload,
     credence_current_hash => freeze::current_hash,
     credence_payload => diff::payload,
     credence_diff => diff::diff,
-    credence_render_diff => diff::render,
-    credence_diff_rows => diff::rows,
     credence_brief => brief::brief,
-    credence_render_brief => brief::render,
-    credence_guard_row => guard::guard_row,
-    credence_guard_decision => guard::guard_row,
     credence_register_guard => guard::register,
     credence_unguard => guard::unguard,
     credence_record_decision => guard::record_decision,
     credence_record_decision_with_content => guard::record_decision_with_content,
     credence_format => record::format,
-    credence_require_format_2 => record::require_format_2,
-    credence_require_level => record::require_level,
     credence_event_content => record::event_content,
     credence_review => record::review,
     credence_sweep => record::sweep,
     credence_last_sweep => record::last_sweep,
-    credence_reindex => record::reindex,
     credence_empty_test_store => record::empty_test_store,
     credence_list_cases => views::list_cases,
     credence_reads_every_case => views::reads_every_case,
@@ -56,16 +81,13 @@ crate::pg::sql_functions! {
     credence_has_all_holds => views::has_all_holds,
     credence_record_of => console::record_of,
     credence_cases_that_are => console::cases_that_are,
-    credence_assess => reports::assess,
-    credence_assess_decisions => reports::assess_decisions,
-    credence_decisions_on_source => reports::decisions_on_source,
-    credence_as_of => reports::as_of,
-    credence_history => reports::history,
+    credence_assess => questions::assess,
+    credence_assess_decisions => questions::assess_decisions,
+    credence_decisions_on_source => questions::decisions_on_source,
+    credence_as_of => questions::as_of,
+    credence_history => questions::history,
     credence_check_binding => bindings::check_binding,
     credence_check => bindings::check,
-    credence_fence => bindings::fence,
-    credence_refuse_reuse => bindings::refuse_reuse,
-    credence_can_see => bindings::can_see,
     credence_verify => audit::verify,
     credence_digest => audit::digest,
     credence_export => audit::export,

@@ -1,24 +1,20 @@
-//! The format, the content of events, reviews, and what is kept for reports.
+//! The format, the content of events, reviews, and what is kept for the views.
 
 use credence_core::journal::content::Reviewed;
 
 use crate::{
     access::Caller,
     error::Result,
+    oversight,
     pg::{
         self, Call, Reply, Value,
         scope::{self, Instant},
     },
-    review,
-    store::{self, contents, index},
+    store::{self, format, index, journal},
 };
 
 pub fn format(_: &Call) -> Result<Reply> {
-    Ok(Reply::Integer(if store::is_format_2()? { 2 } else { 1 }))
-}
-
-pub fn require_format_2(call: &Call) -> Result<Reply> {
-    store::require_format_2(&call.required(0, "feature")?.text()).map(|()| Reply::Void)
+    format::current().map(Reply::Integer)
 }
 
 pub fn require_level(call: &Call) -> Result<Reply> {
@@ -28,7 +24,7 @@ pub fn require_level(call: &Call) -> Result<Reply> {
 pub fn event_content(call: &Call) -> Result<Reply> {
     let caller = Caller::reader("read the content of an event")?;
     let (case_id, seq) = (call.required(0, "case_id")?.text(), call.required(1, "seq")?.bigint());
-    scope::at(Instant::Statement, || contents::of_event(&caller.stored_case(&case_id)?, seq)).map(Reply::Json)
+    scope::at(Instant::Statement, || journal::content_of(&caller.stored_case(&case_id)?, seq)).map(Reply::Json)
 }
 
 pub fn review(call: &Call) -> Result<Reply> {
@@ -36,12 +32,12 @@ pub fn review(call: &Call) -> Result<Reply> {
     let (case_id, seq) = (call.required(0, "case_id")?.text(), call.required(1, "decision_seq")?.bigint());
     let reviewed =
         Reviewed { verdict: call.required(2, "verdict")?.string(), note: call.optional(3).map(Value::string) };
-    Ok(Reply::json(&review::review(&caller, &case_id, seq, reviewed, call.optional(4).map(Value::text).as_deref())?))
+    Ok(Reply::json(&oversight::review(&caller, &case_id, seq, reviewed, call.optional(4).map(Value::text).as_deref())?))
 }
 
 pub fn sweep(_: &Call) -> Result<Reply> {
     Caller::administrator("sweep")?;
-    review::sweep().map(Reply::Bigint)
+    oversight::sweep().map(Reply::Bigint)
 }
 
 pub fn last_sweep(_: &Call) -> Result<Reply> {
@@ -50,6 +46,10 @@ pub fn last_sweep(_: &Call) -> Result<Reply> {
 }
 
 pub fn reindex(call: &Call) -> Result<Reply> {
+    // The update from 0.1.0 to 0.2.0 calls this. The index is built in the second step of the upgrade.
+    if !format::has_newest_sql() {
+        return if pg::is_running_extension_script() { Ok(Reply::Bigint(0)) } else { Err(format::needs_update()) };
+    }
     let caller = Caller::administrator("reindex")?;
     pg::require_writable("reindex")?;
     let Some(case_id) = call.optional(0).map(Value::text) else { return index::build_missing().map(Reply::Bigint) };

@@ -3,12 +3,12 @@
 use crate::{
     access::Caller,
     error::{Error, Result},
-    expiry,
     pg::{
         self, Call, Reply, Sql,
         scope::{self, Instant},
     },
-    store::{self, CaseId},
+    retention,
+    store::CaseId,
 };
 
 const ERASURE_NEEDS_REASON: &str = "an erasure needs a reason, which stays in the journal";
@@ -27,19 +27,17 @@ fn case_and_reason(call: &Call, action: &str, if_blank: &str) -> Result<(CaseId,
 
 pub fn erase(call: &Call) -> Result<Reply> {
     let (case_id, reason) = case_and_reason(call, "erase a case", ERASURE_NEEDS_REASON)?;
-    store::erase(&case_id, &reason).map(|()| Reply::Void)
+    retention::erase(&case_id, &reason).map(|()| Reply::Void)
 }
 
 pub fn preserve(call: &Call) -> Result<Reply> {
-    store::require_format_2("preserving a case")?;
     let (case_id, reason) = case_and_reason(call, "preserve a case", "preserving a case needs a reason")?;
-    store::preserve(&case_id, reason).map(|()| Reply::Void)
+    retention::preserve(&case_id, reason).map(|()| Reply::Void)
 }
 
 pub fn unpreserve(call: &Call) -> Result<Reply> {
-    store::require_format_2("ending a preservation")?;
     let (case_id, reason) = case_and_reason(call, "end a preservation", "ending a preservation needs a reason")?;
-    store::unpreserve(&case_id, reason).map(|()| Reply::Void)
+    retention::unpreserve(&case_id, reason).map(|()| Reply::Void)
 }
 
 pub fn expire(call: &Call) -> Result<Reply> {
@@ -47,7 +45,7 @@ pub fn expire(call: &Call) -> Result<Reply> {
     let (before, reason) = (call.required(0, "before")?.timestamp(), reason(call, ERASURE_NEEDS_REASON)?);
     let is_dry_run = call.required(2, "dry_run")?.bool();
     call.rows(|rows| {
-        expiry::expire(before, &reason, is_dry_run, |case_id, action| {
+        retention::expire(before, &reason, is_dry_run, |case_id, action| {
             rows.push(&[case_id.sql(), Sql::Text(action.name())])
         })
     })

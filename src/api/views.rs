@@ -4,14 +4,14 @@ use credence_core::Hash;
 
 use crate::{
     access::Caller,
+    binding::Sight,
     error::Result,
-    ledger::Sight,
     pg::{
         Call, Handler, Reply, Rows,
         scope::{self, Instant},
     },
-    reports::{self, CaseList, Viewer, views},
-    store::CaseId,
+    store::{CaseId, index},
+    views::{self, CaseList, Viewer, rows},
 };
 
 pub fn list_cases(_: &Call) -> Result<Reply> {
@@ -19,7 +19,9 @@ pub fn list_cases(_: &Call) -> Result<Reply> {
 }
 
 pub fn reads_every_case(_: &Call) -> Result<Reply> {
-    Ok(Reply::Bool(Caller::reader("read the reports")?.sight_to_read() == Sight::Every))
+    let caller = Caller::reader("read the reports")?;
+    scope::at(Instant::Statement, index::require_whole)?;
+    Ok(Reply::Bool(caller.sight_to_read() == Sight::Every))
 }
 
 fn for_case<T: Default>(call: &Call, read: impl FnOnce(&Viewer, &CaseId) -> Result<T>) -> Result<T> {
@@ -43,37 +45,37 @@ fn snapshot_id(call: &Call) -> Result<Option<Hash>> {
 }
 
 pub fn live_state(call: &Call) -> Result<Reply> {
-    rows_of_case(call, views::live_state)
+    rows_of_case(call, rows::live_state)
 }
 
 pub fn live_answers(call: &Call) -> Result<Reply> {
-    rows_of_case(call, views::live_answers)
+    rows_of_case(call, rows::live_answers)
 }
 
 pub fn frozen_answers(call: &Call) -> Result<Reply> {
-    rows_of_case(call, |_, case_id, rows| views::frozen_answers(case_id, snapshot_id(call)?, rows))
+    rows_of_case(call, |_, case_id, rows| rows::frozen_answers(case_id, snapshot_id(call)?, rows))
 }
 
 pub fn frozen_sources(call: &Call) -> Result<Reply> {
-    rows_of_case(call, |_, case_id, rows| views::frozen_sources(case_id, snapshot_id(call)?, rows))
+    rows_of_case(call, |_, case_id, rows| rows::frozen_sources(case_id, snapshot_id(call)?, rows))
 }
 
 pub fn frozen_meta(call: &Call) -> Result<Reply> {
-    for_case(call, |_, case_id| views::frozen_meta(case_id, snapshot_id(call)?)).map(Reply::Json)
+    for_case(call, |_, case_id| rows::frozen_meta(case_id, snapshot_id(call)?)).map(Reply::Json)
 }
 
 pub fn facts_of(call: &Call) -> Result<Reply> {
-    rows_of_case(call, |_, case_id, rows| views::facts(case_id, rows))
+    rows_of_case(call, |_, case_id, rows| rows::facts(case_id, rows))
 }
 
 pub fn standing_of(call: &Call) -> Result<Reply> {
-    rows_of_case(call, reports::standing)
+    rows_of_case(call, views::standing)
 }
 
 pub fn changes_of(call: &Call) -> Result<Reply> {
-    rows_of_case(call, |_, case_id, rows| views::changes(case_id, rows))
+    rows_of_case(call, |_, case_id, rows| rows::changes(case_id, rows))
 }
 
 pub fn has_all_holds(call: &Call) -> Result<Reply> {
-    for_case(call, views::has_all_holds).map(Reply::Bool)
+    for_case(call, rows::has_all_holds).map(Reply::Bool)
 }

@@ -10,9 +10,9 @@ use credence_core::{
 
 use super::columns::Comparison;
 use crate::{
+    binding::{Bindings, require_unrewritten},
     error::{Error, Result, SqlState},
     guard::recording,
-    ledger::{Bindings, require_unrewritten},
     pg::{
         self, Oid, Sql,
         catalog::{self, Relation},

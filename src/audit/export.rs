@@ -5,7 +5,7 @@ use credence_core::bundle;
 use crate::{
     error::Result,
     store::{
-        self, CaseId,
+        CaseId,
         chunks::CaseChunks,
         contents,
         journal::{self, Event},
@@ -37,14 +37,12 @@ pub(super) fn export_through(case_id: &CaseId, last_seq: i64, emit: &mut dyn FnM
     Ok(())
 }
 
-/// A case that needs nothing of format 2 is exported so that the verifiers of format 1 accept it.
+/// The lowest that the events need, so that auditors' older programs still read older cases.
 fn version(case_id: &CaseId, last_seq: i64) -> Result<u32> {
     let mut version = 1;
-    if store::is_format_2()? {
-        journal::for_each_through(case_id, last_seq, |event| {
-            version = version.max(event.entry.format());
-            Ok(())
-        })?;
-    }
+    journal::for_each_through(case_id, last_seq, |event| {
+        version = version.max(event.entry.format());
+        Ok(())
+    })?;
     Ok(version)
 }

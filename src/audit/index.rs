@@ -1,4 +1,4 @@
-//! Compares what is kept for reports with the record that it follows from.
+//! Compares what is kept for the views with the record that it follows from.
 
 use credence_core::journal::Problem;
 
@@ -13,9 +13,6 @@ use crate::{
 };
 
 pub fn check(case_id: &CaseId) -> Result<Vec<Problem>> {
-    if !store::is_updated() {
-        return Ok(Vec::new());
-    }
     let nothing = || Ok(Replayed { facts: Vec::new(), sources: sources::Cited::new() });
     let expected = if index::is_indexed(case_id)? { Replayed::of(case_id) } else { nothing() }?;
     let (stored, mut faults) = (facts::stored(case_id)?, Vec::new());

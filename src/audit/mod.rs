@@ -45,12 +45,11 @@ impl Verifier {
     pub fn verify(&self, case_id: &CaseId, witnessed: Vec<Head>) -> Result<Vec<Problem>> {
         let (mut checker, mut problems) = (Checker::new(witnessed), Vec::new());
         let (chunks, mut with_content) = (CaseChunks::remembering(case_id)?, contents::seqs(case_id)?);
-        let is_format_2 = store::is_format_2()?;
         journal::for_each(case_id, |Event { entry, hash, .. }| {
             let stored =
                 with_content.remove(&entry.seq).then(|| contents::get(case_id, entry.seq)).transpose()?.flatten();
             // A payload that cannot be read is reported below.
-            let id = entry.snapshot_id.as_ref().filter(|_| is_format_2 && entry.stores_content());
+            let id = entry.snapshot_id.as_ref().filter(|_| entry.stores_content());
             let frozen = id.and_then(|id| Frozen::of(State::Chunked(&chunks.find(id.parse().ok()?)?)).ok());
             let content = stored.as_ref().map(|stored| &stored.content);
             problems.extend(checker.push(entry, hash, content, frozen.as_ref()).problems);

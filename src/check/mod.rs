@@ -1,7 +1,6 @@
 //! `credence_check`: what is unbound, unfenced, unindexed or broken.
 //!
-//! The questions about the catalog are the queries in `sql/checks`. They are part of the library rather than of the
-//! schema, so that they also run before `ALTER EXTENSION … UPDATE`.
+//! The questions about the catalog are the queries in `sql/checks`.
 
 mod partitions;
 
@@ -10,11 +9,11 @@ use std::rc::Rc;
 use credence_core::Json;
 
 use crate::{
-    error::{Error, Result},
-    ledger::{
+    binding::{
         Binding, Bindings, Cases, Section, Source,
         host::{HostFunction, Purpose},
     },
+    error::{Error, Result},
     pg::{
         self, Sql,
         catalog::{self, Relation},
@@ -27,65 +26,66 @@ use crate::{
 const PLAIN_SQL: scope::Settings = &[(c"standard_conforming_strings", c"on"), (c"quote_all_identifiers", c"off")];
 
 /// An `error` makes calls fail; a `warning` weakens their answers or slows them.
-pub struct Report {
+pub struct Fault {
     pub severity: &'static str,
     pub problem: String,
     pub hint: String,
 }
 
-fn warning(problem: String, hint: impl Into<String>) -> Report {
-    Report { severity: "warning", problem, hint: hint.into() }
+fn warning(problem: String, hint: impl Into<String>) -> Fault {
+    Fault { severity: "warning", problem, hint: hint.into() }
 }
 
-fn failure(error: Error) -> Report {
-    Report { severity: "error", problem: error.in_full(), hint: error.hint.unwrap_or("Mend the relation.".into()) }
+fn failure(error: Error) -> Fault {
+    Fault { severity: "error", problem: error.in_full(), hint: error.hint.unwrap_or("Mend the relation.".into()) }
 }
 
 /// The rows of a query that gives a severity, a problem and a hint.
-fn ask(sql: &str, parameters: &[Sql]) -> Result<Vec<Report>> {
+fn ask(sql: &str, parameters: &[Sql]) -> Result<Vec<Fault>> {
     let read = |row: &pg::Row| {
         let severity = if row.at(0).text() == "error" { "error" } else { "warning" };
-        Ok(Report { severity, problem: row.at(1).string(), hint: row.at(2).string() })
+        Ok(Fault { severity, problem: row.at(1).string(), hint: row.at(2).string() })
     };
     store::as_owner(|| pg::query_all(sql, parameters, read))
 }
 
-pub fn check() -> Result<Vec<Report>> {
+pub fn check() -> Result<Vec<Fault>> {
     scope::with_settings(PLAIN_SQL, || scope::at(Instant::Fresh, everything))
 }
 
-fn everything() -> Result<Vec<Report>> {
-    let (bindings, mut reports) = (Bindings::load()?, Vec::new());
+fn everything() -> Result<Vec<Fault>> {
+    let (bindings, mut faults) = (Bindings::load()?, Vec::new());
+    faults.extend(store::format::require_newest().err().map(failure));
     for section in Section::ALL {
         let outcome = pg::attempt(|| match bindings.source(section)? {
-            Source::Bound(binding) => check_binding(binding, &bindings, &mut reports),
+            Source::Bound(binding) => check_binding(binding, &bindings, &mut faults),
             _ if section.is_required() => bindings.required(section).map(drop),
             Source::Empty => Ok(()),
-            Source::NotRecorded if section == Section::Sources && !could_name_documents(&bindings)? => Ok(()),
+            Source::NotRecorded if section == Section::Sources && !could_name_documents(&bindings) => Ok(()),
             Source::NotRecorded => {
-                reports.push(unbound(section));
+                faults.push(unbound(section));
                 Ok(())
             }
         });
-        reports.extend(outcome.err().map(failure));
+        faults.extend(outcome.err().map(failure));
     }
-    reports.extend(mixed_case_types(&bindings));
+    faults.extend(mixed_case_types(&bindings));
     match [Purpose::Capture, Purpose::Compare].map(HostFunction::configured) {
-        [Ok(Some(capture)), Ok(None)] => reports.push(warning(
+        [Ok(Some(capture)), Ok(None)] => faults.push(warning(
             format!("host state is captured by {capture}, but has no comparator, so no diff can be unchanged"),
             "Give credence_set_host a compare function.",
         )),
-        functions => reports.extend(functions.into_iter().filter_map(Result::err).map(failure)),
+        functions => faults.extend(functions.into_iter().filter_map(Result::err).map(failure)),
     }
-    reports.extend(ask("SELECT 'warning', problem, hint FROM credence.guard_problems()", &[])?);
-    reports.extend(partitions::rows_that_are_no_decisions()?);
-    reports.extend(ask(include_str!("../../sql/checks/protection.sql"), &[])?);
-    reports.sort_by_key(|report| report.severity);
-    Ok(reports)
+    faults.extend(ask("SELECT 'warning', problem, hint FROM credence.guard_problems()", &[])?);
+    faults.extend(partitions::rows_that_are_no_decisions()?);
+    faults.extend(ask(include_str!("../../sql/checks/protection.sql"), &[])?);
+    faults.sort_by_key(|fault| fault.severity);
+    Ok(faults)
 }
 
 /// A uuid or a number can be written as text in several ways, of which a freeze finds only one.
-fn mixed_case_types(bindings: &Bindings) -> Vec<Report> {
+fn mixed_case_types(bindings: &Bindings) -> Vec<Fault> {
     let type_family = |binding: &Binding| match binding.key_type {
         catalog::VARCHAROID => catalog::TEXTOID,
         catalog::INT2OID | catalog::INT4OID => catalog::INT8OID,
@@ -102,12 +102,12 @@ fn mixed_case_types(bindings: &Bindings) -> Vec<Report> {
         .collect()
 }
 
-/// Only format 2 records descriptions, and only of the sources that evidence cites.
-fn could_name_documents(bindings: &Bindings) -> Result<bool> {
-    Ok(store::is_format_2()? && pg::attempt(|| bindings.required(Section::Evidence)).is_ok())
+/// Only the sources that evidence cites are described.
+fn could_name_documents(bindings: &Bindings) -> bool {
+    pg::attempt(|| bindings.required(Section::Evidence)).is_ok()
 }
 
-fn unbound(section: Section) -> Report {
+fn unbound(section: Section) -> Fault {
     let name = section.name();
     let consequence = match section {
         Section::Holds | Section::Blockers => "oversight, which needs both holds and blockers, is",
@@ -126,11 +126,11 @@ fn family(binding: &Binding) -> Json {
     Json::of(&binding.all_relations().chain(&partitions).map(|relation| relation.oid.to_u32()).collect::<Vec<_>>())
 }
 
-fn check_binding(binding: Rc<Binding>, bindings: &Bindings, reports: &mut Vec<Report>) -> Result<()> {
+fn check_binding(binding: Rc<Binding>, bindings: &Bindings, faults: &mut Vec<Fault>) -> Result<()> {
     let (section, name, relations) = (binding.section.name(), &binding.name, family(&binding));
-    reports.extend(ask(include_str!("../../sql/checks/relations.sql"), &[Sql::json(&relations), Sql::Text(section)])?);
+    faults.extend(ask(include_str!("../../sql/checks/relations.sql"), &[Sql::json(&relations), Sql::Text(section)])?);
     for view in binding.all_relations().filter(|view| view.calls_volatile_function()) {
-        reports.push(warning(
+        faults.push(warning(
             format!("the view {}, behind {section}, calls a volatile function", view.name()),
             "A volatile function reads at an instant of its own. Make it STABLE, or take it out of the view.",
         ));
@@ -139,22 +139,16 @@ fn check_binding(binding: Rc<Binding>, bindings: &Bindings, reports: &mut Vec<Re
     let (sql, plan) = (include_str!("../../sql/checks/scans.sql"), Sql::Jsonb(plan.as_bytes()));
     let scans = store::as_owner(|| pg::query_one(sql, &[plan, Sql::json(&relations)], |row| row.at(0).json()))?;
     let scans = scans.expect("an aggregate has a row");
-    reports.extend(ask(
+    faults.extend(ask(
         include_str!("../../sql/checks/indexes.sql"),
         &[plan, Sql::json(&scans), Sql::Text(section), Sql::Text(name)],
     )?);
     if binding.section == Section::Holds {
         let cases =
             pg::attempt(|| bindings.required(Section::Cases)).map_or_else(|_| Json::of(&[0]), |cases| family(&cases));
-        let about = [
-            Sql::json(&relations),
-            Sql::json(&scans),
-            Sql::Text(name),
-            Sql::json(&cases),
-            Sql::Bool(store::is_format_2()?),
-        ];
-        reports.extend(ask(include_str!("../../sql/checks/fences.sql"), &about)?);
-        reports.extend(binding.functions.iter().map(|function| {
+        let about = [Sql::json(&relations), Sql::json(&scans), Sql::Text(name), Sql::json(&cases)];
+        faults.extend(ask(include_str!("../../sql/checks/fences.sql"), &about)?);
+        faults.extend(binding.functions.iter().map(|function| {
             warning(
                 format!(
                     "holds calls {}, so it is not known which tables it reads, or that they are fenced",
@@ -168,7 +162,7 @@ fn check_binding(binding: Rc<Binding>, bindings: &Bindings, reports: &mut Vec<Re
         let sql = format!("SELECT min(case_id::text) FROM {name} GROUP BY case_id HAVING count(*) > 1 LIMIT 10");
         let repeated = binding.as_its_owner(|| pg::query_all(&sql, &[], |row| Ok(row.string(0))))?;
         let cases = Cases::new(binding);
-        reports.extend(repeated.iter().flatten().map(|case_id| failure(cases.repeated(case_id))));
+        faults.extend(repeated.iter().flatten().map(|case_id| failure(cases.repeated(case_id))));
         cases.require_policies_apply()?;
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Report, warning};
+use super::{Fault, warning};
 use crate::{
     error::Result,
     guard::recording,
@@ -17,24 +17,24 @@ use crate::{
     },
 };
 
-pub fn rows_that_are_no_decisions() -> Result<Vec<Report>> {
-    let mut reports = Vec::new();
-    for (table, guard) in if store::is_updated() { Guard::all()? } else { Vec::new() } {
+pub fn rows_that_are_no_decisions() -> Result<Vec<Fault>> {
+    let mut faults = Vec::new();
+    for (table, guard) in Guard::all()? {
         let Some(table) = Relation::lock(table) else { continue };
         match pg::attempt(|| undecided_partitions(&table, &guard)) {
-            Ok(partitions) => reports.extend(partitions.iter().map(|partition| {
+            Ok(partitions) => faults.extend(partitions.iter().map(|partition| {
                 warning(
                     format!("{partition} joined the guarded table {} with rows that are not decisions", table.name()),
                     "No case was frozen for them. Detach the partition, and insert its rows through the guarded table.",
                 )
             })),
-            Err(error) => reports.push(warning(
+            Err(error) => faults.push(warning(
                 format!("the partitions of the guarded table {} cannot be read: {error}", table.name()),
                 "Its owner must be able to read it whole.",
             )),
         }
     }
-    Ok(reports)
+    Ok(faults)
 }
 
 /// Finds the partitions, attached after the guard, that have more decided rows than the journal has decisions.

@@ -10,14 +10,14 @@ use credence_core::{
 
 use super::{Firing, refusal};
 use crate::{
+    binding::host,
     error::{Error, Result},
-    freeze::Frozen,
-    ledger::host,
     pg::{
         self, Tuple,
         scope::{self, Instant},
     },
-    sources,
+    record::descriptions,
+    record::freeze::Frozen,
     store::{CaseId, chunks::CaseChunks},
 };
 
@@ -97,7 +97,7 @@ fn compare(frozen: &Frozen, id: Hash, scope: Option<&Json>) -> Result<std::resul
             return Ok(Err(Vec::from_iter(scope.map(|_| reason.into()))));
         };
         let now = Tree::of(&frozen.payload);
-        let describe = |refs: &[&str]| sources::describe(&frozen.case_id, refs);
+        let describe = |refs: &[&str]| descriptions::describe(&frozen.case_id, refs);
         let mut assessment = assess::assess(&read, &now, scope.as_ref(), &host::comparator(None), describe)?;
         if State::Chunked(&read).value::<Json>(Field::Meta)? != State::Whole(&frozen.payload).value(Field::Meta)? {
             assessment.reasons.insert(0, "What was read has another meta".into());

@@ -12,8 +12,8 @@ use credence_core::{
 use super::{Firing, key, recording, refusal, row::Last};
 use crate::{
     access::Caller,
+    binding::Ledger,
     error::{Error, Result},
-    ledger::Ledger,
     pg::{
         self, Tuple,
         scope::{self, Instant},
@@ -69,7 +69,7 @@ impl Firing<'_> {
             guard: Some(self.guard.id.clone()),
             held: admission.held,
             key: key::of(&self.guard, row)?,
-            read: self.is_format_2.then_some(admission.is_read),
+            read: Some(admission.is_read),
             supersedes,
             table: table.name(),
             ..Decision::default()

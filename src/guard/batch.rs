@@ -10,10 +10,10 @@ use credence_core::Json;
 use super::Firing;
 use crate::{
     access::Caller,
+    binding::{Cases, Ledger, Provenance, Sight},
     error::Result,
-    freeze::{Frozen, freeze_in, open_ledger},
-    ledger::{Cases, Ledger, Provenance, Sight},
     pg::{self, Epoch, Oid, PerTransaction, Position, scope},
+    record::freeze::{Frozen, freeze_in, open_ledger},
     store::{CaseId, CaseLock, LockState},
 };
 

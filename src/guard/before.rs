@@ -13,9 +13,6 @@ use crate::{
 impl Firing<'_> {
     pub(super) fn before_insert(&self, row: &Tuple) -> Result<Option<String>> {
         let read = self.snapshot(row)?;
-        if !self.is_format_2 {
-            return self.admit(row, &Vec::from_iter(read)).map(Some);
-        }
         let key = self.key_texts(row)?;
         if self.take_seen().is_some_and(|seen| !seen.is_insert && seen.key == key) {
             return Ok(None);
@@ -25,13 +22,14 @@ impl Firing<'_> {
         Ok(id)
     }
 
-    /// Ties are checked here as well as afterwards, since a move between partitions fires no AFTER UPDATE.
+    /// A decided row may not change its key, case or snapshot. A move between partitions fires no AFTER UPDATE, so that
+    /// is checked here too.
     pub(super) fn before_update(&self, old: &Tuple, new: &Tuple) -> Result<Option<String>> {
-        let proposed = if self.is_format_2 { self.proposed_row(old)? } else { None };
+        let proposed = self.proposed_row(old)?;
         let (stored, mut written) = (self.snapshot(old)?, self.snapshot(new)?);
         // `SET snapshot_id = excluded.snapshot_id` copies what the guard filled in, which the application never read.
         written.take_if(|written| proposed.as_ref().and_then(|row| row.filled.as_ref()) == Some(written));
-        let keeps_stored = self.is_format_2 && written.is_none();
+        let keeps_stored = written.is_none();
         let id = if keeps_stored { stored } else { written };
 
         let decides = self.changes_outcome(old, new)? && self.is_decided(new)?;

@@ -10,20 +10,17 @@ use credence_core::{
 use super::refusal;
 use crate::{
     access::Caller,
+    binding::Ledger,
     error::{Error, Result},
-    freeze::open_ledger,
-    ledger::Ledger,
     pg::{
         self,
         scope::{self, Instant},
     },
-    store::{self, CaseLock, chunks::CaseChunks, contents::Stored, decisions},
+    record::freeze::open_ledger,
+    store::{CaseLock, chunks::CaseChunks, contents::Stored, decisions},
 };
 
 pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row: Option<Json>) -> Result<()> {
-    if row.is_some() {
-        store::require_format_2("a decision with content")?;
-    }
     if key.members().is_empty() {
         return Err(Error::bad_argument("decision_key must be a JSON object that names the row, such as {\"id\": 7}"));
     }

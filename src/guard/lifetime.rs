@@ -1,4 +1,4 @@
-//! What the store notes when a guard is put on or taken off. `sql/guard.sql` makes and drops the triggers.
+//! What the store notes when a guard is put on or taken off. `sql/record/guard.sql` makes and drops the triggers.
 
 use crate::{
     access::Caller,

@@ -33,16 +33,12 @@ use crate::{
 struct Firing<'a> {
     trigger: &'a Trigger<'a>,
     guard: Guard,
-    is_format_2: bool,
     batch: RefCell<Batch>,
 }
 
 pub fn fire(trigger: &Trigger) -> Result<Reply> {
     let guard = Guard::from_arguments(&trigger.arguments())?;
-    if guard.options.record_columns.is_some() {
-        store::require_format_2("this table's guard")?;
-    }
-    let firing = Firing { trigger, guard, is_format_2: store::is_format_2()?, batch: Batch::take().into() };
+    let firing = Firing { trigger, guard, batch: Batch::take().into() };
     let snapshot_id = match (trigger.old_row(), trigger.new_row()) {
         (None, Some(new)) if trigger.is_before() => firing.before_insert(&new)?,
         (Some(old), Some(new)) if firing.is_blanked_by_erasure(&old, &new)? => None,

@@ -63,12 +63,12 @@ impl Firing<'_> {
         self.guard.key_columns.iter().map(|column| row.text(column)).collect()
     }
 
-    fn grounds_and_key(&self, row: &Tuple, snapshot_id: &str) -> Result<(Grounds, Option<Hash>)> {
+    fn grounds_and_key(&self, row: &Tuple, snapshot_id: &str) -> Result<(Grounds, Hash)> {
         let hash = |json: Option<Json>| json.map(|json| Hash::of(json.as_bytes()));
         let (guard, case_id, snapshot_id) = (self.guard.id.clone(), self.case(row)?, snapshot_id.into());
         let grounds =
             Grounds { guard, case_id, snapshot_id, meta: hash(self.meta(row)?), scope: hash(self.scope(row)?) };
-        Ok((grounds, hash(self.is_format_2.then(|| self.key_texts(row)).transpose()?.as_ref().map(Json::of))))
+        Ok((grounds, Hash::of(Json::of(&self.key_texts(row)?).as_bytes())))
     }
 
     pub(super) fn leave_verdict(&self, row: &Tuple, snapshot_id: &str, verdict: Result<Admission>) -> Result<()> {
@@ -81,7 +81,7 @@ impl Firing<'_> {
             if !matches!((&verdicts.latest, &fresh), (Ok(latest), Ok(fresh)) if latest == fresh) {
                 verdicts.latest = fresh;
             }
-            verdicts.by_key.extend(key.map(|key| (key, verdicts.latest.clone())));
+            verdicts.by_key.insert(key, verdicts.latest.clone());
         });
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Firing<'_> {
         let (grounds, key) = self.grounds_and_key(row, snapshot_id)?;
         Ok(with_pending(|pending| {
             let verdicts = pending.verdicts.get_mut(&grounds)?;
-            let own = key.and_then(|key| verdicts.by_key.remove(&key));
+            let own = verdicts.by_key.remove(&key);
             own.or_else(|| (!self.has_outcomes()).then(|| verdicts.latest.clone()))
         }))
     }

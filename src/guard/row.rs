@@ -42,9 +42,9 @@ impl Firing<'_> {
         Ok(Self::json(row, self.guard.options.scope_column.as_ref(), "scope")?.filter(|scope| !scope.is_null()))
     }
 
-    /// The text in the snapshot column. In format 2 an empty one, which ORMs write for "not set", is none.
+    /// The text in the snapshot column. An empty one, which ORMs write for "not set", is none.
     pub(super) fn snapshot(&self, row: &Tuple) -> Result<Option<String>> {
-        Ok(row.text(&self.guard.snapshot_column)?.filter(|id| !(self.is_format_2 && id.is_empty())))
+        Ok(row.text(&self.guard.snapshot_column)?.filter(|id| !id.is_empty()))
     }
 
     pub(super) fn has_outcomes(&self) -> bool {

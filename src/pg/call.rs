@@ -6,15 +6,16 @@ use pgrx::pg_sys::{self, Datum, FunctionCallInfo};
 use super::{Handler, Sql, Trigger, Value, boundary::guarded, catalog, in_scratch_memory};
 use crate::error::{Error, Result, SqlState};
 
-/// Exports each `fn(&Call) -> Result<Reply>` under a symbol, which `LANGUAGE c` declarations name.
+/// Exports each `fn(&Call) -> Result<Reply>` under a symbol, which `LANGUAGE c` declarations name. Each call must
+/// first pass `$check`.
 macro_rules! sql_functions {
-    ($($symbol:ident => $function:path),* $(,)?) => {$(
+    (after $check:expr; $($symbol:ident => $function:path),* $(,)?) => {$(
         #[allow(unsafe_code)]
         const _: () = {
             #[unsafe(no_mangle)]
             unsafe extern "C-unwind" fn $symbol(info: pgrx::pg_sys::FunctionCallInfo) -> pgrx::pg_sys::Datum {
                 // SAFETY: only the function manager calls this symbol, and this frame has nothing to drop.
-                unsafe { $crate::pg::dispatch(info, $function) }
+                unsafe { $crate::pg::dispatch(info, |call| $check.and_then(|()| $function(call))) }
             }
 
             #[unsafe(export_name = concat!("pg_finfo_", stringify!($symbol)))]

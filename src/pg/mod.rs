@@ -32,7 +32,8 @@ pub use probe::Probe;
 pub use progress::{Epoch, Position, rows_written_to};
 pub use query::{Row, execute, execute_one, has_rows, query, query_all, query_one};
 pub use server::{
-    PerTransaction, is_in_trigger, is_replicating, notify, notify_on, now, random_bytes, require_writable,
+    PerTransaction, is_in_trigger, is_replicating, is_running_extension_script, notify, notify_on, now, random_bytes,
+    require_writable,
 };
 pub use trigger::{Trigger, Tuple};
 pub use value::{Sql, Value, respell};

@@ -14,6 +14,11 @@ use pgrx::{
 use super::{memory, value::c_string};
 use crate::error::{Error, Result, SqlState};
 
+const VERSION: &CStr = match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes()) {
+    Ok(version) => version,
+    Err(_) => panic!("a version has no NUL"),
+};
+
 static NOTIFY: GucSetting<bool> = GucSetting::<bool>::new(true);
 
 unsafe extern "C-unwind" {
@@ -40,6 +45,15 @@ pub extern "C-unwind" fn _PG_init() {
         c"Shows which code computes SHA-256 on this processor.",
         c"",
         Box::leak(Box::new(GucSetting::<Option<CString>>::new(Some(super::hashing::choose())))),
+        GucContext::Internal,
+        GucFlags::DISALLOW_IN_FILE,
+    );
+    // A connection keeps the library that it loaded first. By this setting, SQL can tell which one that was.
+    GucRegistry::define_string_guc(
+        c"credence.version",
+        c"Shows the release of the library that this connection has loaded.",
+        c"",
+        Box::leak(Box::new(GucSetting::<Option<CString>>::new(Some(VERSION)))),
         GucContext::Internal,
         GucFlags::DISALLOW_IN_FILE,
     );
@@ -122,4 +136,10 @@ pub fn require_writable(action: &str) -> Result<()> {
             .hint("credence_current_payload, credence_diff and credence_assess write nothing.")),
         _ => Ok(()),
     }
+}
+
+/// True during CREATE EXTENSION and ALTER EXTENSION … UPDATE.
+pub fn is_running_extension_script() -> bool {
+    // SAFETY: a plain flag, which only this thread writes.
+    unsafe { pg_sys::creating_extension }
 }

@@ -2,16 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use credence_core::{
-    Json,
-    journal::{Content, Entry},
-    text::quoted,
-};
+use credence_core::journal::Content;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{CaseId, as_owner, is_updated, journal};
+use super::{CaseId, as_owner};
 use crate::{
-    error::{Error, Result, SqlState},
+    error::Result,
     pg::{self, Sql},
 };
 
@@ -56,24 +52,5 @@ pub fn get(case_id: &CaseId, seq: i64) -> Result<Option<Stored>> {
 /// The events of the case for which there is a row.
 pub fn seqs(case_id: &CaseId) -> Result<BTreeSet<i64>> {
     let sql = "SELECT seq FROM credence.contents WHERE case_id = $1";
-    let all = || as_owner(|| pg::query_all(sql, &[case_id.sql()], |row| Ok(row.at(0).bigint())));
-    Ok(is_updated().then(all).transpose()?.into_iter().flatten().collect())
-}
-
-/// An event's content, checked against its hash. None if it never had any.
-pub fn checked(case_id: &CaseId, entry: &Entry) -> Result<Option<Json>> {
-    let Some(promised) = entry.content_hash() else { return Ok(None) };
-    let place = format!("the content of seq {} of case {}", entry.seq, quoted(case_id));
-    match get(case_id, entry.seq)? {
-        Some(stored) if stored.hash() == promised => Ok(Some(stored.content.value)),
-        None if entry.seq < journal::last_erasure(case_id)? => {
-            Err(Error::wrong_state(format!("{place} was erased")).detail("The journal says when and why."))
-        }
-        _ => Err(credence_core::Error::Damaged(format!("{place} is missing, or does not match its hash")).into()),
-    }
-}
-
-pub fn of_event(case_id: &CaseId, seq: i64) -> Result<Option<Json>> {
-    let missing = || Error::new(SqlState::NOT_FOUND, format!("case {} has no event with seq {seq}", quoted(case_id)));
-    checked(case_id, &journal::event(case_id, seq)?.ok_or_else(missing)?.entry)
+    as_owner(|| pg::query_all(sql, &[case_id.sql()], |row| Ok(row.at(0).bigint()))).map(BTreeSet::from_iter)
 }

@@ -26,9 +26,7 @@ pub fn record(
 ) -> Result<i64> {
     let decision = Decision { content_hash: content.map(Stored::hash), ..decision };
     let event = append(lock, kind::DECISION_RECORDED, snapshot_id, Json::of(&decision), content)?;
-    if index::prepare(lock)? {
-        Facts::new(&event, &decision, content, Some(outline)).insert(lock.case_id)?;
-    }
+    Facts::new(&event, &decision, content, Some(outline)).insert(lock.case_id)?;
     Ok(event.entry.seq)
 }
 
@@ -64,7 +62,8 @@ fn append(lock: &CaseLock, event: &str, snapshot_id: Hash, detail: Json, content
 }
 
 pub fn facts(lock: &CaseLock, seq: i64) -> Result<Option<Facts>> {
-    if index::prepare(lock)? { facts::latest(lock.case_id, seq) } else { Ok(None) }
+    index::prepare(lock)?;
+    facts::latest(lock.case_id, seq)
 }
 
 /// A `decision.recorded` that neither a deletion nor another decision of its row has followed.

@@ -16,7 +16,7 @@ use super::{
     CaseId, CaseLock, SnapshotRow, as_owner,
     chunks::CaseChunks,
     contents::Stored,
-    index::{self, sources},
+    index::sources,
     journal::{self, Event, NewEvent},
     snapshot_row,
 };
@@ -39,7 +39,7 @@ pub struct Receipt {
 /// Gives the descriptions that the ledger has for some source refs.
 pub type Describe<'a> = &'a dyn Fn(&[&str]) -> Result<Vec<Source>>;
 
-/// The active snapshot must have been taken after the lock, and after [`CaseLock::for_freeze`].
+/// The active snapshot must have been taken after the lock, and after [`super::index::prepare`].
 pub fn store(lock: &CaseLock, payload: &Payload, trigger: &str, describe: Option<Describe>) -> Result<Receipt> {
     let (id, chunks) = (payload.id(), CaseChunks::of(lock.case_id)?);
     let earlier = snapshot_row(id)?;
@@ -47,10 +47,7 @@ pub fn store(lock: &CaseLock, payload: &Payload, trigger: &str, describe: Option
     let event = |event| NewEvent { snapshot_id: Some(id), trigger: Some(trigger), ..NewEvent::of(event) };
     let save = |name| {
         let tree = Tree::of(payload);
-        let content = match index::prepare(lock)? {
-            true => note_sources(lock.case_id, &tree, &chunks, frozen_last, describe)?,
-            false => None,
-        };
+        let content = note_sources(lock.case_id, &tree, &chunks, frozen_last, describe)?;
         chunks.save(&tree)?;
         let detail = Json::of(&FreezeDetail::new(payload.version(), content.as_ref().map(Stored::hash)));
         lock.append(NewEvent { detail: Some(detail), content: content.as_ref(), ..event(name) })

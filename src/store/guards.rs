@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{as_owner, is_updated};
+use super::{as_owner, format};
 use crate::{
     error::{Error, Result, SqlState},
     pg::{self, Oid, Sql, catalog, scope},
@@ -18,7 +18,7 @@ pub struct Guard {
     pub options: Options,
 }
 
-/// A guard that was put on in format 1 has only `on_hold`.
+/// The triggers of a guard from format 1 have only `on_hold`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Options {
@@ -68,12 +68,12 @@ impl Guard {
 
 /// Whether the guard with this id belongs to the table. Anyone can read an id and copy it into a trigger of their own.
 ///
-/// `credence.guarded_tables` knows, unless the guard came from a dump of 0.1.0. Then it must be the only one in use.
+/// `credence.guarded_tables` knows, unless the guard is new or was restored without the store. Then it must be the only one in use.
 pub fn belongs_to(guard_id: &str, table: Oid) -> Result<bool> {
+    format::require_newest()?;
     scope::at(scope::Instant::Latest, || {
         let sql = "SELECT relation FROM credence.guarded_tables WHERE guard_id = $1";
-        let registered = || as_owner(|| pg::query_one(sql, &[Sql::Text(guard_id)], |row| Ok(row.at(0).oid())));
-        match is_updated().then(registered).transpose()?.flatten() {
+        match as_owner(|| pg::query_one(sql, &[Sql::Text(guard_id)], |row| Ok(row.at(0).oid())))? {
             Some(registered) => Ok(registered == table),
             None => is_only_on(guard_id, table),
         }

@@ -9,9 +9,12 @@ use credence_core::{
     time,
 };
 
-use super::{CaseId, CaseLock, as_owner, contents::Stored};
+use super::{
+    CaseId, CaseLock, as_owner,
+    contents::{self, Stored},
+};
 use crate::{
-    error::Result,
+    error::{Error, Result, SqlState},
     pg::{self, Sql, catalog},
 };
 
@@ -166,15 +169,11 @@ pub fn all_heads() -> Result<Vec<Head>> {
 
 /// Every case that has left a trace in any table of the store, and each of `also`, in order.
 pub fn all_cases(also: &[&str]) -> Result<Vec<CaseId>> {
-    let later_tables = "UNION SELECT case_id FROM credence.contents UNION SELECT case_id FROM credence.decision_facts \
-        UNION SELECT case_id FROM credence.cited_sources";
-    let sql = format!(
-        "SELECT case_id FROM credence.heads WHERE seq > 0 UNION SELECT case_id FROM credence.events \
-         UNION SELECT case_id FROM credence.snapshots UNION SELECT case_id FROM credence.chunks {} \
-         UNION SELECT unnest($1) ORDER BY 1",
-        if super::is_updated() { later_tables } else { "" }
-    );
-    as_owner(|| pg::query_all(&sql, &[Sql::Texts(also)], |row| Ok(CaseId::found(row, 0))))
+    let sql = "SELECT case_id FROM credence.heads WHERE seq > 0 UNION SELECT case_id FROM credence.events \
+        UNION SELECT case_id FROM credence.snapshots UNION SELECT case_id FROM credence.chunks \
+        UNION SELECT case_id FROM credence.contents UNION SELECT case_id FROM credence.decision_facts \
+        UNION SELECT case_id FROM credence.cited_sources UNION SELECT unnest($1) ORDER BY 1";
+    as_owner(|| pg::query_all(sql, &[Sql::Texts(also)], |row| Ok(CaseId::found(row, 0))))
 }
 
 /// Gives `each` the case's rows in order. It runs with the caller's rights.
@@ -191,6 +190,22 @@ pub fn for_each_through(case_id: &CaseId, last_seq: i64, mut each: impl FnMut(&E
             Some(next) if page.len() == PAGE_ROWS && next <= last_seq => from = next,
             _ => return Ok(()),
         }
+    }
+}
+
+/// An event's content, checked against its hash. None if it never had any.
+pub fn content_of(case_id: &CaseId, seq: i64) -> Result<Option<Json>> {
+    let Some(event) = event(case_id, seq)? else {
+        return Err(Error::new(SqlState::NOT_FOUND, format!("case {} has no event with seq {seq}", quoted(case_id))));
+    };
+    let Some(promised) = event.entry.content_hash() else { return Ok(None) };
+    let place = format!("the content of seq {seq} of case {}", quoted(case_id));
+    match contents::get(case_id, seq)? {
+        Some(stored) if stored.hash() == promised => Ok(Some(stored.content.value)),
+        None if seq < last_erasure(case_id)? => {
+            Err(Error::wrong_state(format!("{place} was erased")).detail("The journal says when and why."))
+        }
+        _ => Err(credence_core::Error::Damaged(format!("{place} is missing, or does not match its hash")).into()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, collections::HashMap};
 
-use super::{CaseId, as_owner, index, is_updated};
+use super::{CaseId, as_owner, format};
 use crate::{
     error::Result,
     pg::{self, Oid, PerTransaction, Sql, scope},
@@ -16,11 +16,6 @@ const LOCK_OR_INSERT: [&str; 2] = [
     "SELECT seq, moves::bigint, xmin, is_indexed FROM credence.heads WHERE case_id = $1 FOR NO KEY UPDATE",
     "INSERT INTO credence.heads (case_id, moves, is_indexed) VALUES ($1, 1, true) ON CONFLICT DO NOTHING \
         RETURNING seq, moves::bigint, xmin, is_indexed",
-];
-const LOCK_OR_INSERT_IN_0_1: [&str; 2] = [
-    "SELECT seq, moves::bigint, xmin, NULL::boolean FROM credence.heads WHERE case_id = $1 FOR NO KEY UPDATE",
-    "INSERT INTO credence.heads (case_id, moves) VALUES ($1, 1) ON CONFLICT DO NOTHING \
-        RETURNING seq, moves::bigint, xmin, NULL::boolean",
 ];
 
 /// Proof that this transaction holds a case's row in `credence.heads`, and so is alone in writing its history.
@@ -42,8 +37,7 @@ pub struct LockState {
     pub(super) reached: i64,
     /// How often this transaction has updated the row.
     moves: Cell<i64>,
-    /// None while the SQL is still 0.1.0's, which has no index.
-    pub(super) is_indexed: Cell<Option<bool>>,
+    pub(super) is_indexed: Cell<bool>,
     /// The `seq`, hash and time of the event that was appended last.
     pub(super) last_event: Cell<Option<(i64, Option<String>, i64)>>,
 }
@@ -57,9 +51,13 @@ fn with_turns<T>(case_id: &CaseId, body: impl FnOnce(&mut u64) -> T) -> T {
 
 impl<'a> CaseLock<'a> {
     pub fn take(case_id: &'a CaseId) -> Result<Self> {
+        format::require_newest()?;
+        Self::take_in_any_format(case_id)
+    }
+
+    fn take_in_any_format(case_id: &'a CaseId) -> Result<Self> {
         case_id.require_storable()?;
         let actor = scope::current_role();
-        let [lock, insert] = if is_updated() { LOCK_OR_INSERT } else { LOCK_OR_INSERT_IN_0_1 };
         // The row's own xmin says whose moves were counted. A stored transaction id would mean nothing after a restore.
         let read = |row: &pg::Row| {
             let turn = with_turns(case_id, |turns| {
@@ -70,13 +68,13 @@ impl<'a> CaseLock<'a> {
                 turn,
                 reached: row.at(0).bigint(),
                 moves: Cell::new(if row.at(2).is_own_transaction() { row.at(1).bigint() } else { 0 }),
-                is_indexed: Cell::new(row.get(3).map(pg::Value::bool)),
+                is_indexed: Cell::new(row.at(3).bool()),
                 last_event: Cell::new(None),
             };
             Ok(Self { case_id, actor, state })
         };
         // If another transaction inserts the row first, the INSERT returns nothing, and the next SELECT locks it.
-        let mut attempts = [lock, insert].into_iter().cycle();
+        let mut attempts = LOCK_OR_INSERT.into_iter().cycle();
         let attempt = |sql| pg::execute_one(sql, &[case_id.sql()], read).transpose();
         as_owner(|| attempts.find_map(attempt)).expect("the attempts go on until one has a row")
     }
@@ -98,20 +96,19 @@ impl<'a> CaseLock<'a> {
         self.state.reached > 0
     }
 
-    /// A freeze reads the index at the same instant as the ledger, so the index must be whole before that.
-    pub fn for_freeze(case_id: &'a CaseId) -> Result<Self> {
-        let lock = Self::take(case_id)?;
-        index::prepare(&lock)?;
-        Ok(lock)
-    }
-
     /// Takes the lock, and makes every transaction with an older snapshot retry before it writes this case's history.
-    pub fn fence(case_id: &'a CaseId) -> Result<Self> {
-        let lock = Self::take(case_id)?;
+    ///
+    /// A hold must be placed even before an upgrade. In format 1, whose journal has no holds, the case is only locked.
+    pub fn fence(case_id: &'a CaseId) -> Result<Option<Self>> {
+        if format::current()? == 1 {
+            let sql = "INSERT INTO credence.heads (case_id) VALUES ($1) ON CONFLICT (case_id) DO UPDATE SET moves = 0";
+            return as_owner(|| pg::execute(sql, &[case_id.sql()])).map(|()| None);
+        }
+        let lock = Self::take_in_any_format(case_id)?;
         if lock.state.moves.get() == 0 {
             as_owner(|| lock.move_head(0))?;
         }
-        Ok(lock)
+        Ok(Some(lock))
     }
 
     /// Notes that the journal has reached `seq`. The caller must have the rights of the store's owner.

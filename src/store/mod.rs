@@ -4,26 +4,20 @@ mod case_id;
 pub mod chunks;
 pub mod contents;
 pub mod decisions;
-mod erasure;
-pub mod expiry;
-mod format;
+pub mod format;
 pub mod freeze;
 pub mod guards;
 pub mod holds;
 pub mod index;
 pub mod journal;
 mod lock;
-mod preservation;
 mod testing;
 
 use std::{cell::Cell, ffi::CStr};
 
 pub use case_id::CaseId;
 use credence_core::Hash;
-pub use erasure::{erase, erase_locked};
-pub use format::{is_format_2, require_format_2};
 pub use lock::{CaseLock, LockState};
-pub use preservation::{preserve, unpreserve};
 pub use testing::empty_for_tests;
 
 use crate::{
@@ -43,12 +37,7 @@ fn relation(name: &CStr) -> Oid {
 
 /// True if no row was ever written to this table of the store, which takes no query to find out.
 pub fn was_never_written(table: &CStr) -> bool {
-    catalog::relation_named(SCHEMA, table).is_none_or(pg::catalog::has_no_pages)
-}
-
-/// False between installing this release's library and `ALTER EXTENSION … UPDATE`, while the SQL is still 0.1.0's.
-pub fn is_updated() -> bool {
-    catalog::relation_named(SCHEMA, c"guarded_tables").is_some()
+    catalog::has_no_pages(relation(table))
 }
 
 /// Whether a subscription copies the store from another database, which then does all the locking and journalling.
@@ -91,10 +80,4 @@ pub fn snapshot_row(id: Hash) -> Result<Option<SnapshotRow>> {
             })
         })
     })
-}
-
-/// The ids of all the snapshots of a case.
-pub fn snapshots_of(case_id: &CaseId) -> Result<Vec<Hash>> {
-    let sql = "SELECT payload_hash FROM credence.snapshots WHERE case_id = $1";
-    as_owner(|| pg::query_all(sql, &[case_id.sql()], |row| Ok(journal::stored_id(row.string(0).as_deref())?)))
 }

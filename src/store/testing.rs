@@ -1,4 +1,4 @@
-//! Emptying the store of a database that `sql/testing.sql` has marked as one for tests.
+//! Emptying the store of a database that `sql/setup/testing.sql` has marked as one for tests.
 
 use super::as_owner;
 use crate::{

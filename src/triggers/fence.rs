@@ -6,14 +6,14 @@ use credence_core::text::quoted;
 
 use super::CaseColumn;
 use crate::{
+    binding::{self, Bindings, Section, Sight, Source},
     error::{Error, Result, SqlState},
-    holds,
-    ledger::{self, Bindings, Section, Sight, Source},
     pg::{
         self, PerTransaction, Trigger,
         catalog::{self, Relation},
         scope::{self, Instant},
     },
+    record::hold_events,
     store::{self, CaseId, CaseLock},
 };
 
@@ -30,13 +30,13 @@ pub fn fence(trigger: &Trigger) -> Result<()> {
         let case_id = spelled.unwrap_or_else(|_| Some(CaseId::exact(&text)));
         if let Some(case_id) = case_id.filter(CaseId::is_storable)
             && pg::attempt(|| bears_on(trigger, &bindings, &case_id)).unwrap_or(true)
-        {
-            let mut lock = CaseLock::fence(&case_id)?;
-            lock.actor = trigger.acting_role();
+            && let Some(mut lock) = CaseLock::fence(&case_id)?
             // Before the row is written there is nothing to compare. The next fence or freeze journals it as late.
-            if store::is_format_2()? && !trigger.is_before() && is_first_row(trigger, &case_id) {
-                scope::at(Instant::Fresh, || journal(trigger, &bindings, &lock))?;
-            }
+            && !trigger.is_before()
+            && is_first_row(trigger, &case_id)
+        {
+            lock.actor = trigger.acting_role();
+            scope::at(Instant::Fresh, || journal(trigger, &bindings, &lock))?;
         }
     }
     Ok(())
@@ -52,14 +52,14 @@ fn is_first_row(trigger: &Trigger, case_id: &CaseId) -> bool {
 }
 
 fn journal(trigger: &Trigger, bindings: &Bindings, lock: &CaseLock) -> Result<()> {
-    let read = || ledger::read_holds(&bindings.source(Section::Holds)?, lock.case_id);
+    let read = || binding::read_holds(&bindings.source(Section::Holds)?, lock.case_id);
     // A journal under an id that no case has would keep that id from ever being used.
     let is_case =
         || Ok::<_, Error>(lock.had_journal() || bindings.cases()?.find_stored(lock.case_id, Sight::Every)?.is_some());
     let before = || pg::attempt(|| scope::at(Instant::BeforeCommand(trigger.command()), read)).ok().flatten();
     match pg::attempt(|| if is_case()? { read() } else { Ok(None) }) {
         // A replication worker repeats a change that another role made at another time.
-        Ok(Some(now)) => holds::reconcile(lock, &now, || (!pg::is_replicating()).then(before).flatten()),
+        Ok(Some(now)) => hold_events::reconcile(lock, &now, || (!pg::is_replicating()).then(before).flatten()),
         Ok(None) => Ok(()),
         Err(cause) => {
             let message = format!("a change of the holds of case {} was not journalled", quoted(lock.case_id));
@@ -89,6 +89,6 @@ fn bears_on(trigger: &Trigger, bindings: &Bindings, case_id: &CaseId) -> Result<
         return Ok(true);
     }
     // A table of any other owner counts only if this statement changed what the view shows.
-    let read = |instant| scope::at(instant, || ledger::read_holds(&source, case_id));
+    let read = |instant| scope::at(instant, || binding::read_holds(&source, case_id));
     Ok(read(Instant::Statement)? != read(Instant::StatementAndOwnWrites)?)
 }

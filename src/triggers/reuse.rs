@@ -4,8 +4,8 @@ use credence_core::text::quoted;
 
 use super::CaseColumn;
 use crate::{
+    binding::{Bindings, Section},
     error::{Error, Result},
-    ledger::{Bindings, Section},
     pg::{
         self, Sql, Trigger,
         catalog::{self, Relation},

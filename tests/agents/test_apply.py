@@ -16,38 +16,38 @@ SCHEMA = json.loads((ROOT / "schemas/changes.schema.json").read_text())
 
 
 @pytest.fixture
-def db(db2):
-    db2.add_case("c")
-    return db2
+def db(db):
+    db.add_case("c")
+    return db
 
 
-def test_one_call_writes_every_section_and_returns_the_refs(db2):
-    refs = apply(db2, "intake", {**INTAKE, "hold": HOLD})
+def test_one_call_writes_every_section_and_returns_the_refs(db):
+    refs = apply(db, "intake", {**INTAKE, "hold": HOLD})
 
-    assert db2.rows("TABLE ledger.cases") == [("c", "Loan for a house", True)]
-    assert db2.rows("SELECT ref, subject, key, value, status, detail FROM ledger.bound_claims") == [
+    assert db.rows("TABLE ledger.cases") == [("c", "Loan for a house", True)]
+    assert db.rows("SELECT ref, subject, key, value, status, detail FROM ledger.bound_claims") == [
         (*refs["claims"], "applicant", "income", 52000, "reported", {"quote": "Gross pay"})
     ]
-    assert db2.dicts("SELECT kind, uri, meta FROM ledger.sources") == [PAYSLIP]
-    assert db2.rows("SELECT claim_ref, source_ref FROM ledger.bound_evidence") == [(*refs["claims"], *refs["sources"])]
-    assert db2.rows("TABLE ledger.bound_findings") == [("c", "debts", "Other debts", "unknown", "applicant", "debts")]
+    assert db.dicts("SELECT kind, uri, meta FROM ledger.sources") == [PAYSLIP]
+    assert db.rows("SELECT claim_ref, source_ref FROM ledger.bound_evidence") == [(*refs["claims"], *refs["sources"])]
+    assert db.rows("TABLE ledger.bound_findings") == [("c", "debts", "Other debts", "unknown", "applicant", "debts")]
     due = datetime(2031, 3, 1, tzinfo=UTC)
-    assert db2.rows("TABLE ledger.bound_obligations") == [("c", "survey", "Value the house", "surveyor", due)]
-    assert db2.rows("SELECT ref, held_by, reason, intervention_point FROM ledger.holds") == [
+    assert db.rows("TABLE ledger.bound_obligations") == [("c", "survey", "Value the house", "surveyor", due)]
+    assert db.rows("SELECT ref, held_by, reason, intervention_point FROM ledger.holds") == [
         (refs["hold"], *HOLD.values())
     ]
     assert (refs["unknowns"], refs["obligations"]) == (["debts"], ["survey"])
-    assert db2.column("SELECT event FROM credence.events") == ["hold.placed"]
+    assert db.column("SELECT event FROM credence.events") == ["hold.placed"]
 
 
-def test_open_leaves_an_existing_case_and_the_users_defaults_alone(db2):
-    db2.run("ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT false")
-    apply(db2, "first", {"open": {"title": "First"}})
-    apply(db2, "second", {"open": {"title": "Second", "autonomous": True}})
-    apply(db2, "first", {"open": {}}, case="d")
-    assert db2.rows("SELECT * FROM ledger.cases ORDER BY 1") == [("c", "First", False), ("d", None, False)]
-    assert "open" in db2.refuses("P0002", APPLY, "e", "first", {})
-    db2.refuses("54000", APPLY, "e" * 1001, "first", {"open": {}})
+def test_open_leaves_an_existing_case_and_the_users_defaults_alone(db):
+    db.run("ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT false")
+    apply(db, "first", {"open": {"title": "First"}})
+    apply(db, "second", {"open": {"title": "Second", "autonomous": True}})
+    apply(db, "first", {"open": {}}, case="d")
+    assert db.rows("SELECT * FROM ledger.cases ORDER BY 1") == [("c", "First", False), ("d", None, False)]
+    assert "open" in db.refuses("P0002", APPLY, "e", "first", {})
+    db.refuses("54000", APPLY, "e" * 1001, "first", {"open": {}})
 
 
 def test_refs_that_were_made_close_what_they_name(db):
@@ -70,12 +70,12 @@ def test_a_known_ref_is_reworded_and_open_again(db):
 
 
 @pytest.mark.parametrize("member", ["withdraw", "resolve", "met"])
-def test_a_batch_fails_whole_and_keeps_its_step(db2, member):
-    before = everything(db2)
-    error = db2.refuses("P0002", APPLY, "c", "intake", {**INTAKE, "hold": HOLD, member: ["typo"]})
+def test_a_batch_fails_whole_and_keeps_its_step(db, member):
+    before = everything(db)
+    error = db.refuses("P0002", APPLY, "c", "intake", {**INTAKE, "hold": HOLD, member: ["typo"]})
     assert f"changes.{member}[0]" in error and '"typo"' in error
-    assert everything(db2) == before
-    assert apply(db2, "intake", INTAKE)["unknowns"] == ["debts"]
+    assert everything(db) == before
+    assert apply(db, "intake", INTAKE)["unknowns"] == ["debts"]
 
 
 def test_a_status_is_raised_and_never_lowered(db):

@@ -14,9 +14,9 @@ STATEMENT = {"kind": "statement", "uri": "file:bank.pdf"}
 
 
 @pytest.fixture
-def db(db2):
-    apply(db2, "intake", INTAKE)
-    return db2
+def db(db):
+    apply(db, "intake", INTAKE)
+    return db
 
 
 def brief(db, scope=None):

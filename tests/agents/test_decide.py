@@ -9,9 +9,9 @@ INCOME = [{"subject": "applicant", "key": "income"}]
 
 
 @pytest.fixture
-def db(db2):
-    apply(db2, "intake", INTAKE)
-    return db2
+def db(db):
+    apply(db, "intake", INTAKE)
+    return db
 
 
 def test_the_result_names_the_decision_in_the_journal_and_the_reports(db):

@@ -11,7 +11,7 @@ WORD = "zebra"
 
 
 @pytest.fixture
-def db(db2):
+def db(db):
     """The case `c` has the word in every place that takes words, and shares one source with `d`."""
     sources = [PAYSLIP, {"kind": WORD, "uri": WORD, "meta": {WORD: 1}}]
     batch = {
@@ -21,13 +21,13 @@ def db(db2):
         "obligations": [{"ref": WORD, "description": WORD}],
         "hold": {"by": WORD, "reason": WORD, "interventionPoint": WORD},
     }
-    apply(db2, "intake", batch)
-    apply(db2, "intake", INTAKE, case="d")
-    db2.run(f"""SELECT ledger.release_hold(case_id, ref, '{WORD}') FROM ledger.holds;
+    apply(db, "intake", batch)
+    apply(db, "intake", INTAKE, case="d")
+    db.run(f"""SELECT ledger.release_hold(case_id, ref, '{WORD}') FROM ledger.holds;
                 INSERT INTO ledger.blockers VALUES ('c', '{WORD}');
                 INSERT INTO ledger.relations (case_id, kind, from_ref, to_ref) VALUES ('c', '{WORD}', 'a', 'b')""")
-    decide(db2, "approve", WORD, meta={"model": WORD}, scope=[{"subject": WORD}], detail=WORD)
-    return db2
+    decide(db, "approve", WORD, meta={"model": WORD}, scope=[{"subject": WORD}], detail=WORD)
+    return db
 
 
 def test_no_word_is_left_and_the_record_still_verifies(db, tmp_path):

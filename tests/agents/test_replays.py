@@ -19,9 +19,9 @@ CALLS = {
 
 
 @pytest.fixture
-def db(db2):
-    db2.add_case("c")
-    return db2
+def db(db):
+    db.add_case("c")
+    return db
 
 
 def at_level(db, level):
@@ -151,22 +151,22 @@ PEOPLE = [
 
 @pytest.mark.any_version
 @pytest.mark.parametrize("seed", range(5))
-def test_replaying_any_prefix_of_a_history_changes_nothing(db2, seed):
+def test_replaying_any_prefix_of_a_history_changes_nothing(db, seed):
     rng, history = random.Random(seed), []
     refs = {"claims": [], "unknowns": [], "obligations": []}
     for step in range(20):
-        if history and rng.random() < 0.35 and not db2.one("SELECT held FROM credence_reports.cases"):
-            call = decide_sql(str(step), rng.choice(["approved", "declined"]), read=db2.freeze())
+        if history and rng.random() < 0.35 and not db.one("SELECT held FROM credence_reports.cases"):
+            call = decide_sql(str(step), rng.choice(["approved", "declined"]), read=db.freeze())
         else:
             call = (APPLY, "c", str(step), Jsonb(random_batch(rng, refs)))
-        history.append((call, result := db2.one(*call)))
+        history.append((call, result := db.one(*call)))
         for kind, known in refs.items():
             known += result.get(kind, [])
-        db2.run(rng.choice([*PEOPLE, PEOPLE[0]]))
+        db.run(rng.choice([*PEOPLE, PEOPLE[0]]))
 
         # Each shorter prefix is replayed on the way, and a row's version would show a change that was undone later.
-        before = everything(db2)
+        before = everything(db)
         for call, result in history:
-            assert db2.one(*call) == result
-        assert everything(db2) == before
-    assert problems(db2) == []
+            assert db.one(*call) == result
+        assert everything(db) == before
+    assert problems(db) == []

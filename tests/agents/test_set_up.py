@@ -35,17 +35,17 @@ def test_a_name_that_is_the_users_fails_the_switch_whole(db, own):
     assert db.rows("SELECT credence_format(), to_regclass('ledger.bound_sources')") == [(1, None)]
 
 
-def test_the_calls_find_their_rows_by_index(db2):
-    db2.run("SET enable_seqscan = off")
+def test_the_calls_find_their_rows_by_index(db):
+    db.run("SET enable_seqscan = off")
     scans = "SELECT relname, seq_scan FROM pg_stat_xact_user_tables WHERE schemaname = 'ledger' ORDER BY 1"
-    with db2.transaction():
-        before = db2.rows(scans)
-        [income] = apply(db2, "intake", INTAKE)["claims"]
+    with db.transaction():
+        before = db.rows(scans)
+        [income] = apply(db, "intake", INTAKE)["claims"]
         closing = {"withdraw": [income[:18]], "resolve": ["debts"], "met": ["survey"]}
-        apply(db2, "more", {"claims": [claim("income", 1, replace=True)], **closing})
-        decide(db2, "approve")
-        db2.run("SELECT ledger.erase_case('c', 'Retention ended')")
-        assert db2.rows(scans) == before
+        apply(db, "more", {"claims": [claim("income", 1, replace=True)], **closing})
+        decide(db, "approve")
+        db.run("SELECT ledger.erase_case('c', 'Retention ended')")
+        assert db.rows(scans) == before
 
 
 def test_the_new_objects_belong_to_the_ledgers_owner(db, new_role):
@@ -96,31 +96,31 @@ def test_the_calls_work_in_any_schema_and_ignore_temporary_tables(bare):
     assert bare.one("SHOW search_path") == '"$user", public'
 
 
-def test_a_test_database_forgets_its_steps(db2):
+def test_a_test_database_forgets_its_steps(db):
     for _ in range(2):
-        db2.run("SELECT credence_reset_test_database()")
-        assert db2.rows("SELECT FROM ledger.steps UNION ALL SELECT FROM ledger.decisions") == []
-        assert_works(db2)
+        db.run("SELECT credence_reset_test_database()")
+        assert db.rows("SELECT FROM ledger.steps UNION ALL SELECT FROM ledger.decisions") == []
+        assert_works(db)
 
 
-def test_a_restored_schema_is_taken_up(db2, empty):
-    psql(empty, input=run("pg_dump", "--schema-only", env=db2.env).stdout)
+def test_a_restored_schema_is_taken_up(db, empty):
+    psql(empty, input=run("pg_dump", "--schema-only", env=db.env).stdout)
     empty.run("SELECT credence_create_ledger()")
     assert empty.one("SELECT count(*) FROM credence.guarded_tables") == 1
     assert_works(empty)
     assert reports(empty) == []
 
 
-def test_a_ledger_that_outlived_the_extension_is_guarded_again(db2):
-    db2.run("DROP EXTENSION credence_snapshots CASCADE; CREATE EXTENSION credence_snapshots")
-    db2.run("SELECT credence_create_ledger()")
-    assert_works(db2)
-    assert reports(db2) == []
+def test_a_ledger_that_outlived_the_extension_is_guarded_again(db):
+    db.run("DROP EXTENSION credence_snapshots CASCADE; CREATE EXTENSION credence_snapshots")
+    db.run("SELECT credence_create_ledger()")
+    assert_works(db)
+    assert reports(db) == []
 
 
-def test_a_restored_database_remembers_its_steps(db2, empty):
-    first = apply(db2, "intake", INTAKE), decide(db2, "approve")
-    psql(empty, input=run("pg_dump", env=db2.env).stdout)
+def test_a_restored_database_remembers_its_steps(db, empty):
+    first = apply(db, "intake", INTAKE), decide(db, "approve")
+    psql(empty, input=run("pg_dump", env=db.env).stdout)
     before = everything(empty)
     assert (apply(empty, "intake", INTAKE), decide(empty, "approve")) == first
     assert everything(empty) == before

@@ -36,28 +36,28 @@ def resume(db: Client) -> None:
     db.run(f"SELECT pg_advisory_unlock({GATE})")
 
 
-def test_a_dry_run_says_what_a_real_one_then_does_once(db2):
-    frozen(db2, "held", "old", "preserved", "released", "touched")
-    db2.hold("held"), db2.hold("released"), cases.release_all(db2, "released")
-    db2.run("SELECT credence_preserve('preserved', 'lawsuit')")
-    before = frozen(db2)
-    frozen(db2, "young"), db2.add_case("never frozen"), db2.freeze("touched", {"again": True})
-    kept, untouched = {"held": "held", "preserved": "preserved"}, db2.one("SELECT credence_digest()")
+def test_a_dry_run_says_what_a_real_one_then_does_once(db):
+    frozen(db, "held", "old", "preserved", "released", "touched")
+    db.hold("held"), db.hold("released"), cases.release_all(db, "released")
+    db.run("SELECT credence_preserve('preserved', 'lawsuit')")
+    before = frozen(db)
+    frozen(db, "young"), db.add_case("never frozen"), db.freeze("touched", {"again": True})
+    kept, untouched = {"held": "held", "preserved": "preserved"}, db.one("SELECT credence_digest()")
 
-    with db2.transaction("READ COMMITTED, READ ONLY"):
-        listed = db2.rows("SELECT * FROM credence_expire(%s, 'too old')", before)
+    with db.transaction("READ COMMITTED, READ ONLY"):
+        listed = db.rows("SELECT * FROM credence_expire(%s, 'too old')", before)
     assert dict(listed) == {**kept, "old": "would erase", "released": "would erase"}
-    assert db2.one("SELECT credence_digest()") == untouched
+    assert db.one("SELECT credence_digest()") == untouched
 
-    assert dict(db2.rows(EXPIRE, before)) == {**kept, "old": "erased", "released": "erased"}
-    assert set(db2.column("SELECT case_id FROM credence.chunks")) == {"held", "preserved", "touched", "young"}
-    assert db2.column("SELECT detail ->> 'reason' FROM credence.events WHERE event = 'case.erased'") == ["too old"] * 2
-    assert cases.problems(db2) == []
+    assert dict(db.rows(EXPIRE, before)) == {**kept, "old": "erased", "released": "erased"}
+    assert set(db.column("SELECT case_id FROM credence.chunks")) == {"held", "preserved", "touched", "young"}
+    assert db.column("SELECT detail ->> 'reason' FROM credence.events WHERE event = 'case.erased'") == ["too old"] * 2
+    assert cases.problems(db) == []
 
-    assert dict(db2.rows(EXPIRE, "infinity")) == {**kept, "touched": "erased", "young": "erased"}
-    once = db2.one("SELECT credence_digest()")
-    assert dict(db2.rows(EXPIRE, "infinity")) == kept
-    assert db2.one("SELECT credence_digest()") == once
+    assert dict(db.rows(EXPIRE, "infinity")) == {**kept, "touched": "erased", "young": "erased"}
+    once = db.one("SELECT credence_digest()")
+    assert dict(db.rows(EXPIRE, "infinity")) == kept
+    assert db.one("SELECT credence_digest()") == once
 
 
 def test_it_works_in_format_1_and_again_after_a_later_freeze(db):
@@ -83,16 +83,16 @@ def test_it_works_in_format_1_and_again_after_a_later_freeze(db):
             SET session_replication_role = replica; DELETE FROM ledger.holds; DELETE FROM ledger.cases""",
     ],
 )
-def test_a_case_that_may_be_held_is_kept(db2, blinding):
-    frozen(db2, "c")
-    db2.connect().run(blinding)
-    assert db2.rows(EXPIRE, "infinity") == [("c", "held")]
+def test_a_case_that_may_be_held_is_kept(db, blinding):
+    frozen(db, "c")
+    db.connect().run(blinding)
+    assert db.rows(EXPIRE, "infinity") == [("c", "held")]
 
 
-def test_the_record_of_a_deleted_case_expires(db2):
-    before = frozen(db2, "c")
-    db2.run("DELETE FROM ledger.cases")
-    assert db2.rows(EXPIRE, before) == [("c", "erased")]
+def test_the_record_of_a_deleted_case_expires(db):
+    before = frozen(db, "c")
+    db.run("DELETE FROM ledger.cases")
+    assert db.rows(EXPIRE, before) == [("c", "erased")]
 
 
 @pytest.mark.parametrize(
@@ -103,81 +103,81 @@ def test_the_record_of_a_deleted_case_expires(db2):
         "SELECT credence_preserve('c', 'lawsuit')",
     ],
 )
-def test_a_locked_case_is_passed_over_without_waiting(db2, work):
-    before = frozen(db2, "c", "d")
-    expirer = db2.connect()
+def test_a_locked_case_is_passed_over_without_waiting(db, work):
+    before = frozen(db, "c", "d")
+    expirer = db.connect()
     expirer.run("SET lock_timeout = '10s'")
-    with db2.transaction():
-        db2.run(work)
+    with db.transaction():
+        db.run(work)
         assert expirer.rows(EXPIRE, before) == [("c", "busy"), ("d", "erased")]
 
 
-def test_it_looks_again_at_what_changed_after_it_began(db2):
-    before = frozen(db2, "a", "frozen", "held", "preserved", "unfenced", "z")
-    db2.run("ALTER TABLE ledger.holds ENABLE TRIGGER fence")
-    pause_at(db2, "a")
-    run = db2.connect().start_blocked(EXPIRE, before)
+def test_it_looks_again_at_what_changed_after_it_began(db):
+    before = frozen(db, "a", "frozen", "held", "preserved", "unfenced", "z")
+    db.run("ALTER TABLE ledger.holds ENABLE TRIGGER fence")
+    pause_at(db, "a")
+    run = db.connect().start_blocked(EXPIRE, before)
 
-    db2.freeze("frozen", {"again": True}), db2.hold("held")
-    db2.run("SELECT credence_preserve('preserved', 'lawsuit')")
-    db2.connect().run("""SET session_replication_role = replica;
+    db.freeze("frozen", {"again": True}), db.hold("held")
+    db.run("SELECT credence_preserve('preserved', 'lawsuit')")
+    db.connect().run("""SET session_replication_role = replica;
                          INSERT INTO ledger.holds (case_id, ref, held_by, reason) VALUES ('unfenced', 'h', 'x', 'y')""")
-    resume(db2)
+    resume(db)
 
     assert dict(run.result()) == {"a": "erased", "held": "held", "unfenced": "held", "z": "erased"}
-    assert erased(db2) == ["a", "z"]
+    assert erased(db) == ["a", "z"]
 
 
-def test_an_old_snapshot_misses_neither_a_hold_nor_a_preservation(db2):
-    frozen(db2, "c")
-    other = db2.connect()
-    with db2.transaction("REPEATABLE READ"):
-        db2.run("SELECT 1")
+def test_an_old_snapshot_misses_neither_a_hold_nor_a_preservation(db):
+    frozen(db, "c")
+    other = db.connect()
+    with db.transaction("REPEATABLE READ"):
+        db.run("SELECT 1")
         other.hold()
-        assert db2.rows(EXPIRE, "infinity") == [("c", "held")]
-    cases.release_all(db2)
-    db2.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        assert db.rows(EXPIRE, "infinity") == [("c", "held")]
+    cases.release_all(db)
+    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     other.run("SELECT credence_preserve('c', 'lawsuit')")
-    db2.refuses("40001", EXPIRE, "infinity")
+    db.refuses("40001", EXPIRE, "infinity")
 
 
-def test_it_locks_only_what_it_erases(db2):
-    frozen(db2, "held", "old", "preserved")
-    db2.hold("held")
-    db2.run("SELECT credence_preserve('preserved', 'lawsuit')")
-    before, writer = frozen(db2), db2.connect()
+def test_it_locks_only_what_it_erases(db):
+    frozen(db, "held", "old", "preserved")
+    db.hold("held")
+    db.run("SELECT credence_preserve('preserved', 'lawsuit')")
+    before, writer = frozen(db), db.connect()
     writer.run("SET lock_timeout = '10s'")
-    with db2.transaction():
-        assert len(db2.rows(EXPIRE, before)) == 3
+    with db.transaction():
+        assert len(db.rows(EXPIRE, before)) == 3
         cases.release_all(writer, "held"), frozen(writer, "young"), writer.freeze("preserved", {"again": True})
-    assert cases.problems(db2) == []
+    assert cases.problems(db) == []
 
 
-def test_it_stops_for_a_writer_and_the_next_call_does_the_rest(db2):
-    before, expirer = frozen(db2, "a", "b", "c", "d"), db2.connect()
-    pause_at(db2, "b")
+def test_it_stops_for_a_writer_and_the_next_call_does_the_rest(db):
+    before, expirer = frozen(db, "a", "b", "c", "d"), db.connect()
+    pause_at(db, "b")
     run = expirer.start_blocked(EXPIRE, before)
-    hold = db2.connect().start_blocked("SELECT ledger.place_hold('a', 'compliance', 'too late')")
-    resume(db2)
+    hold = db.connect().start_blocked("SELECT ledger.place_hold('a', 'compliance', 'too late')")
+    resume(db)
 
     assert run.result() == [("a", "erased"), ("b", "erased"), ("c", "busy"), ("d", "busy")]
     assert expirer.notices == ["expiry stopped with 2 cases to go, since a writer is waiting"]
     assert hold.result()
-    assert db2.rows(EXPIRE, before) == [("c", "erased"), ("d", "erased")]
-    assert cases.problems(db2) == []
+    assert db.rows(EXPIRE, before) == [("c", "erased"), ("d", "erased")]
+    assert cases.problems(db) == []
 
 
-def test_a_sweep_waits_and_does_not_stop_it(db2):
-    before = frozen(db2, "a", "b")
-    pause_at(db2, "a")
-    run = db2.connect().start_blocked(EXPIRE, before)
-    sweep = db2.connect().start_blocked("SELECT credence_sweep()")
-    resume(db2)
+def test_a_sweep_waits_and_does_not_stop_it(db):
+    before = frozen(db, "a", "b")
+    pause_at(db, "a")
+    run = db.connect().start_blocked(EXPIRE, before)
+    sweep = db.connect().start_blocked("SELECT credence_sweep()")
+    resume(db)
     assert (run.result(), sweep.result()) == ([("a", "erased"), ("b", "erased")], [(0,)])
 
 
-def test_among_busy_writers_nothing_is_erased_after_its_hold_or_preservation(db2):
-    db2.run("""INSERT INTO ledger.cases (case_id) SELECT generate_series(100, 399);
+def test_among_busy_writers_nothing_is_erased_after_its_hold_or_preservation(db):
+    db.run("""INSERT INTO ledger.cases (case_id) SELECT generate_series(100, 399);
                SELECT credence_snapshot(case_id) FROM ledger.cases""")
 
     def each(client: Client, sql: str, numbers: range) -> None:
@@ -185,27 +185,27 @@ def test_among_busy_writers_nothing_is_erased_after_its_hold_or_preservation(db2
             client.run(sql, str(number))
 
     writers = [
-        in_background(each, db2.connect(), "SELECT ledger.place_hold(%s, 'compliance', 'x')", range(399, 99, -3)),
-        in_background(each, db2.connect(), "SELECT credence_preserve(%s, 'lawsuit')", range(398, 99, -3)),
-        in_background(each, db2.connect(), "SELECT credence_snapshot(%s::text)", range(397, 99, -3)),
+        in_background(each, db.connect(), "SELECT ledger.place_hold(%s, 'compliance', 'x')", range(399, 99, -3)),
+        in_background(each, db.connect(), "SELECT credence_preserve(%s, 'lawsuit')", range(398, 99, -3)),
+        in_background(each, db.connect(), "SELECT credence_snapshot(%s::text)", range(397, 99, -3)),
     ]
-    wait_until(lambda: db2.rows(EXPIRE, "infinity") is not None and all(writer.done() for writer in writers))
+    wait_until(lambda: db.rows(EXPIRE, "infinity") is not None and all(writer.done() for writer in writers))
 
     assert [writer.exception() for writer in writers] == [None] * 3
-    assert {action for _, action in db2.rows(EXPIRE, "infinity")} - {"erased"} == {"held", "preserved"}
+    assert {action for _, action in db.rows(EXPIRE, "infinity")} - {"erased"} == {"held", "preserved"}
     too_late = """SELECT case_id FROM credence.events AS erasure JOIN credence.events AS stop USING (case_id)
                   WHERE erasure.event = 'case.erased' AND stop.event IN ('hold.placed', 'case.preserved')
                       AND stop.seq < erasure.seq"""
-    assert db2.column(too_late) == []
-    assert db2.one("SELECT count(*) FROM credence.retention WHERE is_erased") == 100
-    assert cases.problems(db2) == []
+    assert db.column(too_late) == []
+    assert db.one("SELECT count(*) FROM credence.retention WHERE is_erased") == 100
+    assert cases.problems(db) == []
 
 
-def test_what_is_refused(db2, new_role):
+def test_what_is_refused(db, new_role):
     call = "SELECT * FROM credence_expire(%s, %s, %s)"
     for arguments in [(None, "old", True), ("now", None, True), ("now", " ", True), ("now", "old", None)]:
-        db2.refuses("22023", call, *arguments)
+        db.refuses("22023", call, *arguments)
     role = new_role()
-    db2.run(f"GRANT EXECUTE ON FUNCTION credence_expire TO {role}")
-    db2.as_role(role, "auditor").refuses("42501", call, "now", "old", True)
-    db2.refuses("25006", "SET TRANSACTION READ ONLY; SELECT credence_expire(now(), 'old', false)")
+    db.run(f"GRANT EXECUTE ON FUNCTION credence_expire TO {role}")
+    db.as_role(role, "auditor").refuses("42501", call, "now", "old", True)
+    db.refuses("25006", "SET TRANSACTION READ ONLY; SELECT credence_expire(now(), 'old', false)")

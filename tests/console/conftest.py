@@ -12,7 +12,7 @@ from support.waiting import PATIENCE_SECONDS
 
 SET_UP = """
     CREATE EXTENSION credence_snapshots;
-    SELECT credence_create_ledger(format => 2);
+    SELECT credence_create_ledger();
     ALTER TABLE ledger.cases ADD COLUMN tenant name NOT NULL DEFAULT 'harbour', ENABLE ROW LEVEL SECURITY;
     CREATE POLICY tenant ON ledger.cases USING (tenant = current_user OR current_user = 'reviewer');
     CREATE TABLE approvals (

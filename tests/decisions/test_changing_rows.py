@@ -9,9 +9,9 @@ from support.loans import live_hash, open_loan, set_income
 
 
 @pytest.fixture
-def db(db2):
-    set_up(db2)
-    return db2
+def db(db):
+    set_up(db)
+    return db
 
 
 def add_trigger(db, name, timing, body):
@@ -68,19 +68,19 @@ def test_a_cascade_decides_in_the_name_of_the_role_that_started_it(db, new_role)
     assert journal(db)[0]["actor"] == role
 
 
-def test_a_decided_row_cannot_move_between_partitions_and_pending_ones_raise_no_warning(db2):
-    open_loan(db2)
-    db2.run(f"CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id)) PARTITION BY RANGE (id)")
-    guard(db2)
-    db2.run(
+def test_a_decided_row_cannot_move_between_partitions_and_pending_ones_raise_no_warning(db):
+    open_loan(db)
+    db.run(f"CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id)) PARTITION BY RANGE (id)")
+    guard(db)
+    db.run(
         "CREATE TABLE low PARTITION OF loans FOR VALUES FROM (0) TO (10); CREATE TABLE rest PARTITION OF loans DEFAULT"
     )
-    guard(db2)
-    db2.run("INSERT INTO loans (id, status) VALUES (1, 'approved'), (2, 'pending'), (3, 'pending')")
-    db2.refuses("55000", *setting(id=11))
-    db2.refuses("55000", *setting(id=11, status="declined"))
-    db2.run(*setting(2, id=12))
-    assert kinds(db2) == [RECORDED] and problems(db2) == reports(db2) == []
+    guard(db)
+    db.run("INSERT INTO loans (id, status) VALUES (1, 'approved'), (2, 'pending'), (3, 'pending')")
+    db.refuses("55000", *setting(id=11))
+    db.refuses("55000", *setting(id=11, status="declined"))
+    db.run(*setting(2, id=12))
+    assert kinds(db) == [RECORDED] and problems(db) == reports(db) == []
 
 
 def test_migrations_raise_no_alarm(db):
@@ -160,12 +160,12 @@ def test_an_erased_decisions_row_is_not_stored_again_by_an_amendment(db):
     assert problems(db) == []
 
 
-def test_a_key_may_be_a_domain_over_an_enum(db2):
-    open_loan(db2)
-    db2.run("CREATE TYPE stage AS ENUM ('offer'); CREATE DOMAIN known_stage AS stage")
-    db2.run(f"CREATE TABLE loans ({COLUMNS}, stage known_stage DEFAULT 'offer', PRIMARY KEY (id, stage))")
-    guard(db2)
-    db2.run("INSERT INTO loans (id) VALUES (1)")
-    add_trigger(db2, "A", "AFTER", "UPDATE loans SET note = 'edited'")
-    approve(db2)
-    assert kinds(db2) == [RECORDED, AMENDED] and problems(db2) == []
+def test_a_key_may_be_a_domain_over_an_enum(db):
+    open_loan(db)
+    db.run("CREATE TYPE stage AS ENUM ('offer'); CREATE DOMAIN known_stage AS stage")
+    db.run(f"CREATE TABLE loans ({COLUMNS}, stage known_stage DEFAULT 'offer', PRIMARY KEY (id, stage))")
+    guard(db)
+    db.run("INSERT INTO loans (id) VALUES (1)")
+    add_trigger(db, "A", "AFTER", "UPDATE loans SET note = 'edited'")
+    approve(db)
+    assert kinds(db) == [RECORDED, AMENDED] and problems(db) == []

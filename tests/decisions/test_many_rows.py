@@ -6,12 +6,12 @@ ROWS = "FROM generate_series(1, 6) AS n"
 
 
 @pytest.fixture
-def loans(db2):
-    db2.run("""CREATE TABLE approvals (id int PRIMARY KEY, case_id text, snapshot_id text, meta jsonb);
+def loans(db):
+    db.run("""CREATE TABLE approvals (id int PRIMARY KEY, case_id text, snapshot_id text, meta jsonb);
                SELECT credence_guard('approvals', meta_column => 'meta', on_hold => 'refuse')""")
-    db2.add_case("c")
-    db2.add_case("d")
-    return db2
+    db.add_case("c")
+    db.add_case("d")
+    return db
 
 
 def claims_seen(db):

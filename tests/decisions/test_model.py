@@ -166,12 +166,12 @@ class History:
 
 
 @pytest.mark.parametrize(("seed", "on_hold"), [(1, "refuse"), (2, "refuse"), (3, "record"), (4, "record")])
-def test_the_database_agrees_with_the_model_after_every_step(db2, seed, on_hold):
-    db2.add_case()
-    db2.run(TABLE)
-    guard(db2, on_hold=on_hold)
-    db2.run("INSERT INTO loans (id) SELECT unnest(%s::int[])", ROWS)
-    history = History(db2, random.Random(seed), refuses=on_hold == "refuse")
+def test_the_database_agrees_with_the_model_after_every_step(db, seed, on_hold):
+    db.add_case()
+    db.run(TABLE)
+    guard(db, on_hold=on_hold)
+    db.run("INSERT INTO loans (id) SELECT unnest(%s::int[])", ROWS)
+    history = History(db, random.Random(seed), refuses=on_hold == "refuse")
     history.read()
     weights = {
         "write": 6,
@@ -187,6 +187,6 @@ def test_the_database_agrees_with_the_model_after_every_step(db2, seed, on_hold)
         getattr(history, step)()
         history.compare()
 
-    assert problems(db2) == []
+    assert problems(db) == []
     met = {"CR001", "accepted within its scope", "upheld", "overturned", "stands", "changed"}
     assert set(+history.seen) >= met | ({"CR002"} if history.refuses else set())

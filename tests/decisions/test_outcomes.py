@@ -10,10 +10,10 @@ from support.loans import ISOLATION_LEVELS, events, live_hash, open_loan, set_in
 
 
 @pytest.fixture
-def db(db2):
-    set_up(db2)
-    yield db2
-    assert problems(db2) == []
+def db(db):
+    set_up(db)
+    yield db
+    assert problems(db) == []
 
 
 def test_a_row_without_a_decision_is_neither_frozen_nor_refused(db, new_role):
@@ -164,18 +164,18 @@ def test_without_outcomes_any_value_but_null_is_one(db):
         ("character(9)", ["yes", "no"], "open", "yes", "yes  ", "no"),
     ],
 )
-def test_outcomes_are_compared_as_the_columns_type_compares(db2, kind, outcomes, pending, first, respelled, second):
-    db2.run("CREATE TYPE verdict AS ENUM ('open', 'yes', 'no'); CREATE DOMAIN strict_verdict AS verdict")
-    db2.run("CREATE SCHEMA extra; CREATE EXTENSION citext SCHEMA extra; SET search_path = public, extra")
-    set_up(db2, TABLE.replace("status text DEFAULT 'pending'", f"status {kind}"), outcomes=outcomes)
-    db2.hold()
-    db2.run(*setting(status=pending))
-    db2.refuses("CR002", *setting(status=first))
-    release_all(db2)
+def test_outcomes_are_compared_as_the_columns_type_compares(db, kind, outcomes, pending, first, respelled, second):
+    db.run("CREATE TYPE verdict AS ENUM ('open', 'yes', 'no'); CREATE DOMAIN strict_verdict AS verdict")
+    db.run("CREATE SCHEMA extra; CREATE EXTENSION citext SCHEMA extra; SET search_path = public, extra")
+    set_up(db, TABLE.replace("status text DEFAULT 'pending'", f"status {kind}"), outcomes=outcomes)
+    db.hold()
+    db.run(*setting(status=pending))
+    db.refuses("CR002", *setting(status=first))
+    release_all(db)
     for status in [first, respelled, second, pending]:
-        db2.run(*setting(status=status))
-        assert problems(db2) == []
-    assert kinds(db2).count(RECORDED) == 2 and journal(db2)[-1]["superseded"]
+        db.run(*setting(status=status))
+        assert problems(db) == []
+    assert kinds(db).count(RECORDED) == 2 and journal(db)[-1]["superseded"]
 
 
 def test_autonomy_must_be_permitted_if_the_guard_requires_it(db):

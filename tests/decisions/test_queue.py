@@ -17,13 +17,13 @@ SWEEP, ERASE = "SELECT credence_sweep()", "SELECT credence_erase('c', 'asked')"
 
 
 @pytest.fixture
-def db(db2):
+def db(db):
     """Its one decision no longer stands."""
-    set_up(db2)
-    approve(db2)
-    set_income(db2, 31000)
-    yield db2
-    assert problems(db2) == []
+    set_up(db)
+    approve(db)
+    set_income(db, 31000)
+    yield db
+    assert problems(db) == []
 
 
 def listen(db):
@@ -173,7 +173,7 @@ def test_pg_cron_sweeps_as_the_manual_says_and_a_listener_hears(bindir_with_cron
     settings = {"shared_preload_libraries": "pg_cron", "cron.use_background_workers": "on"}
     server = new_server(bindir=bindir_with_cron, max_prepared_transactions=1, **settings)
     db = server.connect()
-    db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger(format => 2)")
+    db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger()")
     set_up(db)
     approve(db)
     set_income(db, 31000)

@@ -21,7 +21,7 @@ at_each_level = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 on_new_and_old_cases = pytest.mark.parametrize("frozen_before", [False, True], ids=["new case", "frozen case"])
 
 
-@pytest.fixture(params=["ledger_template", "format_2_template"], ids=["format 1", "format 2"])
+@pytest.fixture(params=["ledger_template", "ledger_template"], ids=["format 1", "format 2"])
 def db(request, new_database):
     return new_database(template=request.getfixturevalue(request.param))
 

@@ -10,10 +10,10 @@ FRAUD = {"subject": "applicant", "key": "fraud"}
 
 
 @pytest.fixture
-def db(db2):
-    set_up(db2)
-    yield db2
-    assert problems(db2) == []
+def db(db):
+    set_up(db)
+    yield db
+    assert problems(db) == []
 
 
 def scoped(read, scope=INCOME, **values):

@@ -23,10 +23,10 @@ FLAGS = ["answers_changed", "sources_changed", "unknowns_changed", "oversight_ch
 
 
 @pytest.fixture
-def db(db2):
-    set_up(db2)
-    yield db2
-    assert problems(db2) == []
+def db(db):
+    set_up(db)
+    yield db
+    assert problems(db) == []
 
 
 def summary(db):

@@ -93,62 +93,62 @@ class Application:
 
 
 @pytest.fixture(params=WAYS)
-def apply(request, db2):
+def apply(request, db):
     """Makes applications, each with a case of its own."""
     way, numbers, directory = WAYS[request.param], count(1), server_directory()
-    db2.run(way.schema)
-    guard(db2)
-    db2.run("INSERT INTO loans (id) VALUES (99)")
-    template = Application(db2, way, 0, str(directory / "row"))
+    db.run(way.schema)
+    guard(db)
+    db.run("INSERT INTO loans (id) VALUES (99)")
+    template = Application(db, way, 0, str(directory / "row"))
 
     def new():
         made = replace(template, id=next(numbers))
-        db2.add_case(made.case)
+        db.add_case(made.case)
         if not way.inserts:
-            db2.run("INSERT INTO loans (id, case_id, number) VALUES (%s, %s, %s)", made.id, made.case, made.case)
+            db.run("INSERT INTO loans (id, case_id, number) VALUES (%s, %s, %s)", made.id, made.case, made.case)
         return made
 
     yield new
     shutil.rmtree(directory)
-    assert problems(db2) == []
+    assert problems(db) == []
 
 
 def begin(agent, isolation):
     agent.run(f"BEGIN ISOLATION LEVEL {isolation}; SELECT FROM ledger.holds")
 
 
-def test_it_decides_checks_the_read_and_amends(db2, apply):
+def test_it_decides_checks_the_read_and_amends(db, apply):
     unread, read = apply(), apply()
-    db2.run(unread.approval())
-    [decision] = journal(db2, unread.case)
+    db.run(unread.approval())
+    [decision] = journal(db, unread.case)
     assert (decision["read"], decision["held"], decision["table"]) == (False, False, "public.loans")
-    assert (decision["snapshot_id"], decision["content"]["outcome"]) == (live_hash(db2, unread.case), "approved")
-    assert decision["content"]["row"] == db2.one("SELECT to_jsonb(loans) FROM loans WHERE id = %s", unread.id)
+    assert (decision["snapshot_id"], decision["content"]["outcome"]) == (live_hash(db, unread.case), "approved")
+    assert decision["content"]["row"] == db.one("SELECT to_jsonb(loans) FROM loans WHERE id = %s", unread.id)
 
-    stale = db2.freeze(read.case)
-    db2.claim(read.case, "debts", 4200)
-    assert "debts = 4200" in db2.refuses("CR001", read.approval(stale))
-    db2.run(read.approval(live_hash(db2, read.case)))
-    assert [event["read"] for event in journal(db2, read.case)] == [True]
+    stale = db.freeze(read.case)
+    db.claim(read.case, "debts", 4200)
+    assert "debts = 4200" in db.refuses("CR001", read.approval(stale))
+    db.run(read.approval(live_hash(db, read.case)))
+    assert [event["read"] for event in journal(db, read.case)] == [True]
 
     if not unread.way.inserts:
-        db2.claim(unread.case, "debts", 4200)
-        db2.run(unread.approval())
-        assert kinds(db2, unread.case) == [RECORDED]
-        db2.run(unread.approval(note="second thoughts"))
-        _, amendment = journal(db2, unread.case)
+        db.claim(unread.case, "debts", 4200)
+        db.run(unread.approval())
+        assert kinds(db, unread.case) == [RECORDED]
+        db.run(unread.approval(note="second thoughts"))
+        _, amendment = journal(db, unread.case)
         assert (amendment["event"], amendment["recordedSeq"]) == (AMENDED, decision["seq"])
         assert amendment["content"] == {"row": decision["content"]["row"] | {"note": "second thoughts"}}
 
 
-def test_it_keeps_the_promise_about_holds(db2, apply):
-    agent, checks = db2.connect(), [a_hold_in_flight, a_hold_that_just_committed, a_hold_that_comes_later]
+def test_it_keeps_the_promise_about_holds(db, apply):
+    agent, checks = db.connect(), [a_hold_in_flight, a_hold_that_just_committed, a_hold_that_comes_later]
     for check, isolation, amends in product(checks, ISOLATION_LEVELS, [False, True]):
         application = apply()
         if amends:
-            db2.run(application.approval())
+            db.run(application.approval())
         if not (amends and application.way.inserts):
-            check(db2, agent, isolation, application.case, application.approval(note="now"))
+            check(db, agent, isolation, application.case, application.approval(note="now"))
 
 
 def assert_refused(db, agent, isolation, case, statement, attempt):

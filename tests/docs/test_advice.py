@@ -6,15 +6,15 @@ from support import ROOT
 from support.manual import examples
 
 
-def test_the_recipe_for_ones_own_trigger_journals_a_partitioned_table_under_its_own_name(db2):
+def test_the_recipe_for_ones_own_trigger_journals_a_partitioned_table_under_its_own_name(db):
     [recipe] = [block.sql for block in examples((ROOT / "docs/decisions.md").read_text()) if "referrals (" in block.sql]
     partitions = " PARTITION BY RANGE (id); CREATE TABLE early PARTITION OF referrals DEFAULT;"
-    db2.add_case("loan-7")
+    db.add_case("loan-7")
 
-    db2.run(re.sub(";", partitions, recipe, count=1))
+    db.run(re.sub(";", partitions, recipe, count=1))
 
-    assert db2.column("SELECT tableoid::regclass::text FROM referrals") == ["early"]
-    assert db2.column("SELECT decision_table FROM credence.decisions") == ["public.referrals"]
+    assert db.column("SELECT tableoid::regclass::text FROM referrals") == ["early"]
+    assert db.column("SELECT decision_table FROM credence.decisions") == ["public.referrals"]
 
 
 def test_any_role_sets_notify_and_makes_it_a_default_once_the_library_is_loaded(bare, new_role):

@@ -104,21 +104,21 @@ with Session(create_engine("postgresql+psycopg://"), expire_on_commit=False) as 
 """
 
 
-def test_sqlalchemy_reads_the_id_back_and_alembic_goes_down_and_up(project, db2):
+def test_sqlalchemy_reads_the_id_back_and_alembic_goes_down_and_up(project, db):
     def python(*args):
-        return run(sys.executable, *args, env=db2.env, cwd=project).stdout
+        return run(sys.executable, *args, env=db.env, cwd=project).stdout
 
     (project / "alembic.ini").write_text(
         "[alembic]\nscript_location = migrations\nsqlalchemy.url = postgresql+psycopg://"
     )
-    db2.add_case()
+    db.add_case()
     for _ in range(2):
         python("-m", "alembic", "upgrade", "head")
-        assert python("-c", SQLALCHEMY_CALLS).split() == [live_hash(db2), live_hash(db2), "CR001"]
-        assert problems(db2) == reports(db2) == []
+        assert python("-c", SQLALCHEMY_CALLS).split() == [live_hash(db), live_hash(db), "CR001"]
+        assert problems(db) == reports(db) == []
         assert "No new upgrade operations" in python("-m", "alembic", "check")
         python("-m", "alembic", "downgrade", "base")
-    assert kinds(db2) == [RECORDED] * 4 and problems(db2) == reports(db2) == []
+    assert kinds(db) == [RECORDED] * 4 and problems(db) == reports(db) == []
 
 
 DRIZZLE_CALLS = """
@@ -138,17 +138,17 @@ await pool.end();
 """
 
 
-def test_drizzle_finds_the_sqlstate_and_calls_functions_that_return_void(project, db2):
-    db2.run("CREATE TABLE loans (id int PRIMARY KEY, case_id text, status text DEFAULT 'pending', snapshot_id text)")
-    db2.add_case()
-    db2.hold(db2.add_case("held"))
+def test_drizzle_finds_the_sqlstate_and_calls_functions_that_return_void(project, db):
+    db.run("CREATE TABLE loans (id int PRIMARY KEY, case_id text, status text DEFAULT 'pending', snapshot_id text)")
+    db.add_case()
+    db.hold(db.add_case("held"))
     (project / "node_modules").symlink_to(ROOT / "examples/typescript/node_modules")
     (project / "package.json").write_text('{"type": "module"}')
     (project / "calls.ts").write_text(DRIZZLE_CALLS)
 
-    done = run("node", "--import=tsx", "calls.ts", env=db2.env, cwd=project)
+    done = run("node", "--import=tsx", "calls.ts", env=db.env, cwd=project)
 
     stale, approved, held, void = json.loads(done.stdout)
     assert (stale["refused"], held["refused"], void) == ("CR001", "CR002", [{"nothing": ""}])
     assert "sanctions match" in held["why"]
-    assert [approved["snapshotId"]] == [event["snapshot_id"] for event in journal(db2)] == [live_hash(db2)]
+    assert [approved["snapshotId"]] == [event["snapshot_id"] for event in journal(db)] == [live_hash(db)]

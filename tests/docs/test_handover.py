@@ -51,23 +51,23 @@ def authority(tmp_path):
         server.shutdown()
 
 
-def test_the_routine_hands_over_a_quarter_and_each_check_can_fail(db2, new_role, authority, tmp_path):
+def test_the_routine_hands_over_a_quarter_and_each_check_can_fail(db, new_role, authority, tmp_path):
     blocks = list(FENCE.finditer((ROOT / "docs/handover.md").read_text()))
     make_key, daily, export, verify, check_stamps, report, cut_out = (
         b["body"] for b in blocks if b["language"] == "sh"
     )
     [output] = (block["body"] for block in blocks if block["language"] == "text")
-    env = db2.as_role(new_role(), "auditor").env | {"TSA_URL": authority, "no_proxy": "127.0.0.1"}
+    env = db.as_role(new_role(), "auditor").env | {"TSA_URL": authority, "no_proxy": "127.0.0.1"}
 
     def sh(script, today="", check=True):
         return run("bash", "-euc", f"date() {{ echo {today}; }}\n{script}", env=env, cwd=tmp_path, check=check)
 
-    cases.guard_approvals(db2)
-    cases.loan(db2, "loan-6"), cases.loan(db2, "loan-7")
+    cases.guard_approvals(db)
+    cases.loan(db, "loan-6"), cases.loan(db, "loan-7")
     sh(make_key), sh(daily, "2026-12-31")
-    cases.decide(db2, "loan-7"), cases.loan(db2, "loan-8")
+    cases.decide(db, "loan-7"), cases.loan(db, "loan-8")
     sh(daily, "2027-03-31")
-    cases.decide(db2, "loan-7"), cases.loan(db2, "loan-9")
+    cases.decide(db, "loan-7"), cases.loan(db, "loan-9")
     sh(export)
 
     assert re.fullmatch(".*".join(map(re.escape, output.split("…"))), sh(verify).stdout)

@@ -35,7 +35,7 @@ def test_the_schema_may_have_any_name(bare):
 
 
 def test_without_a_ledger_a_freeze_says_how_to_get_one(bare):
-    assert "credence_create_ledger(format => 2)" in bare.refuses("55000", "SELECT credence_snapshot('c')")
+    assert "credence_create_ledger()" in bare.refuses("55000", "SELECT credence_snapshot('c')")
     bare.refuses("55000", "SELECT credence_current_payload('c')")
 
 

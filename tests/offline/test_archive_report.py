@@ -19,19 +19,19 @@ def page(browser):
 
 
 @pytest.fixture
-def book(db2, tmp_path):
+def book(db, tmp_path):
     """The digest of a few cases, each named for what became of it."""
-    db2.run("""CREATE TABLE approvals (id serial PRIMARY KEY, case_id text, outcome text, amount int, snapshot_id text);
+    db.run("""CREATE TABLE approvals (id serial PRIMARY KEY, case_id text, outcome text, amount int, snapshot_id text);
                SELECT credence_guard('approvals', outcome_column => 'outcome', record_columns => '{*}')""")
     for name in ["amended", "changed", "erased", "held", "plain"]:
-        db2.claim(db2.add_case(name), "income", 52000)
-    db2.hold("held")
-    db2.run("INSERT INTO approvals (case_id, outcome, amount) SELECT case_id, 'approved', 100 FROM ledger.cases")
-    db2.run("UPDATE approvals SET amount = 200 WHERE case_id = 'amended'")
-    db2.claim("changed", "debts", 9000)
-    db2.run('SELECT credence_snapshot(case_id, meta => \'{"model": "m"}\') FROM ledger.cases')
-    db2.run("SELECT credence_erase('erased', 'asked to'), credence_preserve('plain', 'lawsuit')")
-    return cases.save_digest(db2, tmp_path)
+        db.claim(db.add_case(name), "income", 52000)
+    db.hold("held")
+    db.run("INSERT INTO approvals (case_id, outcome, amount) SELECT case_id, 'approved', 100 FROM ledger.cases")
+    db.run("UPDATE approvals SET amount = 200 WHERE case_id = 'amended'")
+    db.claim("changed", "debts", 9000)
+    db.run('SELECT credence_snapshot(case_id, meta => \'{"model": "m"}\') FROM ledger.cases')
+    db.run("SELECT credence_erase('erased', 'asked to'), credence_preserve('plain', 'lawsuit')")
+    return cases.save_digest(db, tmp_path)
 
 
 def rows(page, section):
@@ -39,8 +39,8 @@ def rows(page, section):
     return {row[0]: row[-1].strip() for row in cells}
 
 
-def test_the_index_says_what_was_checked_and_which_cases_stand_out(db2, book, page, tmp_path):
-    credence("report", signing.archive(db2, book), *signing.signed(book), "-o", tmp_path / "new/report")
+def test_the_index_says_what_was_checked_and_which_cases_stand_out(db, book, page, tmp_path):
+    credence("report", signing.archive(db, book), *signing.signed(book), "-o", tmp_path / "new/report")
     page.goto((tmp_path / "new/report/index.html").as_uri())
 
     for medium in ["print", "screen"]:
@@ -62,14 +62,14 @@ def test_the_index_says_what_was_checked_and_which_cases_stand_out(db2, book, pa
     assert f"signed by {signing.SIGNER}" in page.inner_text("#verification")
 
 
-def test_an_earlier_digest_that_could_hide_a_case_is_not_shown_as_beyond_doubt(db2, book, page, tmp_path):
+def test_an_earlier_digest_that_could_hide_a_case_is_not_shown_as_beyond_doubt(db, book, page, tmp_path):
     start, key = book.rename(tmp_path / "start.json"), signing.new_key(tmp_path)
-    db2.freeze(db2.add_case("new"))
-    end = cases.save_digest(db2, tmp_path)
+    db.freeze(db.add_case("new"))
+    end = cases.save_digest(db, tmp_path)
     options = signing.signed(end, key)
 
     def verification(since, *more):
-        credence("report", signing.archive(db2, end, since), *options, "--since", since, *more, "-o", tmp_path / "out")
+        credence("report", signing.archive(db, end, since), *options, "--since", since, *more, "-o", tmp_path / "out")
         page.goto((tmp_path / "out/index.html").as_uri())
         return page.get_attribute("#verification", "class"), page.inner_text("#verification")
 
@@ -79,10 +79,10 @@ def test_an_earlier_digest_that_could_hide_a_case_is_not_shown_as_beyond_doubt(d
         assert style == "proof partial" and warning in words
 
 
-def test_a_case_id_is_neither_a_file_name_nor_markup(db2, page, tmp_path):
+def test_a_case_id_is_neither_a_file_name_nor_markup(db, page, tmp_path):
     for name in HOSTILE:
-        db2.freeze(db2.add_case(name))
-    archive, directory = signing.archive(db2, cases.save_digest(db2, tmp_path)), tmp_path / "a/b/report"
+        db.freeze(db.add_case(name))
+    archive, directory = signing.archive(db, cases.save_digest(db, tmp_path)), tmp_path / "a/b/report"
     credence("report", archive, "-o", directory)
     pages = [path for path in (tmp_path / "a").rglob("*") if path.is_file()]
     assert {path.parent for path in pages} == {directory}
@@ -96,8 +96,8 @@ def test_a_case_id_is_neither_a_file_name_nor_markup(db2, page, tmp_path):
         assert page.inner_text("h1") == name
 
 
-def test_a_failure_replaces_the_earlier_report_and_leaves_other_files(db2, book, page, tmp_path):
-    archive, options = signing.archive(db2, book), signing.signed(book)
+def test_a_failure_replaces_the_earlier_report_and_leaves_other_files(db, book, page, tmp_path):
+    archive, options = signing.archive(db, book), signing.signed(book)
     credence("report", archive, *options, "-o", tmp_path)
     header, (_, changed, *rest) = signing.bundles(archive)
     archive.write_text(header + changed.replace("9000", "9001") + "".join(rest))
@@ -115,8 +115,8 @@ def test_a_failure_replaces_the_earlier_report_and_leaves_other_files(db2, book,
     assert [path.name for path in tmp_path.glob("*.html")] == ["index.html"]
 
 
-def test_it_needs_a_directory_and_replaces_no_input(db2, book, tmp_path):
-    archive = signing.archive(db2, book).rename(tmp_path / "index.html")
+def test_it_needs_a_directory_and_replaces_no_input(db, book, tmp_path):
+    archive = signing.archive(db, book).rename(tmp_path / "index.html")
     evidence = archive.read_bytes()
     for output in [[], ["-o", "-"], ["-o", archive], ["-o", book], ["-o", tmp_path]]:
         assert credence("report", archive, *output, check=False).returncode == 2

@@ -26,19 +26,19 @@ class Quarter:
 
 
 @pytest.fixture
-def quarter(db2: Client, tmp_path: Path) -> Quarter:
+def quarter(db: Client, tmp_path: Path) -> Quarter:
     """The cases a, b and c moved, and `quiet` did not."""
-    cases.guard_approvals(db2)
-    cases.loan(db2, "a"), db2.freeze(db2.add_case("quiet"))
-    start = cases.save_digest(db2, tmp_path, "start.json")
-    db2.hold("a"), cases.loan(db2, "b"), cases.loan(db2, "c")
-    end = cases.save_digest(db2, tmp_path, "end.json")
-    return Quarter(start, end, signing.archive(db2, end, start))
+    cases.guard_approvals(db)
+    cases.loan(db, "a"), db.freeze(db.add_case("quiet"))
+    start = cases.save_digest(db, tmp_path, "start.json")
+    db.hold("a"), cases.loan(db, "b"), cases.loan(db, "c")
+    end = cases.save_digest(db, tmp_path, "end.json")
+    return Quarter(start, end, signing.archive(db, end, start))
 
 
-def test_a_whole_period_verifies_from_a_file_or_a_pipe(db2, quarter):
+def test_a_whole_period_verifies_from_a_file_or_a_pipe(db, quarter):
     code, said = quarter.verify()
-    events = db2.one("SELECT count(*) FROM credence.events WHERE case_id <> 'quiet'")
+    events = db.one("SELECT count(*) FROM credence.events WHERE case_id <> 'quiet'")
     assert (code, said.splitlines()[0]) == (
         0,
         f"Verified: an archive of 3 cases, {events} events, 12 snapshots, 6 decisions",
@@ -94,9 +94,9 @@ def test_a_history_that_either_digest_did_not_see_fails(quarter, which):
     assert (code, 'case "a"' in said, "is not the row that the digest saw" in said) == (1, True, True)
 
 
-def test_a_case_that_was_wiped_before_the_later_digest_is_named(db2, quarter):
-    db2.connect().run("SET session_replication_role = replica; DELETE FROM credence.events WHERE case_id = 'quiet'")
-    signing.archive(db2, cases.save_digest(db2, quarter.end.parent, "end.json"), quarter.start)
+def test_a_case_that_was_wiped_before_the_later_digest_is_named(db, quarter):
+    db.connect().run("SET session_replication_role = replica; DELETE FROM credence.events WHERE case_id = 'quiet'")
+    signing.archive(db, cases.save_digest(db, quarter.end.parent, "end.json"), quarter.start)
     code, said = quarter.verify()
     assert (code, 'case "quiet": the earlier digest saw seq 1, but the later one does not name it' in said) == (1, True)
 
@@ -109,10 +109,10 @@ def test_digests_that_are_forgotten_or_swapped_are_explained(quarter):
     assert quarter.verify("--since", quarter.start)[0] == 2
 
 
-def test_digests_from_within_the_period_are_checked_too(db2, quarter):
-    db2.freeze("b"), db2.freeze(db2.add_case("d"))
-    later = cases.save_digest(db2, quarter.end.parent, "later.json")
-    signing.archive(db2, later, quarter.start)
+def test_digests_from_within_the_period_are_checked_too(db, quarter):
+    db.freeze("b"), db.freeze(db.add_case("d"))
+    later = cases.save_digest(db, quarter.end.parent, "later.json")
+    signing.archive(db, later, quarter.start)
     options = ["--digest", later, "--digest", quarter.end, "--since", quarter.start]
     assert quarter.verify(*options)[0] == 0
     quarter.end.write_text(
@@ -121,18 +121,18 @@ def test_digests_from_within_the_period_are_checked_too(db2, quarter):
     assert 'case "b"' in quarter.verify(*options)[1]
 
 
-def test_an_erasure_after_the_digest_verifies_and_is_named(db2, quarter):
-    db2.run("SELECT credence_erase('b', 'asked to')")
-    signing.archive(db2, quarter.end, quarter.start)
+def test_an_erasure_after_the_digest_verifies_and_is_named(db, quarter):
+    db.run("SELECT credence_erase('b', 'asked to')")
+    signing.archive(db, quarter.end, quarter.start)
     code, said = quarter.verify()
     assert (code, 'came after the digest, so only a later digest can confirm it: "b".' in said) == (0, True)
-    signing.archive(db2, cases.save_digest(db2, quarter.end.parent, "end.json"), quarter.start)
+    signing.archive(db, cases.save_digest(db, quarter.end.parent, "end.json"), quarter.start)
     said = quarter.verify()[1]
     assert "The content of 1 case was erased" in said and "after the digest" not in said
 
 
-def test_a_period_in_which_nothing_moved_verifies(db2, quarter):
-    signing.archive(db2, quarter.end, quarter.end)
+def test_a_period_in_which_nothing_moved_verifies(db, quarter):
+    signing.archive(db, quarter.end, quarter.end)
     code, said = quarter.verify("--digest", quarter.end, "--since", quarter.end)
     assert (code, "an archive of 0 cases" in said, "4 did not move" in said) == (0, True, True)
 
@@ -154,11 +154,11 @@ def test_trouble_is_told_apart_from_damage(quarter):
     assert (code, "the archive has version 2" in said) == (2, True)
 
 
-def test_it_needs_less_memory_than_the_archive_takes(db2, tmp_path):
-    db2.run("""INSERT INTO ledger.cases (case_id) SELECT generate_series(1, 200);
+def test_it_needs_less_memory_than_the_archive_takes(db, tmp_path):
+    db.run("""INSERT INTO ledger.cases (case_id) SELECT generate_series(1, 200);
                SELECT credence_snapshot(case_id, host => to_jsonb(repeat(md5(case_id), 4096))) FROM ledger.cases""")
-    digest = cases.save_digest(db2, tmp_path)
-    archive = signing.archive(db2, digest)
+    digest = cases.save_digest(db, tmp_path)
+    archive = signing.archive(db, digest)
     limited = ["prlimit", f"--data={archive.stat().st_size // 3}", "credence"]
     assert "200 cases" in run(*limited, "verify", archive, "--digest", digest).stdout
     run(*limited, "report", archive, "--digest", digest, "-o", tmp_path / "report")

@@ -13,12 +13,12 @@ def app(bare: Client, new_role) -> Client:
 
 
 @pytest.fixture
-def tenants(db2: Client, new_role) -> list[Client]:
-    """Two writers in `db2`. The first reaches only the case `c`, and the second only `theirs`."""
-    db2.run("""ALTER TABLE ledger.cases ADD tenant name, ENABLE ROW LEVEL SECURITY;
+def tenants(db: Client, new_role) -> list[Client]:
+    """Two writers in `db`. The first reaches only the case `c`, and the second only `theirs`."""
+    db.run("""ALTER TABLE ledger.cases ADD tenant name, ENABLE ROW LEVEL SECURITY;
                CREATE POLICY own ON ledger.cases USING (tenant = current_user);
                GRANT USAGE ON SCHEMA ledger TO PUBLIC; GRANT SELECT ON ledger.cases TO PUBLIC""")
     roles = {"c": new_role(), "theirs": new_role()}
     for case, role in roles.items():
-        db2.run("INSERT INTO ledger.cases (case_id, tenant) VALUES (%s, %s)", case, role)
-    return [db2.as_role(role, "writer") for role in roles.values()]
+        db.run("INSERT INTO ledger.cases (case_id, tenant) VALUES (%s, %s)", case, role)
+    return [db.as_role(role, "writer") for role in roles.values()]

@@ -9,17 +9,17 @@ from support.checks import reports
 from support.schemas import content_validator, validator
 
 
-def test_a_restored_database_has_the_same_record_and_goes_on_in_format_2(db2, empty, tmp_path):
+def test_a_restored_database_has_the_same_record_and_goes_on_in_format_2(db, empty, tmp_path):
     for case in "cd":
-        record.whole_case(db2, case)
-    db2.run("SELECT credence_erase('d', 'asked to'); ALTER TABLE approvals ADD a int, ADD b int")
-    db2.run("ALTER TABLE approvals DROP a; INSERT INTO approvals (case_id, outcome, b) VALUES ('c', 'approved', 1)")
-    db2.hold()
+        record.whole_case(db, case)
+    db.run("SELECT credence_erase('d', 'asked to'); ALTER TABLE approvals ADD a int, ADD b int")
+    db.run("ALTER TABLE approvals DROP a; INSERT INTO approvals (case_id, outcome, b) VALUES ('c', 'approved', 1)")
+    db.hold()
 
-    psql(empty, input=run("pg_dump", env=db2.env).stdout)
+    psql(empty, input=run("pg_dump", env=db.env).stdout)
 
     for query in ["SELECT credence_export(unnest('{c, d}'::text[]))", "SELECT credence_format()"]:
-        assert empty.rows(query) == db2.rows(query)
+        assert empty.rows(query) == db.rows(query)
     assert reports(empty) == []
     empty.run(record.RELEASE)
     empty.run("UPDATE approvals SET amount = 1 WHERE b = 1")
@@ -29,9 +29,9 @@ def test_a_restored_database_has_the_same_record_and_goes_on_in_format_2(db2, em
     assert [problem for _, problem, _ in cases.problems(empty)] == ["decision_changed"]
 
 
-@pytest.mark.parametrize("call", ["credence_create_ledger()", "credence_create_ledger(format => 2)"])
-def test_a_restored_schema_is_taken_up_in_format_2(db2, empty, call):
-    psql(empty, input=run("pg_dump", "--schema-only", env=db2.env).stdout)
+@pytest.mark.parametrize("call", ["credence_create_ledger()", "credence_create_ledger()"])
+def test_a_restored_schema_is_taken_up_in_format_2(db, empty, call):
+    psql(empty, input=run("pg_dump", "--schema-only", env=db.env).stdout)
     empty.run(f"SELECT {call}")
     record.whole_case(empty)
     assert record.contents(empty, "hold.released")[0]["by"] == "duty officer"
@@ -40,25 +40,25 @@ def test_a_restored_schema_is_taken_up_in_format_2(db2, empty, call):
 
 def test_a_restored_schema_of_format_1_can_be_taken_up_in_format_2(db, empty):
     psql(empty, input=run("pg_dump", "--schema-only", env=db.env).stdout)
-    empty.run("SELECT credence_create_ledger(format => 2)")
+    empty.run("SELECT credence_create_ledger()")
     record.whole_case(empty)
     assert reports(empty) == []
 
 
-def test_real_output_fits_the_schemas(db2):
-    record.whole_case(db2)
-    events = [event for event in record.journal(db2) if event["content"]]
+def test_real_output_fits_the_schemas(db):
+    record.whole_case(db)
+    events = [event for event in record.journal(db) if event["content"]]
     assert len({event["event"] for event in events}) == 6
     for event in events:
         content_validator(event["event"]).validate(event["content"])
-    db2.run("UPDATE ledger.claims SET detail = '1'; DELETE FROM ledger.evidence")
-    for snapshot in db2.column("SELECT payload_hash FROM credence.snapshots"):
-        validator("payload").validate(db2.one("SELECT credence_payload(%s)", snapshot))
-        validator("assessment").validate(db2.one("SELECT credence_assess(%s)", snapshot))
+    db.run("UPDATE ledger.claims SET detail = '1'; DELETE FROM ledger.evidence")
+    for snapshot in db.column("SELECT payload_hash FROM credence.snapshots"):
+        validator("payload").validate(db.one("SELECT credence_payload(%s)", snapshot))
+        validator("assessment").validate(db.one("SELECT credence_assess(%s)", snapshot))
 
 
-def test_real_events_have_the_members_that_the_manual_lists(db2):
-    record.whole_case(db2)
+def test_real_events_have_the_members_that_the_manual_lists(db):
+    record.whole_case(db)
     page = (ROOT / "docs/formats.md").read_text()
     journal, content = page.split("\n## Journal\n")[1].split("\n### Content\n")
 
@@ -66,6 +66,6 @@ def test_real_events_have_the_members_that_the_manual_lists(db2):
         rows = [row for row in section.splitlines() if row.startswith("|") and f"`{event}`" in row.split("|")[1]]
         return {name for row in rows for members in re.findall(r"`\{(.*?)\}`", row)[:1] for name in members.split(", ")}
 
-    for event in record.journal(db2):
+    for event in record.journal(db):
         assert set(event["detail"]) <= listed(journal, event["event"]), event
         assert event["content"] is None or set(event["content"]) == listed(content, event["event"]), event

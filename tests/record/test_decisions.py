@@ -7,10 +7,10 @@ from support.record import DECIDE, contents, journal
 
 
 @pytest.fixture
-def decided(db2):
-    record.guard_approvals(db2)
-    db2.run(DECIDE, db2.add_case())
-    return db2
+def decided(db):
+    record.guard_approvals(db)
+    db.run(DECIDE, db.add_case())
+    return db
 
 
 def unseen(db, sql):
@@ -84,41 +84,41 @@ def test_a_rewrite_that_keeps_the_type_is_a_change(decided):
     assert [problem for _, problem, _ in cases.problems(decided)] == ["decision_changed"]
 
 
-def test_the_settings_of_neither_connection_change_a_recorded_row(db2):
-    db2.add_case()
-    db2.run("""CREATE TABLE odd (id int PRIMARY KEY, case_id text, snapshot_id text,
+def test_the_settings_of_neither_connection_change_a_recorded_row(db):
+    db.add_case()
+    db.run("""CREATE TABLE odd (id int PRIMARY KEY, case_id text, snapshot_id text,
                    at timestamptz, span interval, bytes bytea, ratio float8, days daterange, raw json);
                SELECT credence_guard('odd');
                SET TimeZone = 'Asia/Tokyo'; SET IntervalStyle = iso_8601; SET bytea_output = escape;
                SET extra_float_digits = -3; SET DateStyle = 'German';
                INSERT INTO odd VALUES (1, 'c', NULL, now(), '1 day', 'x', 0.1234567890123456, '[2027-01-02,)',
                    '{"b": 1.50, "a": 9007199254740993}')""")
-    assert cases.problems(db2) == cases.problems(db2.connect()) == []
-    assert contents(db2.connect(), "decision.recorded")[0]["row"]["raw"]["a"] == 9007199254740993
+    assert cases.problems(db) == cases.problems(db.connect()) == []
+    assert contents(db.connect(), "decision.recorded")[0]["row"]["raw"]["a"] == 9007199254740993
 
 
-def test_a_decision_recorded_by_hand_takes_content(db2, tmp_path):
-    snapshot, by_hand = db2.freeze(db2.add_case()), "SELECT credence_record_decision(%s, %s, %s, content => %s::jsonb)"
-    db2.run("CREATE TABLE payouts ()")
-    db2.run(by_hand, snapshot, "payouts", {"id": 1}, {"amount": 640})
-    db2.run(by_hand.replace("%s, %s, %s", "%s, %s::regclass, %s"), snapshot, "payouts", {"id": 2}, {"amount": 1})
-    db2.refuses("22023", by_hand, snapshot, "payouts", {"id": 3}, None)
-    assert contents(db2, "decision.recorded") == [
+def test_a_decision_recorded_by_hand_takes_content(db, tmp_path):
+    snapshot, by_hand = db.freeze(db.add_case()), "SELECT credence_record_decision(%s, %s, %s, content => %s::jsonb)"
+    db.run("CREATE TABLE payouts ()")
+    db.run(by_hand, snapshot, "payouts", {"id": 1}, {"amount": 640})
+    db.run(by_hand.replace("%s, %s, %s", "%s, %s::regclass, %s"), snapshot, "payouts", {"id": 2}, {"amount": 1})
+    db.refuses("22023", by_hand, snapshot, "payouts", {"id": 3}, None)
+    assert contents(db, "decision.recorded") == [
         {"row": {"amount": amount}, "outcome": None, "scope": None} for amount in (640, 1)
     ]
-    record.assert_all_verify(db2, tmp_path)
+    record.assert_all_verify(db, tmp_path)
 
 
-def test_content_is_read_by_whoever_reaches_the_case_and_nobody_else(db2, tenants, new_role):
+def test_content_is_read_by_whoever_reaches_the_case_and_nobody_else(db, tenants, new_role):
     ours, theirs = tenants
-    db2.hold("c", reason="smuggling")
+    db.hold("c", reason="smuggling")
     read = "SELECT credence_event_content('c', 1) ->> 'reason'"
-    assert ours.one(read) == db2.as_role(new_role(), "auditor").one(read) == "smuggling"
+    assert ours.one(read) == db.as_role(new_role(), "auditor").one(read) == "smuggling"
     hidden, absent = theirs.refuses("P0002", read), theirs.refuses("P0002", read.replace("'c'", "'x'"))
     assert hidden == absent.replace('"x"', '"c"')
-    db2.connect(new_role()).refuses("42501", read)
+    db.connect(new_role()).refuses("42501", read)
     ours.refuses("42501", "TABLE credence.contents")
-    db2.run(f"GRANT pg_read_all_data TO {theirs.env['PGUSER']}")
+    db.run(f"GRANT pg_read_all_data TO {theirs.env['PGUSER']}")
     assert theirs.rows("TABLE credence.contents") == []
 
 

@@ -38,9 +38,9 @@ IN_THE_STORE = {
 
 
 @pytest.fixture
-def case(db2):
-    record.whole_case(db2)
-    return db2
+def case(db):
+    record.whole_case(db)
+    return db
 
 
 @pytest.fixture

@@ -19,24 +19,24 @@ def ends_verified(bare, app, tmp_path):
     record.assert_all_verify(bare, tmp_path)
 
 
-def test_a_hold_has_its_true_role_and_time_whatever_its_row_claims(db2, new_role, tmp_path):
+def test_a_hold_has_its_true_role_and_time_whatever_its_row_claims(db, new_role, tmp_path):
     placer, releaser = new_role(), new_role()
-    db2.run("GRANT USAGE ON SCHEMA ledger TO PUBLIC; GRANT SELECT, INSERT, UPDATE ON ledger.holds TO PUBLIC")
-    db2.add_case()
-    start = db2.one("SELECT clock_timestamp()")
-    db2.connect(placer).run("INSERT INTO ledger.holds VALUES ('c', 'h1', 'the board', 'fraud', 'payout', '2020-01-01')")
-    db2.connect(releaser).run("UPDATE ledger.holds SET released_at = '2020-01-02', released_by = 'the chair'")
+    db.run("GRANT USAGE ON SCHEMA ledger TO PUBLIC; GRANT SELECT, INSERT, UPDATE ON ledger.holds TO PUBLIC")
+    db.add_case()
+    start = db.one("SELECT clock_timestamp()")
+    db.connect(placer).run("INSERT INTO ledger.holds VALUES ('c', 'h1', 'the board', 'fraud', 'payout', '2020-01-01')")
+    db.connect(releaser).run("UPDATE ledger.holds SET released_at = '2020-01-02', released_by = 'the chair'")
 
-    placed, released = journal(db2)
+    placed, released = journal(db)
 
     assert (placed["actor"], released["actor"]) == (placer, releaser)
-    assert start < placed["at"] < released["at"] < db2.one("SELECT clock_timestamp()")
+    assert start < placed["at"] < released["at"] < db.one("SELECT clock_timestamp()")
     assert placed["content"] == {"ref": "h1", "by": "the board", "reason": "fraud", "interventionPoint": "payout"}
     assert released["content"] == {"ref": "h1", "by": "the chair", "removed": False}
     for event in placed, released:
         assert event["detail"].keys() == {"hold", "contentHash"}
         assert event["detail"]["hold"] == hashlib.sha256(b"h1").hexdigest()
-    record.assert_all_verify(db2, tmp_path)
+    record.assert_all_verify(db, tmp_path)
 
 
 @pytest.mark.usefixtures("ends_verified")
@@ -207,13 +207,13 @@ def test_an_unbound_hold_stays_in_force_and_one_that_is_declared_absent_was_remo
     assert contents(app, "hold.released")[0]["removed"] is True
 
 
-def test_one_statement_may_open_a_case_stop_it_and_decide_it(db2, tmp_path):
-    record.guard_approvals(db2)
-    db2.run("""WITH opened AS (INSERT INTO ledger.cases VALUES ('c') RETURNING case_id),
+def test_one_statement_may_open_a_case_stop_it_and_decide_it(db, tmp_path):
+    record.guard_approvals(db)
+    db.run("""WITH opened AS (INSERT INTO ledger.cases VALUES ('c') RETURNING case_id),
                    held AS (INSERT INTO ledger.holds SELECT case_id, 'h1', 'b', 'r' FROM opened RETURNING case_id)
                INSERT INTO approvals (case_id) SELECT case_id FROM held""")
-    assert (hold_events(db2), db2.column("SELECT held FROM credence.decisions")) == (["placed h1"], [True])
-    record.assert_all_verify(db2, tmp_path)
+    assert (hold_events(db), db.column("SELECT held FROM credence.decisions")) == (["placed h1"], [True])
+    record.assert_all_verify(db, tmp_path)
 
 
 @pytest.mark.usefixtures("ends_verified")

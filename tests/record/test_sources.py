@@ -12,48 +12,48 @@ LABEL = f"payslip {URI} (revision 1)"
 SOURCES = "CREATE TABLE app.sources (ref text, kind text, uri text); CREATE INDEX ON app.sources (ref)"
 
 
-def test_each_source_is_described_once_by_the_freeze_that_first_cites_it(db2):
-    first = cite(db2, URI, db2.add_case())
-    db2.freeze()
-    db2.run("UPDATE ledger.evidence SET retracted_at = now()")
-    db2.freeze()
-    second = cite(db2, URI, key="bonus", revision=2)
-    cite(db2, URI)
-    db2.freeze()
-    assert contents(db2, "snapshot.taken") == [
+def test_each_source_is_described_once_by_the_freeze_that_first_cites_it(db):
+    first = cite(db, URI, db.add_case())
+    db.freeze()
+    db.run("UPDATE ledger.evidence SET retracted_at = now()")
+    db.freeze()
+    second = cite(db, URI, key="bonus", revision=2)
+    cite(db, URI)
+    db.freeze()
+    assert contents(db, "snapshot.taken") == [
         {"sources": [{"ref": first, "kind": "payslip", "uri": URI, "meta": {"revision": 1}}]},
         None,
         {"sources": [{"ref": second, "kind": "payslip", "uri": URI, "meta": {"revision": 2}}]},
     ]
 
 
-def test_every_rendering_names_a_document_whose_row_is_gone(db2, tmp_path):
-    before = db2.freeze(db2.add_case())
-    source = cite(db2, URI)
-    after = db2.freeze()
-    db2.run("DELETE FROM ledger.evidence; DELETE FROM ledger.sources")
-    claim, bundle = db2.one("SELECT ref FROM ledger.claims"), cases.export(db2, tmp_path)
+def test_every_rendering_names_a_document_whose_row_is_gone(db, tmp_path):
+    before = db.freeze(db.add_case())
+    source = cite(db, URI)
+    after = db.freeze()
+    db.run("DELETE FROM ledger.evidence; DELETE FROM ledger.sources")
+    claim, bundle = db.one("SELECT ref FROM ledger.claims"), cases.export(db, tmp_path)
 
-    assert db2.diff(before, after)["names"] == {source: LABEL, claim: "applicant / income = 52000"}
+    assert db.diff(before, after)["names"] == {source: LABEL, claim: "applicant / income = 52000"}
     for words in [
-        db2.words(before, after),
-        " ".join(db2.one("SELECT credence_assess(%s)", after)["reasons"]),
+        db.words(before, after),
+        " ".join(db.one("SELECT credence_assess(%s)", after)["reasons"]),
     ]:
         assert LABEL in words and "source:" not in words
     assert LABEL in credence("show", bundle, after).stdout
-    assert credence("diff", bundle, before, after, check=False).stdout.strip() == db2.words(before, after).strip()
+    assert credence("diff", bundle, before, after, check=False).stdout.strip() == db.words(before, after).strip()
 
 
-def test_a_document_that_was_never_frozen_is_named_from_the_live_evidence(db2):
-    before = db2.freeze(db2.add_case())
-    source = cite(db2, URI)
-    assert db2.one("SELECT credence_assess(%s)", before)["diff"]["names"][source] == LABEL
+def test_a_document_that_was_never_frozen_is_named_from_the_live_evidence(db):
+    before = db.freeze(db.add_case())
+    source = cite(db, URI)
+    assert db.one("SELECT credence_assess(%s)", before)["diff"]["names"][source] == LABEL
 
 
 @pytest.mark.parametrize("case", ["c", "theirs", "no such case"])
-def test_a_made_up_payload_reveals_no_other_tenants_source(db2, tenants, case):
+def test_a_made_up_payload_reveals_no_other_tenants_source(db, tenants, case):
     ours, theirs = tenants
-    secret = cite(db2, "s3://theirs/secret.pdf", "theirs")
+    secret = cite(db, "s3://theirs/secret.pdf", "theirs")
     real = loans.stored(theirs, theirs.freeze("theirs"))
     made_up, empty = real | {"caseId": case}, {"version": 1, "caseId": case, "claims": [], "sourceRefs": []}
     assert ours.one("SELECT credence_diff(%s, %s)", empty, made_up)["names"][secret] == secret[:19]
@@ -123,45 +123,45 @@ def test_the_new_columns_are_read_only_once_bound_in_format_2(bare, new_role, ad
     assert loans.live(app)["claims"][0]["detail"] == {"page": 2}
 
 
-def test_a_detail_is_frozen_and_its_change_is_only_an_amendment(db2, tmp_path):
-    cite(db2, URI, db2.add_case())
-    db2.claim("c", "phone", "555")
-    states = [db2.freeze()]
+def test_a_detail_is_frozen_and_its_change_is_only_an_amendment(db, tmp_path):
+    cite(db, URI, db.add_case())
+    db.claim("c", "phone", "555")
+    states = [db.freeze()]
     for confidence in [80, 95]:
-        db2.run("SELECT ledger.assert_claim('c', 'applicant', 'income', '52000', detail => %s)", {"sure": confidence})
-        states.append(db2.freeze())
-    payloads = [loans.stored(db2, state) for state in states]
+        db.run("SELECT ledger.assert_claim('c', 'applicant', 'income', '52000', detail => %s)", {"sure": confidence})
+        states.append(db.freeze())
+    payloads = [loans.stored(db, state) for state in states]
     assert [payload["version"] for payload in payloads] == [1, 2, 2]
     assert [claim.get("detail", "none") for claim in payloads[2]["claims"]] == [{"sure": 95}, "none"]
     for earlier in states[:2]:
-        diff = db2.diff(earlier, states[2])
+        diff = db.diff(earlier, states[2])
         assert (diff["verdict"], len(diff["amended"]), diff["worldChanged"]) == ("changed", 1, False)
         assert diff["valueDeltas"] == diff["statusTransitions"] == diff["added"] == diff["evidenceDeltas"] == []
-    db2.run("UPDATE ledger.claims SET detail = NULL")
-    assert db2.freeze() == states[0]
-    record.assert_all_verify(db2, tmp_path)
+    db.run("UPDATE ledger.claims SET detail = NULL")
+    assert db.freeze() == states[0]
+    record.assert_all_verify(db, tmp_path)
 
 
-def test_claims_that_differ_only_in_detail_are_not_tied(db2):
-    db2.add_case()
-    db2.run("""INSERT INTO ledger.claims (case_id, ref, subject, key, value, detail)
+def test_claims_that_differ_only_in_detail_are_not_tied(db):
+    db.add_case()
+    db.run("""INSERT INTO ledger.claims (case_id, ref, subject, key, value, detail)
                VALUES ('c', 'a', 's', 'k', '1', '{"page": 1}'), ('c', 'b', 's', 'k', '1', '{"page": 2}')""")
-    assert db2.rows("SELECT value, tied FROM credence_reports.answers") == [(1, False)]
+    assert db.rows("SELECT value, tied FROM credence_reports.answers") == [(1, False)]
 
 
-def test_the_ledger_refuses_a_detail_that_could_not_be_frozen(db2):
-    db2.claim(db2.add_case(), "income", 1)
-    db2.refuses("54000", "UPDATE ledger.claims SET detail = (repeat('[', 101) || repeat(']', 101))::jsonb")
+def test_the_ledger_refuses_a_detail_that_could_not_be_frozen(db):
+    db.claim(db.add_case(), "income", 1)
+    db.refuses("54000", "UPDATE ledger.claims SET detail = (repeat('[', 101) || repeat(']', 101))::jsonb")
 
 
-def test_the_form_with_detail_leaves_the_released_call_unique(db2):
-    db2.add_case("c")
-    source = db2.one("SELECT ledger.add_source('payslip', 's3://payslip')")
+def test_the_form_with_detail_leaves_the_released_call_unique(db):
+    db.add_case("c")
+    source = db.one("SELECT ledger.add_source('payslip', 's3://payslip')")
     # Drivers send these without a type.
-    db2.run("SELECT ledger.assert_claim(%s, %s, %s, %s, %s, %s)", "c", "s", "a", "1", "verified", f"{{{source}}}")
-    db2.run("SELECT ledger.assert_claim('c', 's', 'b', '1', NULL, NULL)")
-    db2.run(
+    db.run("SELECT ledger.assert_claim(%s, %s, %s, %s, %s, %s)", "c", "s", "a", "1", "verified", f"{{{source}}}")
+    db.run("SELECT ledger.assert_claim('c', 's', 'b', '1', NULL, NULL)")
+    db.run(
         "SELECT ledger.assert_claim('c', 's', 'c', '1', detail => '{}', status => 'assumed', sources => %s)", [source]
     )
-    assert db2.column("SELECT status::text FROM ledger.claims ORDER BY key") == ["verified", "reported", "assumed"]
-    assert db2.one("SELECT count(*) FROM ledger.evidence") == 2
+    assert db.column("SELECT status::text FROM ledger.claims ORDER BY key") == ["verified", "reported", "assumed"]
+    assert db.one("SELECT count(*) FROM ledger.evidence") == 2

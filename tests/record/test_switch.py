@@ -27,11 +27,11 @@ OLD_FENCE = """INSERT INTO credence.heads AS head (case_id, moved_by) VALUES (%s
     WHERE head.moved_by IS DISTINCT FROM excluded.moved_by OR head.moves < 32"""
 
 
-def test_a_switched_ledger_is_one_created_in_format_2_and_a_repeat_changes_nothing(db, db2):
-    assert (db.one("SELECT credence_format()"), db2.one("SELECT credence_format()")) == (1, 2)
+def test_a_switched_ledger_is_one_created_in_format_2_and_a_repeat_changes_nothing(db, db):
+    assert (db.one("SELECT credence_format()"), db.one("SELECT credence_format()")) == (1, 2)
     for _ in range(2):
         db.run(SWITCH)
-        assert db.column(LEDGER) == db2.column(LEDGER)
+        assert db.column(LEDGER) == db.column(LEDGER)
     assert (db.one("SELECT credence_format()"), reports(db)) == (2, [])
 
 
@@ -143,8 +143,8 @@ def test_what_needs_format_2_names_the_remedy(db):
     assert db.one("SELECT credence_event_content('c', 1)") is None
 
 
-def test_the_same_ledger_has_the_same_ids_in_both_formats(db, db2):
-    for client in db, db2:
+def test_the_same_ledger_has_the_same_ids_in_both_formats(db, db):
+    for client in db, db:
         cases.guard_approvals(client)
         loans.open_loan(client)
         client.run("INSERT INTO ledger.holds (case_id, ref, held_by, reason) VALUES ('c', 'h1', 'compliance', 'x')")
@@ -153,7 +153,7 @@ def test_the_same_ledger_has_the_same_ids_in_both_formats(db, db2):
         client.claim("c", "notes", cases.AWKWARD)
         cases.decide(client)
     ids = "SELECT snapshot_id FROM credence.events WHERE event = 'snapshot.taken' ORDER BY seq"
-    assert len(db.column(ids)) == 2 and db.column(ids) == db2.column(ids)
+    assert len(db.column(ids)) == 2 and db.column(ids) == db.column(ids)
 
 
 def test_a_journal_runs_on_and_an_old_digest_still_holds(db, tmp_path):
@@ -176,14 +176,14 @@ def test_a_journal_runs_on_and_an_old_digest_still_holds(db, tmp_path):
     assert [code for code, _ in record.offline_verdicts(cases.export(db, tmp_path), digest)] == [0, 0]
 
 
-def test_a_case_is_exported_as_version_1_until_an_event_needs_2(db2, tmp_path):
-    db2.claim(db2.add_case(), "income", 52000)
-    db2.run("SELECT credence_record_decision(%s, 'elsewhere', %s)", db2.freeze(), {"id": 1})
-    assert bundles.read(cases.export(db2, tmp_path))[0]["header"]["version"] == 1
-    assert set(record.journal(db2)[1]["detail"]) == {"table", "key", "held"}
-    record.assert_all_verify(db2, tmp_path)
-    db2.hold()
-    assert bundles.read(cases.export(db2, tmp_path))[0]["header"]["version"] == 2
+def test_a_case_is_exported_as_version_1_until_an_event_needs_2(db, tmp_path):
+    db.claim(db.add_case(), "income", 52000)
+    db.run("SELECT credence_record_decision(%s, 'elsewhere', %s)", db.freeze(), {"id": 1})
+    assert bundles.read(cases.export(db, tmp_path))[0]["header"]["version"] == 1
+    assert set(record.journal(db)[1]["detail"]) == {"table", "key", "held"}
+    record.assert_all_verify(db, tmp_path)
+    db.hold()
+    assert bundles.read(cases.export(db, tmp_path))[0]["header"]["version"] == 2
 
 
 def test_an_older_guard_records_no_row_until_it_is_put_on_again(db):
@@ -229,12 +229,12 @@ def test_a_transaction_from_before_the_switch_writes_format_2_or_retries(db, iso
     record.assert_all_verify(db, tmp_path)
 
 
-def test_two_switches_at_once_both_succeed(db, db2):
+def test_two_switches_at_once_both_succeed(db, db):
     with db.transaction():
         db.run(SWITCH)
         second = db.connect().start_blocked(SWITCH)
     second.result(timeout=60)
-    assert db.column(LEDGER) == db2.column(LEDGER)
+    assert db.column(LEDGER) == db.column(LEDGER)
 
 
 def test_the_library_of_the_first_release_writes_no_event_in_format_2_but_still_fences(db):

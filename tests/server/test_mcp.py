@@ -22,9 +22,9 @@ WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() A
 
 
 @pytest.fixture
-def db(db2):
-    apply(db2, "intake", INTAKE)
-    return db2
+def db(db):
+    apply(db, "intake", INTAKE)
+    return db
 
 
 @pytest.fixture

@@ -107,11 +107,10 @@ class Server:
             return self.connect(**options)
         return None
 
-    def with_ledger(self, format: int = 1) -> Client:
+    def with_ledger(self) -> Client:
         """Creates the extension and the ready-made ledger in the database `postgres`."""
         db = self.connect()
-        db.run("CREATE EXTENSION credence_snapshots")
-        db.run("SELECT credence_create_ledger(format => %s::int)", format)
+        db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger()")
         return db
 
     def destroy(self) -> None:

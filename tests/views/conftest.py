@@ -6,15 +6,15 @@ from support import Client, cases
 
 
 @pytest.fixture
-def loans(db2):
+def loans(db):
     """Two cases, `c` and `theirs`, each with rows in every view."""
-    cases.guard_approvals(db2)
+    cases.guard_approvals(db)
     for case in "c", "theirs":
-        cases.loan(db2, case)
-    db2.run("SELECT credence_sweep()")
+        cases.loan(db, case)
+    db.run("SELECT credence_sweep()")
     for case in "c", "theirs":
-        cases.decide(db2, case, cases.META)
-    return db2
+        cases.decide(db, case, cases.META)
+    return db
 
 
 @dataclass

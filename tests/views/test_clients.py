@@ -46,7 +46,7 @@ def test_a_reader_finds_just_the_views_and_a_comment_on_every_column(readers):
         assert {types[name] for name in types if name.endswith("_number")} <= {"numeric"}
 
 
-def test_text_and_number_stand_beside_each_value(db2):
+def test_text_and_number_stand_beside_each_value(db):
     expected = [
         (Decimal("0.1"), "0.1", Decimal("0.1")),
         (9007199254740993, "9007199254740993", 9007199254740993),
@@ -56,19 +56,19 @@ def test_text_and_number_stand_beside_each_value(db2):
         (None, None, None),
         ({"a": [1]}, '{"a": [1]}', None),
     ]
-    db2.add_case("c")
+    db.add_case("c")
     for place, (value, _, _) in enumerate(expected):
-        db2.claim("c", str(place), value)
-    assert db2.rows("SELECT value, value_text, value_number FROM credence_reports.answers ORDER BY key") == expected
+        db.claim("c", str(place), value)
+    assert db.rows("SELECT value, value_text, value_number FROM credence_reports.answers ORDER BY key") == expected
 
 
-def test_a_key_of_any_shape_has_its_text_and_its_one_number(db2):
-    snapshot = db2.freeze(db2.add_case("c"))
+def test_a_key_of_any_shape_has_its_text_and_its_one_number(db):
+    snapshot = db.freeze(db.add_case("c"))
     keys = [({"id": 7}, 7), ({"id": "7"}, None), ({"a": 1, "b": 2}, None), ({"id": [7]}, None)]
     for key, _ in keys:
-        db2.run("SELECT credence_record_decision(%s, 'elsewhere'::text, %s)", snapshot, Jsonb(key))
+        db.run("SELECT credence_record_decision(%s, 'elsewhere'::text, %s)", snapshot, Jsonb(key))
     shown = "SELECT decision_key_text::jsonb, decision_key_number FROM credence_reports.decisions ORDER BY decision_seq"
-    assert db2.rows(shown) == keys
+    assert db.rows(shown) == keys
 
 
 def test_what_tools_send_to_explore_a_view(loans, readers):

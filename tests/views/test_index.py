@@ -12,8 +12,8 @@ UNINDEXED = "SELECT count(*) FROM credence.heads WHERE NOT is_indexed"
 SOURCE = "credence_source_ref('payslip', 'file:payslip-march.pdf')"
 
 
-def test_an_erasure_leaves_no_word_in_the_index_or_its_statistics(db2):
-    db2.run("""CREATE TABLE verdicts (id int PRIMARY KEY, case_id text, outcome text, meta jsonb, snapshot_id text);
+def test_an_erasure_leaves_no_word_in_the_index_or_its_statistics(db):
+    db.run("""CREATE TABLE verdicts (id int PRIMARY KEY, case_id text, outcome text, meta jsonb, snapshot_id text);
                SELECT credence_guard('verdicts', '{*}'::text[], meta_column => 'meta', outcome_column => 'outcome');
                INSERT INTO ledger.cases VALUES ('c');
                SELECT ledger.assert_claim('c', 'a', 'b', '"secret"', NULL::text,
@@ -25,13 +25,13 @@ def test_an_erasure_leaves_no_word_in_the_index_or_its_statistics(db2):
         relations = {name: f"credence.{name}" for name in TABLES}
         relations["statistics"] = "(SELECT * FROM pg_stats WHERE schemaname = 'credence')"
         return [
-            name for name, it in relations.items() if db2.rows(f"SELECT FROM {it} r WHERE r::text ~ 'secret|source:'")
+            name for name, it in relations.items() if db.rows(f"SELECT FROM {it} r WHERE r::text ~ 'secret|source:'")
         ]
 
     assert places() == TABLES[:3]
-    db2.run("SELECT credence_erase('c', 'on request')")
+    db.run("SELECT credence_erase('c', 'on request')")
     assert places() == []
-    assert cases.problems(db2) == []
+    assert cases.problems(db) == []
 
 
 @pytest.mark.parametrize(
@@ -112,21 +112,21 @@ def test_a_decision_by_the_old_library_is_reported_at_once(db):
 
 
 @pytest.mark.parametrize("forget", ["credence_reindex('c')", "credence_erase('c', 'asked to')"])
-def test_a_decision_that_changed_after_its_review_stays_queued_when_the_sweeps_result_is_deleted(db2, forget):
-    cases.guard_approvals(db2)
-    db2.claim(db2.add_case("c"), "income", 52000)
-    cases.decide(db2, "c")
+def test_a_decision_that_changed_after_its_review_stays_queued_when_the_sweeps_result_is_deleted(db, forget):
+    cases.guard_approvals(db)
+    db.claim(db.add_case("c"), "income", 52000)
+    cases.decide(db, "c")
     review = "SELECT credence_review('c', 2, %s, read => credence_current_hash('c'))"
     queue = "SELECT verdict FROM credence_reports.review_queue"
-    db2.run(review, "upheld")
-    assert db2.column(queue) == []
-    db2.claim("c", "debts", 9000)
-    db2.run("SELECT credence_sweep()")
-    assert db2.column(queue) == ["changed"]
+    db.run(review, "upheld")
+    assert db.column(queue) == []
+    db.claim("c", "debts", 9000)
+    db.run("SELECT credence_sweep()")
+    assert db.column(queue) == ["changed"]
 
-    db2.run(f"SELECT {forget}")
-    assert db2.column(queue) == ["indeterminate"]
-    db2.run(review, "overturned")
-    assert db2.column(queue) == []
-    db2.run("SELECT credence_reindex('c')")
-    assert db2.column(queue) == []
+    db.run(f"SELECT {forget}")
+    assert db.column(queue) == ["indeterminate"]
+    db.run(review, "overturned")
+    assert db.column(queue) == []
+    db.run("SELECT credence_reindex('c')")
+    assert db.column(queue) == []

@@ -83,7 +83,7 @@ class History:
 
 @pytest.mark.parametrize(
     ("fixture", "seed", "unbound"),
-    [("db2", 1, []), ("db2", 2, []), ("db2", 3, ["findings", "evidence"]), ("db", 4, []), ("db", 5, ["holds"])],
+    [("db", 1, []), ("db", 2, []), ("db", 3, ["findings", "evidence"]), ("db", 4, []), ("db", 5, ["holds"])],
 )
 def test_every_view_follows_the_record(request, fixture, seed, unbound):
     db = request.getfixturevalue(fixture)

@@ -1,7 +1,7 @@
-//! What the store keeps so that reports are quick: the tables of `sql/index.sql`.
+//! What the store keeps so that the views are quick: the tables of `sql/store/index.sql`.
 //!
 //! Whoever writes an event also updates these, under the case's lock. `replay` works them out from the record alone,
-//! for history from 0.1.0, after an erasure, and for `credence_verify` to compare.
+//! for an upgrade, after an erasure, and for `credence_verify` to compare.
 
 pub mod facts;
 mod replay;
@@ -12,21 +12,18 @@ pub use facts::Facts;
 pub use replay::Replayed;
 pub use sweep::{last_sweep, lock_between_sweeps, lock_out_sweeps, sweep};
 
-use super::{CaseId, CaseLock, as_owner, is_updated, journal};
+use super::{CaseId, CaseLock, as_owner, format};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     pg::{
         self,
         scope::{self, Instant},
     },
 };
 
-/// Makes sure that the case's index is whole before an event is added. False while the SQL is still 0.1.0's.
-pub(super) fn prepare(lock: &CaseLock) -> Result<bool> {
-    if lock.state.is_indexed.get() == Some(false) {
-        build(lock)?;
-    }
-    Ok(lock.state.is_indexed.get().is_some())
+/// Makes sure that the case's index is whole before an event is added.
+pub fn prepare(lock: &CaseLock) -> Result<()> {
+    if lock.state.is_indexed.get() { Ok(()) } else { build(lock) }
 }
 
 /// The lock must be from [`lock_between_sweeps`].
@@ -40,7 +37,7 @@ fn build(lock: &CaseLock) -> Result<()> {
     let Replayed { facts, sources } = scope::at(Instant::Fresh, || Replayed::of(lock.case_id))?;
     facts.iter().try_for_each(|facts| facts.save(lock.case_id, facts.is_open().then_some(facts.seq)))?;
     sources::save(lock.case_id, &sources)?;
-    lock.state.is_indexed.set(Some(true));
+    lock.state.is_indexed.set(true);
     as_owner(|| pg::execute("UPDATE credence.heads SET is_indexed = true WHERE case_id = $1", &[lock.case_id.sql()]))
 }
 
@@ -58,34 +55,16 @@ pub fn build_missing() -> Result<i64> {
 }
 
 pub fn is_indexed(case_id: &CaseId) -> Result<bool> {
-    let sql = "SELECT 1 FROM credence.heads WHERE case_id = $1 AND is_indexed";
-    Ok(is_updated() && as_owner(|| pg::has_rows(sql, &[case_id.sql()]))?)
+    as_owner(|| pg::has_rows("SELECT 1 FROM credence.heads WHERE case_id = $1 AND is_indexed", &[case_id.sql()]))
 }
 
-/// The cases for which the record itself must be read.
-pub fn unindexed_cases() -> Result<Vec<CaseId>> {
-    if !is_updated() {
-        return journal::all_cases(&[]);
+/// Whoever answers from the index asks this first, or a case that is not indexed would seem to have no decisions.
+pub fn require_whole() -> Result<()> {
+    if !as_owner(|| pg::has_rows("SELECT 1 FROM credence.heads WHERE NOT is_indexed AND seq > 0 LIMIT 1", &[]))? {
+        return Ok(());
     }
-    let sql = "SELECT case_id FROM credence.heads WHERE NOT is_indexed AND seq > 0";
-    as_owner(|| pg::query_all(sql, &[], |row| Ok(CaseId::found(row, 0))))
-}
-
-pub fn has_unindexed_cases() -> Result<bool> {
-    as_owner(|| pg::has_rows("SELECT 1 FROM credence.heads WHERE NOT is_indexed AND seq > 0 LIMIT 1", &[]))
-}
-
-pub fn unindexed_among(cases: &[String]) -> Result<Vec<CaseId>> {
-    let sql = "SELECT given FROM unnest($1) AS given \
-        WHERE (SELECT NOT is_indexed AND seq > 0 FROM credence.heads WHERE case_id = given)";
-    let cases: Vec<_> = cases.iter().map(String::as_str).collect();
-    as_owner(|| pg::query_all(sql, &[pg::Sql::Texts(&cases)], |row| Ok(CaseId::found(row, 0))))
-}
-
-/// A case's decisions in the journal's order, whether or not it is indexed.
-pub fn decisions_of(case_id: &CaseId) -> Result<Vec<Facts>> {
-    match facts::stored(case_id)? {
-        none if none.is_empty() && !is_indexed(case_id)? => Ok(Replayed::of(case_id)?.facts),
-        facts => Ok(facts),
-    }
+    format::require_newest()?;
+    Err(Error::wrong_state("the history of a case is not indexed, so it would be missing from the answer")
+        .detail("Its journal was changed by hand, or was restored after the format was set.")
+        .hint("An administrator must run SELECT credence_reindex()."))
 }

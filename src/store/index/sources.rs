@@ -12,7 +12,7 @@ use credence_core::{
 use crate::{
     error::Result,
     pg::{self, Probe, Sql},
-    store::{CaseId, as_owner, is_updated, relation},
+    store::{CaseId, as_owner, relation},
 };
 
 /// Sources to a statement.
@@ -82,7 +82,7 @@ pub fn are_stored(case_id: &CaseId, cited: &Cited) -> Result<bool> {
     Ok(rows.len() == cited.len() && rows.into_iter().all(|is_expected| is_expected))
 }
 
-/// The indexed cases that cite this ref, or one that starts with `prefix`, by ref.
+/// The cases that cite this ref, or one that starts with `prefix`, by ref.
 pub fn citing(reference: &str, prefix: Option<&str>) -> Result<BTreeMap<String, BTreeSet<CaseId>>> {
     let sql = "SELECT ref, case_id FROM credence.cited_sources WHERE ref = $1 \
         UNION ALL SELECT ref, case_id FROM credence.cited_sources WHERE ref ^@ $2";
@@ -91,9 +91,7 @@ pub fn citing(reference: &str, prefix: Option<&str>) -> Result<BTreeMap<String, 
         found.entry(row.at(0).string()).or_default().insert(CaseId::found(row, 1));
         Ok(())
     };
-    if is_updated() {
-        as_owner(|| pg::query(sql, &[Sql::Text(reference), Sql::text_or_null(prefix)], note))?;
-    }
+    as_owner(|| pg::query(sql, &[Sql::Text(reference), Sql::text_or_null(prefix)], note))?;
     Ok(found)
 }
 
@@ -124,5 +122,5 @@ fn doubtful(choice: &str, parameter: Sql) -> Result<Vec<Doubtful>> {
     let read = |row: &pg::Row| {
         Ok(Doubtful { case_id: CaseId::found(row, 0), decisions: row.at(1).bigint(), is_restored: row.at(2).bool() })
     };
-    if is_updated() { as_owner(|| pg::query_all(&sql, &[parameter], read)) } else { Ok(Vec::new()) }
+    as_owner(|| pg::query_all(&sql, &[parameter], read))
 }

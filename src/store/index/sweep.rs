@@ -9,11 +9,12 @@ use crate::{
         self, Sql,
         scope::{self, Instant},
     },
-    store::{CaseId, CaseLock, as_owner, is_updated},
+    store::{CaseId, CaseLock, as_owner, format},
 };
 
 /// Returns how many decisions need review, and how many of them did not before.
 pub fn sweep() -> Result<(i64, i64)> {
+    format::require_newest()?;
     as_owner(|| pg::execute("LOCK TABLE credence.standings IN SHARE ROW EXCLUSIVE MODE", &[]))?;
     let erasures = "SELECT count(*) FROM credence.events WHERE event = 'case.erased'";
     require_up_to_date(erasures, &[], "a case was erased")?;
@@ -37,9 +38,7 @@ pub fn last_sweep() -> Result<Option<i64>> {
 
 /// Waits for a running sweep and then locks the case, so that the case's results can be deleted.
 pub fn lock_between_sweeps(case_id: &CaseId) -> Result<CaseLock<'_>> {
-    if is_updated() {
-        lock_out_sweeps()?;
-    }
+    lock_out_sweeps()?;
     CaseLock::take(case_id)
 }
 

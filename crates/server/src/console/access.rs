@@ -7,7 +7,6 @@ pub struct Access {
     /// The server's clock, spelled as instants are in a payload.
     pub now: String,
     pub is_reviewer: bool,
-    pub is_format_2: bool,
     pub is_standby: bool,
     /// The quoted schema of the ready-made ledger, if its holds are the ones that are bound.
     pub ledger: Option<String>,
@@ -21,17 +20,20 @@ impl Access {
     /// Also puts the extension's schema on the search path, for the rest of the transaction.
     pub async fn of(db: &Transaction) -> Result<Self, Trouble> {
         let find = "SELECT set_config('search_path', format('pg_catalog, %s, pg_temp', extnamespace::regnamespace), true) \
-            FROM pg_extension WHERE extname = 'credence_snapshots' AND to_regproc('credence.record_of') IS NOT NULL";
+            FROM pg_extension WHERE extname = 'credence_snapshots' AND to_regclass('credence.ledger') IS NOT NULL";
         if db.rows(find, &[]).await?.is_empty() {
-            let words = "This database does not have the extension credence_snapshots, in version 0.2.0 or later.";
+            let words = "This database does not have the extension credence_snapshots, in version 0.3.0 or later.";
             return Err(Trouble::Failed(words.into()));
         }
         db.rows("SELECT credence.require_level('reader', 'use the console')", &[]).await?;
         let row = db.row(include_str!("access.sql"), &[]).await?;
+        if !row.get::<_, bool>("is_upgraded") {
+            let words = "This database is not upgraded yet. An administrator must run SELECT credence_set_format(3).";
+            return Err(Trouble::Failed(words.into()));
+        }
         Ok(Self {
             now: row.get("now"),
             is_reviewer: row.get("is_reviewer"),
-            is_format_2: row.get("is_format_2"),
             is_standby: row.get("is_standby"),
             ledger: row.get("ledger"),
             may_hold: row.get("may_hold"),
@@ -44,8 +46,6 @@ impl Access {
     pub fn obstacle_to_review(&self) -> Option<&'static str> {
         if self.is_standby {
             Some("This server is a standby, which saves no reviews.")
-        } else if !self.is_format_2 {
-            Some("Reviews need format 2, and this database writes format 1.")
         } else {
             (!self.is_reviewer).then_some("Your role can read this decision. Reviewing it takes the reviewer level.")
         }

@@ -1,13 +1,12 @@
--- The fields of Access. The ready-made holds are known by their trigger, and must be bound through their own view.
+-- The fields of Access. The ready-made ledger's holds must be bound through their own view.
 WITH ledger AS (
     SELECT holds.oid AS holds, holds.relnamespace AS schema,
         has_schema_privilege(holds.relnamespace, 'USAGE') AND NOT pg_is_in_recovery()
             AND has_column_privilege(holds.oid, 'ref', 'SELECT') AS is_open
-    FROM credence.bindings
-    JOIN pg_class AS bound ON bound.oid = relation AND bound.relname = 'bound_holds'
-    JOIN pg_class AS holds ON holds.relnamespace = bound.relnamespace AND holds.relname = 'holds'
-    WHERE section = 'holds'
-        AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = holds.oid AND tgfoid = 'credence.allow_only_release'::regproc)
+    FROM credence.ledger AS recorded JOIN pg_class AS cases ON cases.oid = recorded.cases
+    JOIN pg_class AS holds ON holds.relnamespace = cases.relnamespace AND holds.relname = 'holds'
+    JOIN pg_class AS bound ON bound.relnamespace = cases.relnamespace AND bound.relname = 'bound_holds'
+    JOIN credence.bindings ON relation = bound.oid AND section = 'holds'
 ), needs (function, privilege, columns) AS (
     VALUES ('place_hold', 'INSERT', '{case_id, held_by, reason, intervention_point}'::text[]),
         ('release_hold', 'UPDATE', '{released_at, released_by}'), ('release_hold', 'SELECT', '{case_id, released_at}')
@@ -20,7 +19,7 @@ WITH ledger AS (
 )
 SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') AS now,
     has_function_privilege('credence.reviewer_mark()', 'EXECUTE') AS is_reviewer,
-    credence_format() >= 2 AS is_format_2,
+    credence_format() >= 3 AS is_upgraded,
     pg_is_in_recovery() AS is_standby,
     (SELECT schema::regnamespace::text FROM ledger) AS ledger,
     'place_hold' IN (SELECT function FROM usable) AS may_hold,

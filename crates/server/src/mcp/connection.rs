@@ -22,22 +22,26 @@ pub struct Connection {
 
 impl Connection {
     /// Fails at once if the database cannot serve the tools, so that the operator sees it and not the model.
-    pub async fn open(database: Database, schema: &str) -> anyhow::Result<Self> {
-        let client = database.connect(&Login::Configured).await?;
-        let sql = "SELECT extnamespace::regnamespace::text, quote_ident($1), EXISTS ( \
-                SELECT FROM pg_catalog.pg_proc JOIN pg_catalog.pg_namespace ON pg_namespace.oid = pronamespace \
-                WHERE nspname = $1 AND proname = 'decide') \
-            FROM pg_catalog.pg_extension WHERE extname = 'credence_snapshots'";
-        let name = database.name();
-        let found = client.query_typed(sql, &[(&schema, Type::TEXT)]).await?.pop();
-        let found =
-            found.with_context(|| format!("database {name:?} does not have the extension credence_snapshots"))?;
-        ensure!(
-            found.get::<_, bool>(2),
-            "database {name:?} has no ready-made ledger of format 2 in schema {schema:?}; \
-             name its schema with --schema, or call credence_create_ledger(format => 2) or credence_set_format(2)"
-        );
-        Ok(Self { extension_schema: found.get(0), ledger_schema: found.get(1), client: Mutex::new(client), database })
+    pub async fn open(database: Database, schema: Option<&str>) -> anyhow::Result<Self> {
+        let (client, name) = (database.connect(&Login::Configured).await?, database.name());
+        let sql = "SELECT extnamespace::regnamespace::text FROM pg_catalog.pg_extension \
+            WHERE extname = 'credence_snapshots' AND pg_catalog.to_regclass('credence.ledger') IS NOT NULL";
+        let extension = client.query_typed(sql, &[]).await?.pop().with_context(|| {
+            format!("database {name:?} does not have the extension credence_snapshots, in version 0.3.0 or later")
+        })?;
+        let sql = "SELECT name, pg_catalog.quote_ident(name) FROM credence.ready_made_ledger() AS name";
+        let ledger = client.query_typed(sql, &[]).await?.pop().with_context(|| {
+            format!(
+                "database {name:?} has no ready-made ledger; \
+                 call credence_create_ledger(), or after an upgrade credence_set_format(3)"
+            )
+        })?;
+        let found: &str = ledger.get(0);
+        if let Some(schema) = schema {
+            ensure!(schema == found, "database {name:?} has its ledger in schema {found:?}, not in schema {schema:?}");
+        }
+        let (extension_schema, ledger_schema) = (extension.get(0), ledger.get(1));
+        Ok(Self { extension_schema, ledger_schema, client: Mutex::new(client), database })
     }
 
     /// Runs a statement whose parameters are all text, and which gives one row.

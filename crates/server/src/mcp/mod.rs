@@ -28,9 +28,9 @@ pub struct Args {
     /// What identifies the agent in every read and decision, such as '{"model": "underwriter-3"}'
     #[arg(long, value_name = "JSON", value_parser = json_object)]
     meta: Option<Json>,
-    /// The schema of the ready-made ledger
-    #[arg(long, default_value = "ledger")]
-    schema: String,
+    /// Refuse to start unless the ready-made ledger is in this schema
+    #[arg(long)]
+    schema: Option<String>,
 }
 
 fn json_object(text: &str) -> anyhow::Result<Json> {
@@ -40,7 +40,7 @@ fn json_object(text: &str) -> anyhow::Result<Json> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let connection = Connection::open(args.database.resolve()?, &args.schema).await?;
+    let connection = Connection::open(args.database.resolve()?, args.schema.as_deref()).await?;
     Server(Tools::new(connection, args.meta)).serve(stdio::transport()).await?.waiting().await?;
     Ok(())
 }

@@ -1,0 +1,1121 @@
+-- Written by scripts/update-script from the other files in sql/. Edit those, and run it again.
+
+-- The start of the update from the last release: what the new statements do not replace by themselves.
+
+-- after.sql sets the rights of new objects only.
+SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(object)::text, true)
+FROM credence.members();
+
+-- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
+SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads'] || ARRAY(
+    SELECT pg_catalog.format('ALTER VIEW %s SET SCHEMA %s', oid::regclass, relnamespace::regnamespace)
+    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue}'::regclass[])));
+
+DROP TRIGGER old_library ON credence.heads;
+
+DROP FUNCTION credence.attach_upgraded_ledger(schema_name text);
+
+DROP FUNCTION credence.create_detail_write(schema_name text, owner regrole);
+
+DROP FUNCTION credence.create_ledger_steps(schema_name text, owner regrole);
+
+DROP FUNCTION credence.create_ledger_writes(schema_name text);
+
+DROP FUNCTION credence.require_format_2(feature text);
+
+DROP FUNCTION credence.switch_format(format integer, other_locks text[]);
+
+CREATE TABLE credence.ledger (cases regclass PRIMARY KEY);
+
+COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by its table of cases';
+
+SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE cases IN (SELECT oid FROM pg_catalog.pg_class)');
+
+COMMENT ON TABLE credence.formats IS 'Internal: each format after 1 that the database has had';
+
+COMMENT ON FUNCTION credence_format() IS 'The database''s format: 3, or an earlier one until credence_set_format(3)';
+
+CREATE OR REPLACE FUNCTION credence.meet_old_library() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    IF NEW.seq > OLD.seq AND NOT EXISTS (
+        SELECT FROM credence.events WHERE (case_id, seq) = (NEW.case_id COLLATE "default", NEW.seq) AND event LIKE 'hold.%')
+    THEN
+        RAISE EXCEPTION 'this connection has the library of an earlier release of credence_snapshots'
+            USING ERRCODE = '55000', HINT = 'Connect again.';
+    END IF;
+    -- Stopping a case must not fail. With its count of moves kept, the library would skip the later ones.
+    NEW.moved_by := NULL;
+    NEW.moves := 0;
+    RETURN NEW;
+END $$;
+
+COMMENT ON FUNCTION credence.meet_old_library IS 'Internal: lets the library of an earlier release journal only holds';
+
+CREATE TRIGGER old_library BEFORE UPDATE OF moves ON credence.heads
+    FOR EACH ROW WHEN (pg_catalog.current_setting('credence.version', true) IS NULL)
+    EXECUTE FUNCTION credence.meet_old_library();
+
+COMMENT ON TRIGGER old_library ON credence.heads IS 'Fires for connections that have the library of an earlier release';
+
+CREATE OR REPLACE FUNCTION credence.require_section(section text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sections constant text[] := '{cases, claims, evidence, relations, findings, obligations, holds, blockers, sources}';
+BEGIN
+    PERFORM credence.require_administrator('change a binding'), credence.require_argument('section', section);
+    IF section <> ALL (sections) THEN
+        RAISE EXCEPTION 'unknown section %', to_json(section)
+            USING ERRCODE = '22023', HINT = format('The sections are %s.', array_to_string(sections, ', '));
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION credence.save_binding(section text, relation regclass, bound_as text, optional_columns text[])
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    -- Bindings without a format would look like a dump of 0.1.0.
+    INSERT INTO credence.formats SELECT 3 WHERE @extschema@.credence_format() = 3 ON CONFLICT DO NOTHING;
+    INSERT INTO credence.bindings (section, relation, bound_as, optional_columns) VALUES ($1, $2, $3, $4)
+    ON CONFLICT ON CONSTRAINT bindings_pkey DO UPDATE
+        SET relation = $2, bound_as = $3, optional_columns = $4, bound_by = DEFAULT, bound_at = DEFAULT;
+    INSERT INTO credence.binding_witnesses VALUES ($1, $2)
+    ON CONFLICT ON CONSTRAINT binding_witnesses_pkey DO UPDATE SET relation = $2;
+$$;
+
+COMMENT ON FUNCTION credence.guard_row() IS 'Internal: the row triggers of a table that was guarded in format 1';
+
+COMMENT ON FUNCTION credence.guard_decision() IS 'Internal: the row triggers of a guarded table';
+
+CREATE OR REPLACE FUNCTION credence.put_guard(
+    table_name regclass, case_column text, snapshot_column text, meta_column text, on_hold text, options jsonb)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key_columns text[];
+    previous text[];
+    arguments text;
+    partition regclass;
+    relative regclass;
+    dropped text;
+BEGIN
+    PERFORM credence.require_level('writer', 'guard a table');
+    PERFORM credence.require_argument('table_name', table_name), credence.require_argument('case_column', case_column),
+        credence.require_argument('snapshot_column', snapshot_column), credence.require_argument('on_hold', on_hold);
+    IF on_hold NOT IN ('record', 'refuse') THEN
+        RAISE EXCEPTION 'on_hold must be ''record'' or ''refuse'', not %', to_json(on_hold) USING ERRCODE = '22023';
+    ELSIF NOT EXISTS (
+        SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p') AND relpersistence = 'p')
+    THEN
+        RAISE EXCEPTION '% is not a permanent table', table_name USING ERRCODE = '22023',
+            HINT = 'Guard the table that keeps the decisions: not a view, nor a temporary or unlogged table.';
+    ELSIF NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = table_name) THEN
+        RAISE EXCEPTION 'must be owner of table %', table_name USING ERRCODE = '42501';
+    END IF;
+    key_columns := ARRAY(
+        SELECT attname FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS key (number, position), pg_attribute
+        WHERE conrelid = table_name AND contype = 'p' AND attrelid = conrelid AND attnum = number ORDER BY position);
+    IF key_columns = '{}' THEN
+        RAISE EXCEPTION '% has no primary key', table_name USING ERRCODE = '22023',
+            DETAIL = 'The journal names each decision by its key.',
+            HINT = format('ALTER TABLE %s ADD COLUMN id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY', table_name);
+    END IF;
+    PERFORM credence.require_guard_column(table_name, case_column, 'case_column', NULL);
+    PERFORM credence.require_guard_column(table_name, snapshot_column, 'snapshot_column', '{text, varchar, bpchar}');
+    PERFORM credence.require_guard_column(table_name, meta_column, 'meta_column', '{jsonb, json}')
+    WHERE meta_column IS NOT NULL;
+    IF case_column = snapshot_column THEN
+        RAISE EXCEPTION 'case_column and snapshot_column must differ' USING ERRCODE = '22023';
+    ELSIF options ->> 'outcomeColumn' IN (case_column, snapshot_column) THEN
+        RAISE EXCEPTION 'outcome_column must differ from case_column and snapshot_column' USING ERRCODE = '22023';
+    END IF;
+
+    SELECT relation INTO relative FROM credence.guards()
+    WHERE relation <> table_name AND relation IN (
+        SELECT credence.with_partitions(table_name) UNION SELECT pg_partition_ancestors(table_name));
+    IF FOUND THEN
+        RAISE EXCEPTION '% shares its rows with %, which is guarded', table_name, relative
+            USING ERRCODE = '55000', HINT = 'A guard on a partitioned table covers all its partitions.';
+    END IF;
+
+    -- A guard keeps its id, so that its earlier decisions stay verified.
+    previous := (SELECT guard.arguments FROM credence.guards() AS guard WHERE relation = table_name);
+    IF previous[6:] <> key_columns THEN
+        RAISE EXCEPTION 'the primary key of % has changed since it was guarded', table_name USING ERRCODE = '55000',
+            DETAIL = format('The journal names its decisions by (%s).', array_to_string(previous[6:], ', ')),
+            HINT = 'Change it back, or call credence_unguard first: earlier decisions are then no longer followed.';
+    ELSIF EXISTS (
+        SELECT FROM (VALUES (previous[2], case_column), (previous[3], snapshot_column)) AS named (before, now)
+        JOIN pg_attribute ON attrelid = table_name AND attname = before WHERE before <> now)
+    THEN
+        RAISE EXCEPTION '% is already guarded, by other columns', table_name USING ERRCODE = '55000',
+            DETAIL = format('Its case column is %I, and its snapshot column %I.', previous[2], previous[3]),
+            HINT = 'A table has one guard. Give each case a row of its own, or call credence_unguard first.';
+    ELSIF credence.guard_options(previous) ->> 'onHold' = 'refuse' AND on_hold <> 'refuse' THEN
+        RAISE WARNING '% no longer refuses decisions on a held case', table_name
+            USING HINT = 'Guard it again with on_hold => ''refuse'' if it should.';
+    END IF;
+    options := coalesce(options, '{"recordColumns": ["*"]}' || coalesce(credence.guard_options(previous), '{}'))
+        || jsonb_build_object('onHold', on_hold);
+    PERFORM credence.require_guard_options(table_name, options);
+    FOR dropped IN
+        SELECT argument FROM (VALUES ('outcomeColumn', 'outcome_column'), ('scopeColumn', 'scope_column'),
+            ('requireAutonomy', 'require_autonomy')) AS known (name, argument)
+        WHERE credence.guard_options(previous) ? name AND NOT options ? name
+    LOOP
+        RAISE WARNING 'the guard of % no longer has %', table_name, dropped
+            USING HINT = 'A call with record_columns replaces every argument. Give them all again.';
+    END LOOP;
+    SELECT string_agg(quote_literal(argument), ', ') INTO arguments
+    FROM unnest(ARRAY[coalesce(previous[1], gen_random_uuid()::text), case_column, snapshot_column,
+                      coalesce(meta_column, ''), options::text] || key_columns) AS argument;
+
+    -- Triggers fire in the byte order of their names. The freeze comes after the user's own, which may fill in the row;
+    -- the record comes before foreign keys ("RI_…"), so that a stale read is reported as one.
+    EXECUTE format('CREATE OR REPLACE TRIGGER zz_credence_freeze BEFORE INSERT OR UPDATE ON %s '
+        'FOR EACH ROW EXECUTE FUNCTION credence.guard_decision(%s)', table_name, arguments);
+    EXECUTE format('CREATE OR REPLACE TRIGGER "CREDENCE_record" AFTER INSERT OR UPDATE OR DELETE ON %s '
+        'FOR EACH ROW EXECUTE FUNCTION credence.guard_decision(%s)', table_name, arguments);
+    -- Partitions inherit row triggers only.
+    FOR partition IN SELECT credence.with_partitions(table_name) LOOP
+        EXECUTE format('CREATE OR REPLACE TRIGGER credence_no_truncate BEFORE TRUNCATE ON %s '
+            'EXECUTE FUNCTION credence.refuse_change(%L)', partition,
+            'It holds guarded decisions. DELETE is journalled.');
+    END LOOP;
+    PERFORM credence.register_guard(table_name);
+END $$;
+
+CREATE OR REPLACE FUNCTION credence.guard_problems() RETURNS TABLE (problem text, hint text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%s is guarded, but its trigger %s is missing or disabled', partition, name),
+        format('Call credence_guard on %s again, with the same arguments.', relation)
+    FROM credence.guards(), credence.with_partitions(relation) AS partition,
+        unnest('{zz_credence_freeze, CREDENCE_record, credence_no_truncate}'::text[]) AS name
+    WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = partition AND tgname = name AND tgenabled IN ('O', 'A'))
+    UNION ALL
+    SELECT format('%s is guarded, but its column %I is gone', relation, name),
+        format('Call credence_guard on %s again, with the new names.', relation)
+    FROM credence.guards(), credence.guard_options(arguments) AS options, LATERAL (
+        SELECT unnest(arguments[2:4] || arguments[6:] || ARRAY[options ->> 'outcomeColumn', options ->> 'scopeColumn'])
+        UNION SELECT jsonb_array_elements_text(options -> 'recordColumns')) AS used (name)
+    WHERE name NOT IN ('', '*') AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = name)
+    UNION ALL
+    SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
+        'Keep no real cases here. A dump of it restores as an ordinary database.'
+    WHERE credence.is_test_database()
+    UNION ALL
+    SELECT format('%s is guarded, but %s, which inherits from it, is not', relation, child.oid::regclass),
+        format('Call credence_guard on %s too.', child.oid::regclass)
+    FROM credence.guards() JOIN pg_inherits ON inhparent = relation JOIN pg_class AS child ON child.oid = inhrelid
+    WHERE NOT child.relispartition AND child.oid NOT IN (SELECT relation FROM credence.guards())
+    UNION ALL
+    SELECT DISTINCT format('%s lost its guard without credence_unguard, as when a table is dropped', decision_table),
+        format('Restore the table with its triggers. Or accept the loss with credence_unguard_dropped(%L), '
+            'and guard the table that replaces it.', decision_table)
+    FROM credence.lost_guards()
+    WHERE decisions > 0 OR to_regclass(decision_table) NOT IN (SELECT relation FROM credence.guards() UNION SELECT 0)
+    UNION ALL
+    SELECT format('%s is not guarded, but has the former name of %s, which is', decision_table, guard.relation),
+        format('Guard %s. If it needs no guard, call credence_guard on %s again.', decision_table, guard.relation)
+    FROM credence.guarded_tables JOIN credence.guards() AS guard ON arguments[1] = guard_id
+    WHERE to_regclass(decision_table) NOT IN (SELECT relation FROM credence.guards())
+    UNION ALL
+    SELECT format('the guard of %s is a copy of another table''s, so its decisions cannot be deleted', guard.relation),
+        format('If %1$s was restored in place of that table, an administrator calls credence_guard on it again. '
+            'Otherwise call credence_unguard on %1$s.', guard.relation)
+    FROM credence.guarded_tables AS known JOIN credence.guards() AS guard ON arguments[1] = guard_id
+    WHERE guard.relation <> known.relation
+$$;
+
+COMMENT ON FUNCTION credence.facts_of IS
+    'Internal: a case''s rows of credence.decision_facts';
+
+CREATE OR REPLACE VIEW credence.reached_facts WITH (security_barrier) AS
+SELECT * FROM (
+    SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
+    UNION ALL
+    SELECT decision_facts.* FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
+    WHERE NOT (credence.plans_for_every_case() AND credence.reads_every_case())
+) AS facts;
+
+CREATE OR REPLACE VIEW credence_reports.decision_sources WITH (security_barrier) AS
+SELECT case_id, decision_seq, source_ref, kind, uri, meta, meta #>> '{}' AS meta_text, indeterminate
+FROM (
+    SELECT reached_cases.case_id, decision_seq, cited.ref AS source_ref, kind, uri, meta, false AS indeterminate
+    FROM credence.reached_cases, credence.facts_of(reached_cases.case_id),
+        credence.frozen_sources(reached_cases.case_id, CASE WHEN has_sources THEN snapshot_id END) AS frozen,
+        credence.cited_sources AS cited
+    WHERE cited.case_id = reached_cases.case_id AND cited.ref_hash = frozen.ref_hash
+    UNION ALL
+    SELECT case_id, decision_seq, NULL, NULL, NULL, NULL, true
+    FROM credence.reached_cases JOIN credence.decision_facts USING (case_id) WHERE NOT has_sources
+) AS rested_on;
+
+CREATE OR REPLACE VIEW credence_reports.review_queue WITH (security_barrier) AS
+SELECT * FROM (
+    SELECT * FROM credence.standings
+    WHERE credence.plans_for_every_case() AND credence.reads_every_case() AND NOT EXISTS (
+        SELECT FROM credence.unswept WHERE case_id = standings.case_id AND decision_seq = standings.decision_seq)
+    UNION ALL
+    SELECT standings.* FROM credence.reached_cases JOIN credence.standings USING (case_id)
+    WHERE NOT (credence.plans_for_every_case() AND credence.reads_every_case()) AND NOT EXISTS (
+        SELECT FROM credence.unswept WHERE case_id = standings.case_id AND decision_seq = standings.decision_seq)
+    UNION ALL
+    SELECT case_id, decision_seq, 'indeterminate', '{"No sweep has checked this decision yet"}', NULL, NULL, NULL,
+        NULL, NULL, NULL, NULL, NULL, NULL, true, NULL
+    FROM (
+        SELECT case_id, decision_seq, superseded_at, deleted_at, reviewed_at, review_verdict FROM credence.decision_facts
+        WHERE (case_id, decision_seq) IN (SELECT case_id, decision_seq FROM credence.unswept)
+            AND credence.plans_for_every_case() AND credence.reads_every_case()
+        UNION ALL
+        SELECT case_id, decision_seq, superseded_at, deleted_at, reviewed_at, review_verdict
+        FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
+        WHERE (case_id, decision_seq) IN (SELECT case_id, decision_seq FROM credence.unswept)
+            AND NOT (credence.plans_for_every_case() AND credence.reads_every_case())
+    ) AS unchecked
+    -- A review takes a decision out of the queue only if it came after the last sweep. An erasure or a reindex deletes
+    -- the results of that sweep, and so brings back every decision that is not known to be overturned.
+    WHERE superseded_at IS NULL AND deleted_at IS NULL AND (reviewed_at IS NULL
+        OR review_verdict IS DISTINCT FROM 'overturned' AND NOT EXISTS (
+            SELECT FROM credence.unswept
+            WHERE case_id = unchecked.case_id AND decision_seq = unchecked.decision_seq AND seq > decision_seq))
+) AS queue;
+
+CREATE FUNCTION credence.add_source(schema_name text, kind text, uri text, meta jsonb) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    INSERT INTO sources (kind, uri, meta) VALUES ($2, $3, $4) ON CONFLICT DO NOTHING;
+    RETURN @extschema@.credence_source_ref($2, $3, $4);
+END $$;
+
+COMMENT ON FUNCTION credence.add_source IS 'Internal: the body of ledger.add_source';
+
+CREATE FUNCTION credence.assert_claim(
+    schema_name text, case_id text, subject text, key text, value jsonb, status text, sources text[])
+RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    asserted text;
+BEGIN
+    PERFORM credence.require_argument('case_id', $2), credence.require_argument('subject', $3),
+        credence.require_argument('key', $4), credence.require_argument('value', $5);
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    INSERT INTO claims AS claim (case_id, subject, key, value, status)
+    VALUES ($2, $3, $4, $5, coalesce($6, 'reported'))
+    ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
+        status = CASE WHEN $6 IS NULL AND claim.withdrawn_at IS NULL THEN claim.status ELSE excluded.status END,
+        withdrawn_at = NULL
+    RETURNING claim.ref INTO asserted;
+    IF cardinality($7) > 0 THEN
+        INSERT INTO evidence AS link (case_id, claim_ref, source_ref) SELECT DISTINCT $2, asserted, unnest($7)
+        ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL WHERE link.retracted_at IS NOT NULL;
+    END IF;
+    RETURN asserted;
+END $$;
+
+COMMENT ON FUNCTION credence.assert_claim IS 'Internal: the body of ledger.assert_claim';
+
+CREATE FUNCTION credence.assert_detailed_claim(
+    schema_name text, case_id text, subject text, key text, value jsonb, detail jsonb, sources text[], status text)
+RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    asserted text;
+BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    -- This is the ledger's own function, so that what the user has added to it applies here too.
+    asserted := assert_claim($2, $3, $4, $5, $8, $7);
+    UPDATE claims AS claim SET detail = $6
+    WHERE (claim.case_id, claim.ref) = ($2, asserted) AND claim.detail IS DISTINCT FROM $6;
+    RETURN asserted;
+END $$;
+
+COMMENT ON FUNCTION credence.assert_detailed_claim IS 'Internal: the body of ledger.assert_claim with a detail';
+
+CREATE FUNCTION credence.withdraw_claim(schema_name text, case_id text, ref text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.require_argument('case_id', $2), credence.require_argument('ref', $3);
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    UPDATE claims AS claim SET withdrawn_at = now() WHERE (claim.case_id, claim.ref) = ($2, $3) AND withdrawn_at IS NULL;
+    IF NOT FOUND AND NOT EXISTS (
+        SELECT FROM claims AS claim WHERE (claim.case_id, claim.ref) = ($2, $3) AND withdrawn_at IS NOT NULL)
+    THEN
+        RAISE EXCEPTION 'case % has no claim %', to_json($2), to_json($3) USING ERRCODE = 'P0002';
+    END IF;
+    RETURN FOUND;
+END $$;
+
+COMMENT ON FUNCTION credence.withdraw_claim IS 'Internal: the body of ledger.withdraw_claim';
+
+CREATE FUNCTION credence.place_hold(schema_name text, case_id text, held_by text, reason text, intervention_point text)
+RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    placed text;
+BEGIN
+    PERFORM credence.require_argument('case_id', $2), credence.require_argument('held_by', $3),
+        credence.require_argument('reason', $4);
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    INSERT INTO holds (case_id, held_by, reason, intervention_point) VALUES ($2, $3, $4, $5) RETURNING ref INTO placed;
+    RETURN placed;
+END $$;
+
+COMMENT ON FUNCTION credence.place_hold IS 'Internal: the body of ledger.place_hold';
+
+CREATE FUNCTION credence.release_hold(schema_name text, case_id text, ref text, released_by text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.require_argument('case_id', $2), credence.require_argument('ref', $3),
+        credence.require_argument('released_by', $4);
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    UPDATE holds AS hold SET released_at = now(), released_by = $4
+    WHERE (hold.case_id, hold.ref) = ($2, $3) AND released_at IS NULL;
+    IF NOT FOUND AND NOT EXISTS (
+        SELECT FROM holds AS hold WHERE (hold.case_id, hold.ref) = ($2, $3) AND released_at IS NOT NULL)
+    THEN
+        RAISE EXCEPTION 'case % has no hold %', to_json($2), to_json($3) USING ERRCODE = 'P0002';
+    END IF;
+    RETURN FOUND;
+END $$;
+
+COMMENT ON FUNCTION credence.release_hold IS 'Internal: the body of ledger.release_hold';
+
+CREATE OR REPLACE FUNCTION credence.decide_once(
+    schema_name text, case_id text, step text, outcome text, read text, meta jsonb, scope jsonb, detail jsonb)
+RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    guarded constant text := format('%I.decisions', schema_name);
+    decision_key constant jsonb := jsonb_build_object('case_id', case_id, 'step', step);
+    result jsonb;
+BEGIN
+    PERFORM credence.require_level('writer', 'make a guarded decision'), credence.require_argument('case_id', case_id),
+        credence.require_argument('step', step), credence.require_argument('outcome', outcome);
+    IF outcome ~ '^[[:space:]]*$' THEN
+        RAISE EXCEPTION 'outcome must not be blank' USING ERRCODE = '22023';
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF NOT (credence.take_step(schema_name, case_id, 'decide', step, to_jsonb(outcome), NULL)).is_replay THEN
+        INSERT INTO decisions (case_id, step, outcome, snapshot_id, meta, scope, detail)
+        VALUES ($2, $3, $4, $5, nullif($6, 'null'), nullif($7, 'null'), $8);
+    END IF;
+    -- The journal has the first result, whatever has become of the row since.
+    SELECT jsonb_build_object('decisionSeq', seq, 'snapshotId', snapshot_id) INTO result FROM credence.events AS recorded
+    WHERE recorded.case_id = $2 AND event = 'decision.recorded'
+        AND jsonb_hash(recorded.detail -> 'key') = jsonb_hash(decision_key) AND recorded.detail -> 'key' = decision_key
+        -- The name outlives a new guard, and the guard outlives a new name.
+        AND (recorded.detail ->> 'table' = guarded OR recorded.detail ->> 'guard' = (
+            SELECT arguments[1] FROM credence.guards() WHERE relation = guarded::regclass))
+    ORDER BY seq LIMIT 1;
+    IF NOT FOUND THEN
+        RAISE EXCEPTION 'the journal has no decision for step % of case %', to_json(step), to_json(case_id)
+            USING ERRCODE = '55000', DETAIL = format('The guard of %s is off, or was at the time.', guarded),
+                HINT = 'Ask an administrator to run credence_check().';
+    END IF;
+    RETURN result;
+END $$;
+
+CREATE OR REPLACE FUNCTION credence.erase_ledger_case(schema_name text, case_id text, reason text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    hidden text;
+    is_held boolean;
+    cited text[];
+BEGIN
+    PERFORM credence.require_administrator('erase a case'), credence.require_argument('case_id', case_id),
+        credence.require_argument('reason', reason);
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        RAISE EXCEPTION 'a case can be cleared from the ledger only under READ COMMITTED' USING ERRCODE = '55000',
+            DETAIL = 'This transaction would miss the rows that were written after it began.',
+            HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    SELECT name INTO hidden FROM unnest('{cases, claims, sources, evidence, relations, findings, obligations, holds,
+        blockers, steps, decisions}'::text[]) AS name WHERE row_security_active(name);
+    IF FOUND THEN
+        RAISE EXCEPTION 'row-level security on %.% may hide rows from the erasure', quote_ident(schema_name), hidden
+            USING ERRCODE = '42501', HINT = 'Erase as a superuser, or as an administrator with BYPASSRLS.';
+    ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
+        RAISE EXCEPTION 'case % does not exist', to_json(case_id)
+            USING ERRCODE = 'P0002', HINT = 'credence_erase erases the record of a case that was deleted.';
+    END IF;
+    PERFORM credence.take_step(schema_name, case_id, 'erase_case', 'erase', 'null', NULL);
+    -- Every insert for the case shares this row's lock through its foreign key, so none is under way from here on.
+    PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
+    BEGIN
+        is_held := EXISTS (SELECT FROM holds WHERE holds.case_id = $2 AND released_at IS NULL)
+            OR (@extschema@.credence_current_payload(case_id, host => 'null') #>> '{oversight, held}')::boolean;
+    EXCEPTION WHEN data_exception OR program_limit_exceeded OR object_not_in_prerequisite_state THEN
+        is_held := NULL;
+    END;
+    IF is_held IS NOT FALSE THEN
+        RAISE EXCEPTION 'case % %, so it cannot be erased', to_json(case_id),
+                CASE WHEN is_held THEN 'is held' ELSE 'may be held' END
+            USING ERRCODE = 'CR002', HINT = CASE WHEN is_held THEN 'Wait until a person releases the case.'
+                ELSE 'Its oversight cannot be read. Run credence_check().' END;
+    END IF;
+    -- The fence now journals any hold that it never saw, so that the erasure is the last event.
+    UPDATE holds SET ref = ref WHERE holds.case_id = $2;
+    cited := ARRAY(
+        SELECT source_ref FROM evidence WHERE evidence.case_id = $2
+        UNION SELECT ref FROM credence.cited_sources WHERE cited_sources.case_id = $2);
+
+    -- Only once the record is erased do the triggers let decisions and holds be blanked.
+    PERFORM @extschema@.credence_erase(case_id, reason);
+    UPDATE decisions SET outcome = NULL, meta = NULL, scope = NULL, detail = NULL WHERE decisions.case_id = $2;
+    UPDATE holds SET held_by = '', reason = '', intervention_point = NULL, released_by = NULL WHERE holds.case_id = $2;
+    UPDATE steps SET request_hash = NULL, result = NULL WHERE steps.case_id = $2;
+    -- With its blockers gone, the case must not look as if the agent may act on it.
+    UPDATE cases SET title = NULL, autonomous = nullif(autonomous, true) WHERE cases.case_id = $2;
+    DELETE FROM claims WHERE claims.case_id = $2;
+    DELETE FROM relations WHERE relations.case_id = $2;
+    DELETE FROM findings WHERE findings.case_id = $2;
+    DELETE FROM obligations WHERE obligations.case_id = $2;
+    DELETE FROM blockers WHERE blockers.case_id = $2;
+    -- The lock waits for other cases that are citing one of these right now, and the next statement sees them.
+    PERFORM FROM sources WHERE ref = ANY (cited) ORDER BY ref FOR UPDATE;
+    DELETE FROM sources WHERE ref = ANY (cited) AND NOT EXISTS (SELECT FROM evidence WHERE source_ref = sources.ref);
+END $$;
+
+CREATE FUNCTION credence.schema_of(relation regclass) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    RETURN (pg_identify_object_as_address('pg_class'::regclass, relation, 0)).object_names[1];
+END $$;
+
+COMMENT ON FUNCTION credence.schema_of IS 'Internal: the name that a table''s schema has now';
+
+CREATE OR REPLACE FUNCTION credence.ready_made_ledger() RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT credence.schema_of(cases) FROM credence.ledger JOIN pg_class ON pg_class.oid = cases
+$$;
+
+COMMENT ON FUNCTION credence.ready_made_ledger IS 'Internal: the schema of the ready-made ledger, if there is one';
+
+CREATE FUNCTION credence.record_ledger(schema_name text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    DELETE FROM credence.ledger WHERE cases <> format('%I.cases', schema_name)::regclass;
+    INSERT INTO credence.ledger VALUES (format('%I.cases', schema_name)::regclass) ON CONFLICT DO NOTHING;
+$$;
+
+COMMENT ON FUNCTION credence.record_ledger IS 'Internal: notes where the ready-made ledger is';
+
+CREATE FUNCTION credence.ledger_owner(schema_name text) RETURNS regrole
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relowner FROM pg_class WHERE oid = format('%I.claims', schema_name)::regclass
+$$;
+
+COMMENT ON FUNCTION credence.ledger_owner IS 'Internal: the role that gets whatever is added to a ready-made ledger';
+
+CREATE OR REPLACE FUNCTION credence.create_ledger_tables(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+
+    CREATE TABLE cases (case_id text PRIMARY KEY, title text, autonomous boolean);
+    COMMENT ON TABLE cases IS 'The cases; row-level security here decides who reaches their snapshots';
+
+    CREATE TABLE claims (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        ref text,
+        subject text NOT NULL,
+        key text NOT NULL,
+        value jsonb NOT NULL,
+        status text NOT NULL DEFAULT 'reported' CHECK (status IN ('assumed', 'inferred', 'reported', 'verified')),
+        asserted_at timestamptz NOT NULL DEFAULT now(),
+        withdrawn_at timestamptz,
+        detail jsonb,
+        CONSTRAINT claims_pkey PRIMARY KEY (case_id, ref));
+    COMMENT ON TABLE claims IS 'What the agent believes; in force until withdrawn';
+
+    CREATE TABLE sources (
+        ref text PRIMARY KEY,
+        kind text NOT NULL,
+        uri text NOT NULL,
+        meta jsonb NOT NULL DEFAULT '{}');
+    COMMENT ON TABLE sources IS 'Documents and other origins of claims, named by their content and never updated';
+
+    CREATE TABLE evidence (
+        case_id text,
+        claim_ref text,
+        source_ref text REFERENCES sources,
+        retracted_at timestamptz,
+        CONSTRAINT evidence_pkey PRIMARY KEY (case_id, claim_ref, source_ref),
+        FOREIGN KEY (case_id, claim_ref) REFERENCES claims ON DELETE CASCADE);
+    CREATE INDEX evidence_of_source ON evidence (source_ref);
+    COMMENT ON TABLE evidence IS 'Which source a claim rests on; in force until retracted, while its claim is';
+    COMMENT ON INDEX evidence_of_source IS 'Finds whether any case still cites a source';
+
+    CREATE TABLE relations (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        ref text,
+        kind text NOT NULL,
+        from_ref text NOT NULL,
+        to_ref text NOT NULL,
+        withdrawn_at timestamptz,
+        PRIMARY KEY (case_id, ref));
+    COMMENT ON TABLE relations IS 'How two things bear on each other; in force until withdrawn';
+
+    CREATE TABLE findings (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        ref text,
+        kind text NOT NULL DEFAULT 'unknown',
+        subject text,
+        key text,
+        summary text NOT NULL,
+        status text NOT NULL DEFAULT 'open' CHECK (status IN ('open', 'resolved', 'dismissed')),
+        reason text CONSTRAINT dismissal_needs_reason
+            CHECK (status <> 'dismissed' OR coalesce(btrim(reason), '') <> ''),
+        PRIMARY KEY (case_id, ref));
+    COMMENT ON TABLE findings IS 'What the agent knows it does not know; in force while open';
+
+    CREATE TABLE obligations (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        ref text,
+        description text NOT NULL,
+        owed_by text,
+        due_at timestamptz CONSTRAINT due_in_years_1_to_9999
+            CHECK (due_at >= '0001-01-01 00:00+00' AND due_at < '10000-01-01 00:00+00'),
+        status text NOT NULL DEFAULT 'open' CHECK (status IN ('open', 'met', 'waived')),
+        PRIMARY KEY (case_id, ref));
+    COMMENT ON TABLE obligations IS 'What the agent is still owed; in force while open';
+
+    CREATE TABLE holds (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        ref text,
+        held_by text NOT NULL,
+        reason text NOT NULL,
+        intervention_point text,
+        placed_at timestamptz NOT NULL DEFAULT now(),
+        released_at timestamptz,
+        released_by text,
+        PRIMARY KEY (case_id, ref));
+    COMMENT ON TABLE holds IS 'Each time a person stopped the case; in force until released, and never deleted';
+
+    CREATE TABLE blockers (
+        case_id text NOT NULL REFERENCES cases ON DELETE CASCADE,
+        reason text NOT NULL,
+        cleared_at timestamptz);
+    CREATE INDEX blockers_of_case ON blockers (case_id);
+    ALTER TABLE blockers REPLICA IDENTITY FULL;
+    COMMENT ON TABLE blockers IS 'Other reasons why the agent may not act alone; in force until cleared';
+    COMMENT ON INDEX blockers_of_case IS 'Finds a case''s blockers';
+
+    PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
+END $$;
+
+COMMENT ON FUNCTION credence.create_ledger_tables IS 'Internal: the ready-made ledger''s tables of what is known';
+
+CREATE FUNCTION credence.create_ledger_steps(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name text;
+BEGIN
+    -- The functions that write these tables come next, and an overload would make the user's own calls ambiguous.
+    SELECT oid::regprocedure INTO name FROM pg_proc
+    WHERE pronamespace = quote_ident(schema_name)::regnamespace AND proname IN ('apply', 'decide', 'erase_case');
+    IF FOUND THEN
+        RAISE duplicate_function USING MESSAGE = format('function %s already exists', name);
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+
+    CREATE TABLE steps (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        call text CHECK (call IN ('apply', 'decide', 'erase_case')),
+        step text,
+        turn bigint,
+        request_hash text,
+        result jsonb,
+        taken_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (case_id, call, step),
+        UNIQUE (case_id, turn));
+    COMMENT ON TABLE steps IS 'The calls that have taken effect, so that a replay changes nothing';
+
+    CREATE TABLE decisions (
+        case_id text REFERENCES cases ON DELETE CASCADE,
+        step text,
+        outcome text,
+        detail jsonb,
+        meta jsonb,
+        scope jsonb,
+        snapshot_id text,
+        decided_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (case_id, step));
+    COMMENT ON TABLE decisions IS 'What the agent decided; guarded, and refused while the case is held';
+
+    FOREACH name IN ARRAY '{steps, decisions}'::text[] LOOP
+        EXECUTE format('ALTER TABLE %1$I OWNER TO %2$s, ENABLE ROW LEVEL SECURITY; '
+            'CREATE POLICY follows_cases ON %1$I USING (EXISTS (SELECT FROM cases WHERE cases.case_id = %1$I.case_id)); '
+            'COMMENT ON POLICY follows_cases ON %1$I IS %3$L',
+            name, credence.ledger_owner(schema_name), 'A role has the rows of the cases that it sees');
+    END LOOP;
+    PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
+END $$;
+
+COMMENT ON FUNCTION credence.create_ledger_steps IS 'Internal: the ready-made ledger''s tables of what the agent did';
+
+CREATE FUNCTION credence.ledger_views() RETURNS TABLE (section text, columns text, filter text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ VALUES
+    ('claims', 'case_id, ref, subject, key, value, status, detail', 'WHERE withdrawn_at IS NULL'),
+    ('evidence', 'case_id, claim_ref, source_ref', 'WHERE retracted_at IS NULL'),
+    ('relations', 'case_id, ref, kind, from_ref, to_ref', 'WHERE withdrawn_at IS NULL'),
+    ('findings', 'case_id, ref, summary, kind, subject, key', $w$WHERE status = 'open'$w$),
+    ('obligations', 'case_id, ref, description, owed_by, due_at', $w$WHERE status = 'open'$w$),
+    ('holds', 'case_id, ref, held_by, reason, released_at IS NOT NULL AS released, intervention_point, released_by', ''),
+    ('blockers', 'case_id, reason', 'WHERE cleared_at IS NULL'),
+    ('sources', 'ref, kind, uri, meta', '')
+$$;
+
+COMMENT ON FUNCTION credence.ledger_views IS 'Internal: what a freeze reads of each table of the ready-made ledger';
+
+CREATE FUNCTION credence.create_ledger_view(schema_name text, section text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    EXECUTE (
+        SELECT format('CREATE VIEW %1$I.%2$I WITH (security_invoker) AS SELECT %3$s FROM %1$I.%4$I %5$s; '
+            'ALTER VIEW %1$I.%2$I OWNER TO %6$s; COMMENT ON VIEW %1$I.%2$I IS %7$L',
+            schema_name, 'bound_' || $2, columns, $2, filter, credence.ledger_owner(schema_name),
+            'What a freeze reads of ' || $2)
+        FROM credence.ledger_views() AS view WHERE view.section = $2);
+END $$;
+
+COMMENT ON FUNCTION credence.create_ledger_view IS 'Internal: one section''s view in the ready-made ledger';
+
+CREATE OR REPLACE FUNCTION credence.create_ledger_triggers(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rule record;
+BEGIN
+    FOR rule IN SELECT * FROM (VALUES
+        ('cases', 'refuse_reuse', 'AFTER INSERT OR UPDATE OF case_id', 'ROW',
+         $f$@extschema@.credence_refuse_reuse('case_id')$f$,
+         'The id of a deleted case with a journal is not used again'),
+        ('claims', 'prepare', 'BEFORE INSERT OR UPDATE OF ref, subject, key, value, status', 'ROW',
+         'credence.prepare_claim()', 'Fills in the ref, and refuses what a freeze would refuse'),
+        ('claims', 'check_detail', 'BEFORE INSERT OR UPDATE OF detail', 'ROW WHEN (NEW.detail IS NOT NULL)',
+         'credence.check_detail()', 'Refuses a detail that a freeze would refuse'),
+        ('sources', 'prepare', 'BEFORE INSERT', 'ROW', 'credence.prepare_source()', 'Fills in the ref'),
+        ('sources', 'never_updated', 'BEFORE UPDATE', 'ROW',
+         $f$credence.refuse_change('A source is named by its content. Add a new one.')$f$, 'Refuses UPDATE'),
+        ('holds', 'only_release', 'BEFORE UPDATE', 'ROW', 'credence.allow_only_release()', 'A hold is released once'),
+        ('holds', 'never_deleted', 'BEFORE DELETE', 'ROW',
+         $f$credence.refuse_change('Holds are released, never removed.')$f$, 'Refuses DELETE'),
+        ('holds', 'never_truncated', 'BEFORE TRUNCATE', 'STATEMENT',
+         $f$credence.refuse_change('Holds are released, never removed.')$f$, 'Refuses TRUNCATE'),
+        ('holds', 'fence', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
+         $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed hold')
+        ) AS rules (relation, name, events, each, function, comment)
+        UNION ALL
+        SELECT item || 's', 'fill_ref', 'BEFORE INSERT', 'ROW WHEN (NEW.ref IS NULL)',
+            format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
+        FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
+    LOOP
+        -- The user may have dropped a table that they do not need.
+        CONTINUE WHEN to_regclass(format('%I.%I', schema_name, rule.relation)) IS NULL OR EXISTS (
+            SELECT FROM pg_trigger
+            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND tgname = rule.name);
+        EXECUTE format('CREATE TRIGGER %3$I %4$s ON %1$I.%2$I FOR EACH %5$s EXECUTE FUNCTION %6$s; '
+            'COMMENT ON TRIGGER %3$I ON %1$I.%2$I IS %7$L',
+            schema_name, rule.relation, rule.name, rule.events, rule.each, rule.function, rule.comment);
+    END LOOP;
+    -- A logical replication worker fires no other kind.
+    IF EXISTS (
+        SELECT FROM pg_trigger
+        WHERE tgrelid = to_regclass(format('%I.holds', schema_name)) AND tgname = 'fence' AND tgenabled = 'O')
+    THEN
+        EXECUTE format('ALTER TABLE %I.holds ENABLE ALWAYS TRIGGER fence', schema_name);
+    END IF;
+END $$;
+
+CREATE FUNCTION credence.guard_ledger_decisions(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    decisions constant regclass := to_regclass(format('%I.decisions', schema_name));
+BEGIN
+    IF decisions IN (SELECT relation FROM credence.guards()) THEN
+        PERFORM credence.register_guard(decisions);
+    ELSIF decisions IS NOT NULL THEN
+        PERFORM @extschema@.credence_guard(decisions, record_columns => '{*}', meta_column => 'meta',
+            on_hold => 'refuse', outcome_column => 'outcome', scope_column => 'scope');
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.guard_ledger_decisions IS 'Internal: guards the ready-made ledger''s table of decisions';
+
+CREATE FUNCTION credence.ledger_functions(schema_name text)
+RETURNS TABLE (name text, signature text, parameters text, target regproc, definition text, comment text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT name, format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, '(^|, )\w+ ([^ ,]+)[^,]*', '\1\2', 'g')),
+        parameters, ('credence.' || target)::regproc,
+        format('FUNCTION %I.%I(%s) RETURNS %s LANGUAGE sql RETURN credence.%I(credence.schema_of(%L::regclass), %s)',
+            schema_name, name, parameters, result, target, format('%I.cases', schema_name),
+            regexp_replace(parameters, '(^|, )(\w+)[^,]*', '\1\2', 'g')),
+        comment
+    FROM (VALUES
+        ('add_source', 'add_source', 'text', $p$kind text, uri text, meta jsonb DEFAULT '{}'::jsonb$p$,
+         'Adds a source unless it is there, and returns its ref'),
+        ('assert_claim', 'assert_claim', 'text',
+         'case_id text, subject text, key text, value jsonb, status text DEFAULT NULL::text, '
+            'sources text[] DEFAULT NULL::text[]',
+         'Puts a claim in force with its sources, and returns its ref; one in force keeps its status unless given one'),
+        -- Both forms have sources in the sixth place. Otherwise a call of six untyped arguments would fit either.
+        ('assert_claim', 'assert_detailed_claim', 'text',
+         'case_id text, subject text, key text, value jsonb, detail jsonb, sources text[] DEFAULT NULL::text[], '
+            'status text DEFAULT NULL::text',
+         'Puts a claim in force with its detail, such as a confidence, a quote and a page'),
+        ('withdraw_claim', 'withdraw_claim', 'boolean', 'case_id text, ref text',
+         'Withdraws a claim; false if it was withdrawn already'),
+        ('place_hold', 'place_hold', 'text',
+         'case_id text, held_by text, reason text, intervention_point text DEFAULT NULL::text',
+         'Stops a case, and returns the ref of the new hold'),
+        ('release_hold', 'release_hold', 'boolean', 'case_id text, ref text, released_by text',
+         'Releases a hold for good; false if it was released already'),
+        ('apply', 'apply_changes', 'jsonb', 'case_id text, step text, changes jsonb',
+         'Makes a batch of changes, once for a case and step, and returns their refs'),
+        ('decide', 'decide_once', 'jsonb',
+         'case_id text, step text, outcome text, read text DEFAULT NULL::text, meta jsonb DEFAULT NULL::jsonb, '
+            'scope jsonb DEFAULT NULL::jsonb, detail jsonb DEFAULT NULL::jsonb',
+         'Makes a guarded decision, once for a case and step'),
+        ('erase_case', 'erase_ledger_case', 'void', 'case_id text, reason text',
+         'Clears a case''s words from the ledger, and erases its record; for administrators')
+        ) AS functions (name, target, result, parameters, comment)
+$$;
+
+COMMENT ON FUNCTION credence.ledger_functions IS
+    'Internal: each function of the ready-made ledger; its parameters are spelled as PostgreSQL prints them';
+
+CREATE FUNCTION credence.create_ledger_function(schema_name text, target regproc) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    EXECUTE (
+        SELECT format('CREATE %1$s; ALTER FUNCTION %2$s OWNER TO %3$s; COMMENT ON FUNCTION %2$s IS %4$L',
+            definition, signature, credence.ledger_owner(schema_name), comment)
+        FROM credence.ledger_functions(schema_name) AS listed WHERE listed.target = $2);
+END $$;
+
+COMMENT ON FUNCTION credence.create_ledger_function IS 'Internal: the ready-made ledger''s function that forwards to this';
+
+CREATE FUNCTION credence.is_ledger_of_format_1(schema_name text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT NOT EXISTS (
+        SELECT FROM pg_trigger
+        WHERE tgrelid = to_regclass(format('%I.claims', schema_name)) AND tgfoid = 'credence.check_detail'::regproc
+        UNION ALL
+        SELECT FROM pg_attribute WHERE attrelid = to_regclass(format('%I.steps', schema_name)) AND attname = 'request_hash'
+            AND to_regclass(format('%I.bound_sources', schema_name)) IS NOT NULL)
+$$;
+
+COMMENT ON FUNCTION credence.is_ledger_of_format_1 IS 'Internal: whether a ready-made ledger has the tables of format 1';
+
+CREATE FUNCTION credence.extend_ledger_of_format_1(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ledger constant text := quote_ident(schema_name);
+    claims constant regclass := ledger || '.claims';
+    view record;
+    writer text;
+BEGIN
+    EXECUTE format('ALTER TABLE %s ADD COLUMN detail jsonb', claims);
+    EXECUTE format('CREATE INDEX evidence_of_source ON %1$s.evidence (source_ref); '
+        'COMMENT ON INDEX %1$s.evidence_of_source IS %2$L', ledger, 'Finds whether any case still cites a source');
+    FOR view IN SELECT *, to_regclass(format('%s.bound_%s', ledger, section)) AS relation_id FROM (VALUES
+        ('claims', 'detail',
+         'SELECT case_id, ref, subject, key, value, status FROM %s.claims WHERE withdrawn_at IS NULL'),
+        ('holds', 'released_by',
+         'SELECT case_id, ref, held_by, reason, released_at IS NOT NULL AS released, intervention_point FROM %s.holds')
+        ) AS views (section, name, query)
+    LOOP
+        CONTINUE WHEN view.relation_id IS NULL;
+        PERFORM credence.add_view_column(
+            view.relation_id, format('%s.%s', ledger, view.section)::regclass, view.name, format(view.query, ledger));
+        PERFORM @extschema@.credence_bind(section, relation)
+        FROM credence.bindings WHERE section = view.section AND relation = view.relation_id;
+    END LOOP;
+    PERFORM credence.create_ledger_view(schema_name, 'sources'), credence.create_ledger_steps(schema_name);
+    PERFORM @extschema@.credence_bind('sources', (ledger || '.bound_sources')::regclass),
+        credence.guard_ledger_decisions(schema_name);
+    -- This lets nobody change or remove a row, and the guard still asks for the writer level.
+    FOR writer IN
+        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid, aclexplode(relacl || attacl)
+        WHERE pg_class.oid = claims AND privilege_type = 'INSERT' AND grantee <> relowner
+    LOOP
+        EXECUTE format('GRANT SELECT, INSERT ON %1$s.steps, %1$s.decisions TO %2$s', ledger, writer);
+    END LOOP;
+EXCEPTION WHEN duplicate_column OR duplicate_table OR duplicate_function OR duplicate_object THEN
+    RAISE EXCEPTION 'the ledger cannot be brought up to date: %', SQLERRM USING ERRCODE = '55000',
+        DETAIL = 'The upgrade adds an object of that name to the ready-made ledger. Nothing was changed.',
+        HINT = 'Rename yours, and try again.';
+END $$;
+
+COMMENT ON FUNCTION credence.extend_ledger_of_format_1 IS 'Internal: adds what such a ledger lacks, and binds it';
+
+CREATE FUNCTION credence.unrecorded_ledger() RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT nspname::text
+    FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE tgfoid = 'credence.prepare_claim'::regproc AND relname = 'claims' AND EXISTS (
+        SELECT FROM credence.bindings
+        LEFT JOIN pg_rewrite ON ev_class = relation
+        LEFT JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
+        LEFT JOIN pg_class AS view ON view.oid IN (relation, refobjid) AND view.relname = 'bound_claims'
+        WHERE section = 'claims' AND (tgrelid IN (relation, refobjid) OR view.relnamespace = pg_namespace.oid))
+$$;
+
+COMMENT ON FUNCTION credence.unrecorded_ledger IS 'Internal: the schema of the ready-made ledger that is bound';
+
+CREATE FUNCTION credence.is_released_function(function oid, parameters text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+    SELECT (proname, left(encode(sha256(convert_to(body, 'UTF8')), 'hex'), 16)) IN (
+            ('add_source', 'd91532ab74fbc870'), ('assert_claim', '906bdec840a64713'), ('assert_claim', '97bf644c147e95ad'),
+            ('withdraw_claim', '30db2e17d7c0aaa8'), ('place_hold', '42da1db30097a2e5'),
+            ('release_hold', 'acc4331cba6c9c36'), ('apply', '200527fca85211f3'), ('decide', '58aaebd9dce31e29'),
+            ('erase_case', '5dfbe605ca878786'))
+        AND pg_get_function_arguments(oid) = parameters AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
+        AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
+    FROM pg_proc,
+        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), '\s+', ' ', 'g') AS body
+    WHERE oid = function
+$$;
+
+COMMENT ON FUNCTION credence.is_released_function IS 'Internal: whether a ledger''s function is as a release made it';
+
+CREATE FUNCTION credence.upgrade_ledger_functions(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ours constant oid[] := ARRAY(SELECT to_regprocedure(signature) FROM credence.ledger_functions(schema_name));
+    listed record;
+    present regprocedure;
+BEGIN
+    FOR listed IN SELECT * FROM credence.ledger_functions(schema_name) LOOP
+        -- The user may have put a function with other parameters in its place, whose calls ours would make ambiguous.
+        present := coalesce(to_regprocedure(listed.signature), (
+            SELECT min(oid) FROM pg_proc
+            WHERE pronamespace = quote_ident(schema_name)::regnamespace AND proname = listed.name
+                AND array_position(ours, oid) IS NULL));
+        IF present IS NULL THEN
+            PERFORM credence.create_ledger_function(schema_name, listed.target);
+        ELSIF credence.is_released_function(present, listed.parameters) THEN
+            EXECUTE 'CREATE OR REPLACE ' || listed.definition;
+        ELSIF NOT EXISTS (
+            SELECT FROM pg_depend
+            WHERE (classid, objid, refclassid, refobjid) = ('pg_proc'::regclass, present, 'pg_proc'::regclass, listed.target))
+        THEN
+            RAISE WARNING 'function % was edited, so it was left as it is', present
+                USING DETAIL = 'Updates of the extension may not reach it, and it may fail if its schema is renamed.',
+                    HINT = 'To get the released one, drop it and call credence_set_format(3) again.';
+        END IF;
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.upgrade_ledger_functions IS
+    'Internal: replaces a ledger''s released functions, adds the missing ones, and names those that the user edited';
+
+CREATE OR REPLACE FUNCTION credence.locks_of_upgrade(schema_name text) RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format(statement, relation, schema_name)
+    FROM (VALUES
+        ('cases', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
+        ('claims', 'LOCK TABLE %s IN ACCESS EXCLUSIVE MODE'),
+        ('evidence', 'LOCK TABLE %s IN SHARE MODE'),
+        ('holds', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
+        ('bound_claims', 'ALTER VIEW %s SET SCHEMA %I'),
+        ('bound_holds', 'ALTER VIEW %s SET SCHEMA %I')
+        ) AS locks (name, statement), to_regclass(format('%I.%I', schema_name, name)) AS relation
+    WHERE relation IS NOT NULL AND (credence.is_ledger_of_format_1(schema_name)
+        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgname = 'fence' AND tgenabled = 'O'))
+$$;
+
+CREATE OR REPLACE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
+    PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
+        credence.record_ledger(schema_name);
+END $$;
+
+COMMENT ON FUNCTION credence.upgrade_ledger IS 'Internal: brings a ready-made ledger up to date, and records where it is';
+
+CREATE FUNCTION credence.require_format(format integer) RETURNS void
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.require_argument('format', format);
+    IF format NOT BETWEEN 1 AND 3 THEN
+        RAISE EXCEPTION 'unknown format %', format USING ERRCODE = '22023', HINT = 'The newest format is 3.';
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.require_format IS 'Internal: refuses a format that this release does not have or exceed';
+
+CREATE FUNCTION credence.upgrade_guards() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unrecorded regclass;
+BEGIN
+    -- Where a guard's triggers have been copied, nobody knows which table is the true one.
+    INSERT INTO credence.guarded_tables (guard_id, relation, decision_table, first_partitions)
+    SELECT arguments[1], relation, relation, ARRAY(SELECT credence.with_partitions(relation))
+    FROM (SELECT *, count(*) OVER (PARTITION BY arguments[1]) AS tables FROM credence.guards()) AS guard
+    WHERE tables = 1 AND arguments[1] NOT IN (SELECT guard_id FROM credence.lifted_guards)
+    ON CONFLICT DO NOTHING;
+    FOR unrecorded IN
+        SELECT relation FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
+        ORDER BY relation::text
+    LOOP
+        RAISE WARNING 'the guard of % records none of its columns', unrecorded
+            USING DETAIL = 'The journal has each decision, but not what was decided, nor any later change of the row.',
+                HINT = 'Call credence_guard on it again: with the same arguments to record every column, or with '
+                    'record_columns to choose.';
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.upgrade_guards IS
+    'Internal: ties each guard to its table, and names those that record no columns';
+
+CREATE OR REPLACE FUNCTION credence_set_format(format integer) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ledgers text[];
+BEGIN
+    PERFORM credence.require_administrator('set the format'), credence.require_format(format);
+    IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = 'credence.heads'::regclass) THEN
+        RAISE EXCEPTION 'this database receives its store by subscription' USING ERRCODE = '55000',
+            DETAIL = 'Rows that are added here would collide with the publisher''s, and replication would stop.',
+            HINT = 'Call it on the publisher, and here only once the subscription is dropped.';
+    END IF;
+    ledgers := coalesce(
+        nullif(ARRAY(SELECT credence.ready_made_ledger()), '{}'), ARRAY(SELECT credence.unrecorded_ledger()));
+    -- Every transaction that writes history locks a row of credence.heads first, so none straddles the upgrade.
+    PERFORM credence.lock_together(ARRAY(
+        SELECT credence.locks_of_upgrade(unnest(ledgers))
+        UNION ALL SELECT 'LOCK TABLE credence.heads IN EXCLUSIVE MODE' WHERE @extschema@.credence_format() < 3));
+    INSERT INTO credence.formats SELECT 3 WHERE @extschema@.credence_format() < 3;
+    PERFORM credence.upgrade_ledger(unnest(ledgers));
+    PERFORM credence.upgrade_guards(), @extschema@.credence_reindex();
+END $$;
+
+COMMENT ON FUNCTION credence_set_format IS
+    'Brings the database, its ready-made ledger, its guards and its index up to date, to at least this format';
+
+CREATE OR REPLACE FUNCTION credence_create_ledger(schema_name text DEFAULT 'ledger') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bound record;
+BEGIN
+    PERFORM credence.require_administrator('create a ledger'), credence.require_argument('schema_name', schema_name);
+    IF octet_length(schema_name) NOT BETWEEN 1 AND 63 OR schema_name IN ('credence', '$user') THEN
+        RAISE EXCEPTION 'a ledger cannot be in a schema named %', to_json(schema_name) USING ERRCODE = '22023';
+    END IF;
+    -- Two calls at once take turns, so that the second is refused.
+    LOCK TABLE credence.ledger IN EXCLUSIVE MODE;
+    SELECT section, oid::regclass AS relation INTO bound
+    FROM credence.bindings JOIN credence.binding_witnesses USING (section, relation) JOIN pg_class ON oid = relation
+    ORDER BY section <> 'cases', section LIMIT 1;
+    IF FOUND THEN
+        RAISE EXCEPTION 'this database already has a ledger' USING ERRCODE = '55000',
+            DETAIL = format('The section %s is bound to %s. A second ledger would hide the holds of the first.',
+                bound.section, bound.relation),
+            HINT = 'To bring it up to date, call credence_set_format(3). To replace it, unbind each section first.';
+    END IF;
+    DELETE FROM credence.ledger WHERE true;
+    PERFORM @extschema@.credence_set_format(3);
+
+    -- A restore of the schema alone, or DROP EXTENSION, leaves a ledger that nothing binds.
+    IF to_regclass(format('%I.bound_claims', schema_name)) IS NOT NULL THEN
+        PERFORM credence.upgrade_ledger(schema_name);
+    ELSE
+        IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = schema_name) THEN
+            EXECUTE format('CREATE SCHEMA %1$I; COMMENT ON SCHEMA %1$I IS %2$L',
+                schema_name, 'A ledger for credence_snapshots');
+        END IF;
+        PERFORM credence.create_ledger_tables(schema_name), credence.create_ledger_steps(schema_name),
+            credence.create_ledger_triggers(schema_name), credence.record_ledger(schema_name);
+        PERFORM credence.create_ledger_view(schema_name, section) FROM credence.ledger_views();
+        PERFORM credence.create_ledger_function(schema_name, target) FROM credence.ledger_functions(schema_name);
+    END IF;
+    PERFORM @extschema@.credence_bind('cases', format('%I.cases', schema_name)::regclass);
+    PERFORM @extschema@.credence_bind(section, format('%I.%I', schema_name, 'bound_' || section)::regclass)
+    FROM credence.ledger_views();
+    PERFORM credence.guard_ledger_decisions(schema_name);
+END $$;
+
+CREATE OR REPLACE FUNCTION credence_create_ledger(format integer, schema_name text DEFAULT 'ledger') RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT credence.require_format(format);
+    SELECT @extschema@.credence_create_ledger(schema_name);
+$$;
+
+COMMENT ON FUNCTION credence_create_ledger(integer, text) IS 'The same, for a program that needs at least this format';
+
+CREATE OR REPLACE FUNCTION credence.members() RETURNS TABLE (kind text, object text, level text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH member AS (
+        SELECT 'FUNCTION' AS kind, objid::regprocedure::text AS object, proname AS name, refobjid,
+            (proname, pronargs) IN (('credence_guard', 10), ('credence_record_decision', 4)) AS asks_for_level
+        FROM pg_depend JOIN pg_proc ON classid = 'pg_proc'::regclass AND objid = pg_proc.oid WHERE deptype = 'e'
+        UNION ALL
+        SELECT 'TABLE', objid::regclass::text, relname, refobjid, relnamespace = to_regnamespace('credence_reports')
+        FROM pg_depend JOIN pg_class ON classid = 'pg_class'::regclass AND objid = pg_class.oid WHERE deptype = 'e')
+    SELECT kind, object, CASE
+        WHEN name = ANY ('{credence_canonical, credence_hash, credence_source_ref, credence_render_diff,
+            credence_diff_rows, require_argument, check_value, claim_ref, claim_status, credence_format,
+            require_level, guard_options, is_test_database, test_database}') THEN 'public'
+        WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
+            credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
+            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, has_all_holds}') THEN 'public'
+        WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
+            refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
+            assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
+        WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
+        WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
+        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'
+        WHEN name = ANY ('{credence_review, reviewer_mark}') THEN 'reviewer'
+        WHEN name = ANY ('{credence_current_payload, credence_current_hash, credence_payload, credence_diff,
+            credence_assess, credence_assess_decisions, credence_decisions_on_source, credence_as_of, credence_history,
+            can_see, snapshots, events, chunks, timeline, decisions, bindings}') THEN 'reader'
+        WHEN name = ANY ('{credence_snapshot, credence_record_decision, credence_guard, credence_unguard,
+            credence_fence, credence_refuse_reuse, writer_mark, guard_row, guards, with_partitions,
+            require_guard_column, drop_guard, refuse_change}') THEN 'writer'
+        WHEN name = ANY ('{credence_verify, credence_digest, credence_export, credence_check, auditor_mark,
+            heads, host, lifted_guards, binding_witnesses}') THEN 'auditor'
+        ELSE 'administrator' END
+    FROM member JOIN pg_extension ON pg_extension.oid = refobjid AND extname = 'credence_snapshots'
+$$;
+
+-- The end of the update from the last release: what is gone, and the rights of what is new. It must not call the library,
+-- which may be that of a later release by the time that someone runs it.
+
+DROP FOREIGN TABLE credence.unindexed_cases;
+
+-- Each table of the store has a policy for SELECT only, so not even pg_write_all_data can plant a row. An update runs
+-- this too, for the tables that it added.
+DO $$
+DECLARE
+    added record;
+BEGIN
+    FOR added IN
+        SELECT relname, attname IS NOT NULL AS has_cases
+        FROM pg_catalog.pg_class LEFT JOIN pg_catalog.pg_attribute ON attrelid = pg_class.oid AND attname = 'case_id'
+        WHERE relnamespace = 'credence'::regnamespace AND relkind = 'r'
+            AND pg_class.oid NOT IN (SELECT polrelid FROM pg_catalog.pg_policy)
+            AND pg_class.oid IN (
+                SELECT pg_catalog.unnest(extconfig) FROM pg_catalog.pg_extension WHERE extname = 'credence_snapshots')
+    LOOP
+        EXECUTE pg_catalog.format('ALTER TABLE credence.%1$I ENABLE ROW LEVEL SECURITY; '
+            'CREATE POLICY readable ON credence.%1$I FOR SELECT USING (%2$s); '
+            'COMMENT ON POLICY readable ON credence.%1$I IS %3$L', added.relname,
+            CASE WHEN added.has_cases THEN 'credence.can_see(case_id)' ELSE 'true' END, 'Only the owner writes');
+    END LOOP;
+END $$;
+
+-- A GRANT or REVOKE in this script would make all of that object's grants part of the extension, and pg_dump would
+-- leave them out from then on. So no released object is touched.
+DO $$
+DECLARE
+    owner constant regrole := (SELECT relowner FROM pg_catalog.pg_class WHERE oid = 'credence.snapshots'::regclass);
+    member record;
+    grantee text;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    FOR member IN
+        SELECT * FROM credence.members() WHERE object <> ALL (current_setting('credence.released_objects')::text[])
+    LOOP
+        -- ALTER DEFAULT PRIVILEGES may have handed the new object to anyone.
+        FOR grantee IN
+            SELECT 'PUBLIC' UNION SELECT acl.grantee::regrole::text FROM pg_default_acl, aclexplode(defaclacl) AS acl
+            WHERE acl.grantee NOT IN (0, defaclrole) AND defaclrole::regrole::text = quote_ident(current_user)
+        LOOP
+            EXECUTE format('REVOKE ALL ON %s %s FROM %s', member.kind, member.object, grantee);
+        END LOOP;
+        EXECUTE format('ALTER %s %s OWNER TO %s', member.kind, member.object, owner);
+        IF member.level = 'public' THEN
+            EXECUTE format('GRANT %s ON %s %s TO PUBLIC',
+                CASE member.kind WHEN 'TABLE' THEN 'SELECT' ELSE 'EXECUTE' END, member.kind, member.object);
+        END IF;
+    END LOOP;
+END $$;

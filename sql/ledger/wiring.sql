@@ -1,0 +1,88 @@
+-- What ties the ready-made ledger's tables to the extension: the views that are bound, the triggers and the guard.
+
+CREATE FUNCTION credence.ledger_views() RETURNS TABLE (section text, columns text, filter text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ VALUES
+    ('claims', 'case_id, ref, subject, key, value, status, detail', 'WHERE withdrawn_at IS NULL'),
+    ('evidence', 'case_id, claim_ref, source_ref', 'WHERE retracted_at IS NULL'),
+    ('relations', 'case_id, ref, kind, from_ref, to_ref', 'WHERE withdrawn_at IS NULL'),
+    ('findings', 'case_id, ref, summary, kind, subject, key', $w$WHERE status = 'open'$w$),
+    ('obligations', 'case_id, ref, description, owed_by, due_at', $w$WHERE status = 'open'$w$),
+    ('holds', 'case_id, ref, held_by, reason, released_at IS NOT NULL AS released, intervention_point, released_by', ''),
+    ('blockers', 'case_id, reason', 'WHERE cleared_at IS NULL'),
+    ('sources', 'ref, kind, uri, meta', '')
+$$;
+COMMENT ON FUNCTION credence.ledger_views IS 'Internal: what a freeze reads of each table of the ready-made ledger';
+
+-- Without security_invoker, a grant on the whole schema would let a tenant bypass the tables' policies.
+CREATE FUNCTION credence.create_ledger_view(schema_name text, section text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    EXECUTE (
+        SELECT format('CREATE VIEW %1$I.%2$I WITH (security_invoker) AS SELECT %3$s FROM %1$I.%4$I %5$s; '
+            'ALTER VIEW %1$I.%2$I OWNER TO %6$s; COMMENT ON VIEW %1$I.%2$I IS %7$L',
+            schema_name, 'bound_' || $2, columns, $2, filter, credence.ledger_owner(schema_name),
+            'What a freeze reads of ' || $2)
+        FROM credence.ledger_views() AS view WHERE view.section = $2);
+END $$;
+COMMENT ON FUNCTION credence.create_ledger_view IS 'Internal: one section''s view in the ready-made ledger';
+
+CREATE FUNCTION credence.create_ledger_triggers(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rule record;
+BEGIN
+    FOR rule IN SELECT * FROM (VALUES
+        ('cases', 'refuse_reuse', 'AFTER INSERT OR UPDATE OF case_id', 'ROW',
+         $f$@extschema@.credence_refuse_reuse('case_id')$f$,
+         'The id of a deleted case with a journal is not used again'),
+        ('claims', 'prepare', 'BEFORE INSERT OR UPDATE OF ref, subject, key, value, status', 'ROW',
+         'credence.prepare_claim()', 'Fills in the ref, and refuses what a freeze would refuse'),
+        ('claims', 'check_detail', 'BEFORE INSERT OR UPDATE OF detail', 'ROW WHEN (NEW.detail IS NOT NULL)',
+         'credence.check_detail()', 'Refuses a detail that a freeze would refuse'),
+        ('sources', 'prepare', 'BEFORE INSERT', 'ROW', 'credence.prepare_source()', 'Fills in the ref'),
+        ('sources', 'never_updated', 'BEFORE UPDATE', 'ROW',
+         $f$credence.refuse_change('A source is named by its content. Add a new one.')$f$, 'Refuses UPDATE'),
+        ('holds', 'only_release', 'BEFORE UPDATE', 'ROW', 'credence.allow_only_release()', 'A hold is released once'),
+        ('holds', 'never_deleted', 'BEFORE DELETE', 'ROW',
+         $f$credence.refuse_change('Holds are released, never removed.')$f$, 'Refuses DELETE'),
+        ('holds', 'never_truncated', 'BEFORE TRUNCATE', 'STATEMENT',
+         $f$credence.refuse_change('Holds are released, never removed.')$f$, 'Refuses TRUNCATE'),
+        ('holds', 'fence', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
+         $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed hold')
+        ) AS rules (relation, name, events, each, function, comment)
+        UNION ALL
+        SELECT item || 's', 'fill_ref', 'BEFORE INSERT', 'ROW WHEN (NEW.ref IS NULL)',
+            format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
+        FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
+    LOOP
+        -- The user may have dropped a table that they do not need.
+        CONTINUE WHEN to_regclass(format('%I.%I', schema_name, rule.relation)) IS NULL OR EXISTS (
+            SELECT FROM pg_trigger
+            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND tgname = rule.name);
+        EXECUTE format('CREATE TRIGGER %3$I %4$s ON %1$I.%2$I FOR EACH %5$s EXECUTE FUNCTION %6$s; '
+            'COMMENT ON TRIGGER %3$I ON %1$I.%2$I IS %7$L',
+            schema_name, rule.relation, rule.name, rule.events, rule.each, rule.function, rule.comment);
+    END LOOP;
+    -- A logical replication worker fires no other kind.
+    IF EXISTS (
+        SELECT FROM pg_trigger
+        WHERE tgrelid = to_regclass(format('%I.holds', schema_name)) AND tgname = 'fence' AND tgenabled = 'O')
+    THEN
+        EXECUTE format('ALTER TABLE %I.holds ENABLE ALWAYS TRIGGER fence', schema_name);
+    END IF;
+END $$;
+COMMENT ON FUNCTION credence.create_ledger_triggers IS 'Internal: the triggers that the ready-made ledger lacks';
+
+-- DROP EXTENSION takes a guard away. A restore of the schema alone keeps it, but not the store's note of it.
+CREATE FUNCTION credence.guard_ledger_decisions(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    decisions constant regclass := to_regclass(format('%I.decisions', schema_name));
+BEGIN
+    IF decisions IN (SELECT relation FROM credence.guards()) THEN
+        PERFORM credence.register_guard(decisions);
+    ELSIF decisions IS NOT NULL THEN
+        PERFORM @extschema@.credence_guard(decisions, record_columns => '{*}', meta_column => 'meta',
+            on_hold => 'refuse', outcome_column => 'outcome', scope_column => 'scope');
+    END IF;
+END $$;
+COMMENT ON FUNCTION credence.guard_ledger_decisions IS 'Internal: guards the ready-made ledger''s table of decisions';

@@ -1,0 +1,88 @@
+-- Bringing the ready-made ledger of any release up to date, from what the catalog shows.
+
+-- Before format 3 nothing recorded where the ledger is. It is known by our trigger on its claims, since the user may have
+-- bound views of their own over its tables.
+CREATE FUNCTION credence.unrecorded_ledger() RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT nspname::text
+    FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE tgfoid = 'credence.prepare_claim'::regproc AND relname = 'claims' AND EXISTS (
+        SELECT FROM credence.bindings
+        LEFT JOIN pg_rewrite ON ev_class = relation
+        LEFT JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
+        LEFT JOIN pg_class AS view ON view.oid IN (relation, refobjid) AND view.relname = 'bound_claims'
+        WHERE section = 'claims' AND (tgrelid IN (relation, refobjid) OR view.relnamespace = pg_namespace.oid))
+$$;
+COMMENT ON FUNCTION credence.unrecorded_ledger IS 'Internal: the schema of the ready-made ledger that is bound';
+
+-- The hashes are of the bodies in 0.1.0 and 0.2.0, without the extension's schema and with single spaces.
+CREATE FUNCTION credence.is_released_function(function oid, parameters text) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+    SELECT (proname, left(encode(sha256(convert_to(body, 'UTF8')), 'hex'), 16)) IN (
+            ('add_source', 'd91532ab74fbc870'), ('assert_claim', '906bdec840a64713'), ('assert_claim', '97bf644c147e95ad'),
+            ('withdraw_claim', '30db2e17d7c0aaa8'), ('place_hold', '42da1db30097a2e5'),
+            ('release_hold', 'acc4331cba6c9c36'), ('apply', '200527fca85211f3'), ('decide', '58aaebd9dce31e29'),
+            ('erase_case', '5dfbe605ca878786'))
+        AND pg_get_function_arguments(oid) = parameters AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
+        AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
+    FROM pg_proc,
+        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), '\s+', ' ', 'g') AS body
+    WHERE oid = function
+$$;
+COMMENT ON FUNCTION credence.is_released_function IS 'Internal: whether a ledger''s function is as a release made it';
+
+CREATE FUNCTION credence.upgrade_ledger_functions(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ours constant oid[] := ARRAY(SELECT to_regprocedure(signature) FROM credence.ledger_functions(schema_name));
+    listed record;
+    present regprocedure;
+BEGIN
+    FOR listed IN SELECT * FROM credence.ledger_functions(schema_name) LOOP
+        -- The user may have put a function with other parameters in its place, whose calls ours would make ambiguous.
+        present := coalesce(to_regprocedure(listed.signature), (
+            SELECT min(oid) FROM pg_proc
+            WHERE pronamespace = quote_ident(schema_name)::regnamespace AND proname = listed.name
+                AND array_position(ours, oid) IS NULL));
+        IF present IS NULL THEN
+            PERFORM credence.create_ledger_function(schema_name, listed.target);
+        ELSIF credence.is_released_function(present, listed.parameters) THEN
+            EXECUTE 'CREATE OR REPLACE ' || listed.definition;
+        ELSIF NOT EXISTS (
+            SELECT FROM pg_depend
+            WHERE (classid, objid, refclassid, refobjid) = ('pg_proc'::regclass, present, 'pg_proc'::regclass, listed.target))
+        THEN
+            RAISE WARNING 'function % was edited, so it was left as it is', present
+                USING DETAIL = 'Updates of the extension may not reach it, and it may fail if its schema is renamed.',
+                    HINT = 'To get the released one, drop it and call credence_set_format(3) again.';
+        END IF;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION credence.upgrade_ledger_functions IS
+    'Internal: replaces a ledger''s released functions, adds the missing ones, and names those that the user edited';
+
+-- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
+CREATE FUNCTION credence.locks_of_upgrade(schema_name text) RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format(statement, relation, schema_name)
+    FROM (VALUES
+        ('cases', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
+        ('claims', 'LOCK TABLE %s IN ACCESS EXCLUSIVE MODE'),
+        ('evidence', 'LOCK TABLE %s IN SHARE MODE'),
+        ('holds', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
+        ('bound_claims', 'ALTER VIEW %s SET SCHEMA %I'),
+        ('bound_holds', 'ALTER VIEW %s SET SCHEMA %I')
+        ) AS locks (name, statement), to_regclass(format('%I.%I', schema_name, name)) AS relation
+    WHERE relation IS NOT NULL AND (credence.is_ledger_of_format_1(schema_name)
+        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgname = 'fence' AND tgenabled = 'O'))
+$$;
+COMMENT ON FUNCTION credence.locks_of_upgrade IS
+    'Internal: statements that take the locks for which upgrade_ledger would have to wait';
+
+CREATE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
+    PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
+        credence.record_ledger(schema_name);
+END $$;
+COMMENT ON FUNCTION credence.upgrade_ledger IS 'Internal: brings a ready-made ledger up to date, and records where it is';

@@ -1,0 +1,140 @@
+//! The decisions that rested on a source.
+
+use std::collections::BTreeSet;
+
+use credence_core::{chunk::SourceSearch, text::quoted};
+
+use super::for_each_reached;
+use crate::{
+    access::{Caller, Reach},
+    binding::Sight,
+    error::{Error, Result, SqlState},
+    pg::{
+        self, Rows, Sql,
+        scope::{self, Instant},
+    },
+    store::{
+        chunks::CaseChunks,
+        decisions,
+        index::{
+            self,
+            sources::{self, Doubtful},
+        },
+    },
+};
+
+/// Expiry can erase most of a database's cases, and a warning is not worth reading them all.
+const MOST_COUNTED: usize = 10;
+
+pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut Rows) -> Result<()> {
+    scope::at(Instant::Statement, || {
+        index::require_whole()?;
+        let source_ref = match shortened(given) {
+            Some(prefix) => completed(given, &prefix)?.unwrap_or_else(|| given.into()),
+            None => given.into(),
+        };
+        let (mut found, mut left_out) = (false, 0u64);
+        // The index says which cases to read. Decisions with unknown sources are only counted, unless asked for.
+        let mut cases: BTreeSet<_> = sources::citing(&source_ref, None)?.into_values().flatten().collect();
+        let (doubtful_cases, are_all) = reached_doubtful_cases((!include_indeterminate).then_some(MOST_COUNTED))?;
+        for doubtful in doubtful_cases {
+            if include_indeterminate || doubtful.is_restored || cases.contains(&doubtful.case_id) {
+                cases.insert(doubtful.case_id);
+            } else {
+                left_out += doubtful.decisions as u64;
+            }
+        }
+        for_each_reached(decisions::cases(Some(&Vec::from_iter(cases)))?, |case_id| {
+            let chunks = CaseChunks::remembering(case_id)?;
+            let mut search = SourceSearch::new(|candidate: &str| candidate == source_ref);
+            for decision in decisions::of_case(case_id)? {
+                let snapshot = chunks.open_unless_erased(decision.snapshot_id)?;
+                let matches = snapshot.map(|snapshot| search.matches(&snapshot)).transpose()?.flatten();
+                match matches.map(|matches| !matches.is_empty()) {
+                    Some(false) => {}
+                    None if !include_indeterminate => left_out += 1,
+                    rests => {
+                        found |= rests.is_some();
+                        rows.push(&decision.columns(case_id, &[Sql::Bool(rests.is_none())]))?;
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        if left_out > 0 {
+            let count = if are_all { left_out.to_string() } else { format!("at least {left_out}") };
+            pg::warn(
+                Error::new(SqlState::WARNING, format!("{count} other decision(s) may have rested on this source"))
+                    .detail("Their snapshots were erased, or their sources were not recorded.")
+                    .hint("Pass include_indeterminate => true to list them."),
+            );
+        }
+        if !found && in_any_snapshot(&source_ref, None)?.is_empty() {
+            pg::warn(
+                Error::new(SqlState::WARNING, format!("no snapshot has a source {}", quoted(given)))
+                    .hint("Give the source's ref, or the short form that reports print. It may be mistyped."),
+            );
+        }
+        Ok(())
+    })
+}
+
+/// The caller's cases with decisions whose sources are unknown, and whether these are all of them. If they are not, at
+/// least one is certain to be left out of the answer.
+fn reached_doubtful_cases(most: Option<usize>) -> Result<(Vec<Doubtful>, bool)> {
+    let (mut reach, mut reached) = (Reach::of(Caller::current()), Vec::new());
+    let first = sources::doubtful_cases(most)?;
+    let are_all = most.is_none_or(|most| first.len() < most);
+    for doubtful in first {
+        if reach.includes(&doubtful.case_id)? {
+            reached.push(doubtful);
+        }
+    }
+    if are_all || reached.iter().any(|doubtful| !doubtful.is_restored) {
+        return Ok((reached, are_all));
+    }
+    if reach.caller.sight_to_read() == Sight::Every {
+        return reached_doubtful_cases(None);
+    }
+    let own = reach.caller.cases()?.all(Sight::Own)?;
+    let own = own.iter().map(|(case_id, outcome)| outcome.clone().map(|()| &**case_id)).collect::<Result<Vec<_>>>()?;
+    Ok((sources::doubtful_among(&own)?, true))
+}
+
+/// The start of a ref that `credence_source_ref` made, as people copy it; None for anything else, or for a whole ref.
+/// A ref of the user's own is never completed, since `doc-1` is not short for `doc-12`.
+fn shortened(given: &str) -> Option<String> {
+    let plain = given.trim().trim_end_matches(['…', '.']).to_ascii_lowercase();
+    let digits = plain.strip_prefix("source:").unwrap_or(&plain);
+    let is_hex = !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let is_long_enough = digits.len() >= 12 || digits.len() < plain.len();
+    Some(format!("source:{digits}")).filter(|prefix| is_hex && is_long_enough && (digits.len() < 64 || prefix != given))
+}
+
+fn completed(given: &str, prefix: &str) -> Result<Option<String>> {
+    let mut found = in_any_snapshot(given, Some(prefix))?;
+    if found.len() > 1 && !found.contains(given) {
+        let some: Vec<&str> = found.iter().take(5).map(String::as_str).collect();
+        return Err(Error::bad_argument(format!("{} is the start of {} source refs", quoted(given), found.len()))
+            .detail(format!("Among them are {}.", some.join(", ")))
+            .hint("Give more of the ref."));
+    }
+    Ok(found.take(given).or_else(|| found.pop_first()))
+}
+
+/// The ref itself, and the generated ones that start with `prefix`, in all the snapshots that the caller reaches,
+/// whether or not a decision rests on them.
+fn in_any_snapshot(reference: &str, prefix: Option<&str>) -> Result<BTreeSet<String>> {
+    let is_generated = |candidate: &str| candidate.len() == "source:".len() + 64;
+    let wanted = |candidate: &str| {
+        candidate == reference
+            || (is_generated(candidate) && prefix.is_some_and(|prefix| candidate.starts_with(prefix)))
+    };
+    let (mut found, mut reach) = (BTreeSet::new(), Reach::of(Caller::current()));
+    for (candidate, cases) in sources::citing(reference, prefix)?.into_iter().filter(|(candidate, _)| wanted(candidate))
+    {
+        let reached = cases.iter().map(|case_id| reach.includes(case_id)).find(|reached| !matches!(reached, Ok(false)));
+        found.extend(reached.transpose()?.map(|_| candidate));
+    }
+    Ok(found)
+}
