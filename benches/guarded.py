@@ -48,29 +48,26 @@ def inserts_a_second(db: Database, table: str, notify: str, synchronous_commit: 
 
 
 def throughput() -> None:
-    baseline, ours, older = "a trigger that calls the baseline", "`credence_guard`", "… in format 1"
+    baseline = "a trigger that calls the baseline"
     commits = ["off", "on"]
     rates: dict[tuple[str, str], list[float]] = {}
-    with database("guarded inserts") as db, database("the same in format 1", format=1) as db_1:
+    with database("guarded inserts") as db:
         prepare(db, CASES)
-        prepare(db_1, CASES)
         contenders = {
-            baseline: (db, "by_hand", "off"),
-            ours: (db, "guarded", "on"),
-            "… with `credence.notify` off": (db, "guarded", "off"),
-            older: (db_1, "guarded", "on"),
+            baseline: ("by_hand", "off"),
+            "`credence_guard`": ("guarded", "on"),
+            "… with `credence.notify` off": ("guarded", "off"),
         }
         for _, commit, label in itertools.product(range(ROUNDS), commits, contenders):
-            rates.setdefault((label, commit), []).append(inserts_a_second(*contenders[label], commit))
+            rates.setdefault((label, commit), []).append(inserts_a_second(db, *contenders[label], commit))
 
-    def ratio(label: str, to: str, commit: str) -> str:
-        return figure(statistics.median(rates[label, commit]) / statistics.median(rates[to, commit]))
+    def ratio(label: str, commit: str) -> str:
+        return figure(statistics.median(rates[label, commit]) / statistics.median(rates[baseline, commit]))
 
     def cell(label: str, commit: str) -> str:
-        return f"{figure(statistics.median(rates[label, commit]))} (**{ratio(label, baseline, commit)}×**)"
+        return f"{figure(statistics.median(rates[label, commit]))} (**{ratio(label, commit)}×**)"
 
     rows = [[label, *(cell(label, commit) for commit in commits)] for label in contenders]
-    rows.append(["format 2, as a share of format 1", *(ratio(ours, older, commit) for commit in commits)])
     print_table(["inserts a second", *(f"`synchronous_commit` {commit}" for commit in commits)], rows)
 
 

@@ -55,16 +55,16 @@ class Database:
 
 
 @contextmanager
-def database(purpose: str, with_ledger: bool = True, format: int = 2) -> Iterator[Database]:
+def database(purpose: str, with_ledger: bool = True) -> Iterator[Database]:
     """A new database with the extension, the ready-made ledger and the baseline, or else an empty one."""
     print(f"==> Measuring {purpose}", file=sys.stderr)
     with psycopg.connect(dbname="postgres", autocommit=True) as admin:
-        db_name = f"bench_{format}"
+        db_name = "bench"
         admin.execute(f"CREATE DATABASE {db_name}")
         db = Database(db_name)
         try:
             if with_ledger:
-                db.run(f"CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger({format}), setseed(0)")
+                db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger(), setseed(0)")
                 db.run((Path(__file__).parent / "baseline.sql").read_text())
             yield db
         finally:

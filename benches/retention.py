@@ -6,9 +6,8 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Database, Stopwatch, backend_growth, database, figure, peak_private_bytes, print_table
-
 import reports
+from harness import Database, Stopwatch, backend_growth, database, figure, peak_private_bytes, print_table
 
 Figures = dict[str, float]
 

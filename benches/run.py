@@ -10,11 +10,10 @@ import calls
 import chart
 import guarded
 import psycopg
+import reports
 import retention
 import scale
 import writes
-
-import reports
 
 
 def print_machine() -> None:

@@ -1,7 +1,6 @@
 -- Adopts the tables of schema.sql with views, triggers and one index. No column is added or changed.
 
 CREATE EXTENSION credence_snapshots;
-SELECT credence_set_format(2);
 SELECT credence_grant('desk_owner', 'writer');
 SELECT credence_grant('desk_agent', 'writer');
 

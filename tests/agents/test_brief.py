@@ -188,7 +188,7 @@ def test_a_made_up_payload_names_no_other_tenants_source(db, new_role):
     assert PAYSLIP["uri"] in nobody.one("SELECT credence_render_brief(%s)", brief(db))
 
 
-def test_a_brief_works_in_format_1(new_database, ledger_template):
+def test_a_brief_of_claims_alone_leaves_autonomy_undetermined(new_database, ledger_template):
     db = new_database(template=ledger_template)
     db.claim(db.add_case(), "income", 1)
     assert [answer["value"] for answer in brief(db)["answers"]] == [1]

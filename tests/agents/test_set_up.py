@@ -2,12 +2,20 @@
 
 import pytest
 
-from support import psql, run
+from support import format_1, psql, run
 from support.agents import APPLY, HOLD, INTAKE, apply, claim, decide, decide_sql, everything
 from support.cases import problems
-from support.checks import reports
+from support.checks import faults
+from support.format_1 import UPGRADE
 
-SWITCH = "SELECT credence_set_format(2)"
+
+@pytest.fixture
+def old(empty):
+    """A ledger of format 1, which has no objects for agents. Its policy on cases is dropped."""
+    format_1.restore(empty).run(
+        "DROP POLICY own_team ON ledger.cases; ALTER TABLE ledger.cases DISABLE ROW LEVEL SECURITY"
+    )
+    return empty
 
 
 def assert_works(db):
@@ -29,10 +37,10 @@ def assert_works(db):
         "CREATE FUNCTION ledger.erase_case(text, text) RETURNS int RETURN 1",
     ],
 )
-def test_a_name_that_is_the_users_fails_the_switch_whole(db, own):
-    db.run(own)
-    assert own.split("ledger.")[1][:5] in db.refuses("55000", SWITCH)
-    assert db.rows("SELECT credence_format(), to_regclass('ledger.bound_sources')") == [(1, None)]
+def test_a_name_that_is_the_users_fails_the_upgrade_whole(old, own):
+    old.run(own)
+    assert own.split("ledger.")[1][:5] in old.refuses("55000", UPGRADE)
+    assert old.rows("SELECT credence_format(), to_regclass('ledger.bound_sources')") == [(1, None)]
 
 
 def test_the_calls_find_their_rows_by_index(db):
@@ -48,32 +56,32 @@ def test_the_calls_find_their_rows_by_index(db):
         assert db.rows(scans) == before
 
 
-def test_the_new_objects_belong_to_the_ledgers_owner(db, new_role):
+def test_the_new_objects_belong_to_the_ledgers_owner(old, new_role):
     owner = new_role()
     relations = "FROM pg_class WHERE relnamespace = 'ledger'::regnamespace AND relkind IN ('r', 'v')"
-    for relation in db.column(f"SELECT oid::regclass::text {relations}"):
-        db.run(f"ALTER TABLE {relation} OWNER TO {owner}")
-    db.run(f"ALTER SCHEMA ledger OWNER TO {owner}; {SWITCH}; {SWITCH}")
-    assert db.column(f"SELECT DISTINCT relowner::regrole::text {relations}") == [owner]
+    for relation in old.column(f"SELECT oid::regclass::text {relations}"):
+        old.run(f"ALTER TABLE {relation} OWNER TO {owner}")
+    old.run(f"ALTER SCHEMA ledger OWNER TO {owner}; {UPGRADE}; {UPGRADE}")
+    assert old.column(f"SELECT DISTINCT relowner::regrole::text {relations}") == [owner]
     functions = "pronamespace = 'ledger'::regnamespace AND proname IN ('apply', 'decide', 'erase_case')"
-    assert db.column(f"SELECT proowner::regrole::text FROM pg_proc WHERE {functions}") == [owner] * 3
-    assert_works(db)
+    assert old.column(f"SELECT proowner::regrole::text FROM pg_proc WHERE {functions}") == [owner] * 3
+    assert_works(old)
 
 
-def test_tenants_from_before_the_switch_need_no_grant_and_stay_apart(db, new_role):
+def test_tenants_from_before_the_upgrade_need_no_grant_and_stay_apart(old, new_role):
     agents, onlooker = new_role(), new_role()
-    db.run(f"""ALTER TABLE ledger.cases ADD COLUMN tenant name DEFAULT current_user, ENABLE ROW LEVEL SECURITY;
+    old.run(f"""ALTER TABLE ledger.cases ADD COLUMN tenant name DEFAULT current_user, ENABLE ROW LEVEL SECURITY;
                CREATE POLICY tenant ON ledger.cases USING (tenant = current_user);
                GRANT USAGE ON SCHEMA ledger TO {agents}, {onlooker};
                GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA ledger TO {agents};
-               GRANT SELECT ON ALL TABLES IN SCHEMA ledger TO {onlooker}; {SWITCH}""")
-    us, them = (db.connect(new_role(f"IN ROLE {agents}")) for _ in range(2))
+               GRANT SELECT ON ALL TABLES IN SCHEMA ledger TO {onlooker}; {UPGRADE}""")
+    us, them = (old.connect(new_role(f"IN ROLE {agents}")) for _ in range(2))
     apply(us, "intake", INTAKE)
     assert "writer" in us.refuses("42501", *decide_sql("approve"))
-    db.run("SELECT credence_grant(%s, 'writer')", agents)
+    old.run("SELECT credence_grant(%s, 'writer')", agents)
     decide(us, "approve")
 
-    before = everything(db)
+    before = everything(old)
     for call in [(APPLY, "c", "intake", INTAKE), (APPLY, "c", "stop", {"hold": HOLD}), decide_sql("approve")]:
         them.refuses("P0002", *call)
     them.refuses("42501", "INSERT INTO ledger.steps (case_id, call, step) VALUES ('c', 'apply', 'next')")
@@ -81,14 +89,12 @@ def test_tenants_from_before_the_switch_need_no_grant_and_stay_apart(db, new_rol
         assert us.rows(f"TABLE {table}") and not them.rows(f"TABLE {table}")
         us.refuses("42501", f"DELETE FROM {table}")
         us.refuses("42501", f"UPDATE {table} SET step = 'other'")
-        assert not db.one("SELECT has_table_privilege(%s, %s, 'INSERT')", onlooker, table)
-    assert everything(db) == before
+        assert not old.one("SELECT has_table_privilege(%s, %s, 'INSERT')", onlooker, table)
+    assert everything(old) == before
 
 
 def test_the_calls_work_in_any_schema_and_ignore_temporary_tables(bare):
-    bare.run(
-        """SELECT credence_create_ledger(2, 'Odd "name"'); CREATE TEMP TABLE steps (); CREATE TEMP TABLE cases ()"""
-    )
+    bare.run("""SELECT credence_create_ledger('Odd "name"'); CREATE TEMP TABLE steps (); CREATE TEMP TABLE cases ()""")
     ledger = '"Odd ""name"""'
     bare.run(f"SELECT {ledger}.apply('c', 'intake', %s)", {**INTAKE, "resolve": ["debts"]})
     assert bare.one(f"SELECT {ledger}.decide('c', 'approve', 'approved')")["decisionSeq"] == 2
@@ -108,14 +114,14 @@ def test_a_restored_schema_is_taken_up(db, empty):
     empty.run("SELECT credence_create_ledger()")
     assert empty.one("SELECT count(*) FROM credence.guarded_tables") == 1
     assert_works(empty)
-    assert reports(empty) == []
+    assert faults(empty) == []
 
 
 def test_a_ledger_that_outlived_the_extension_is_guarded_again(db):
     db.run("DROP EXTENSION credence_snapshots CASCADE; CREATE EXTENSION credence_snapshots")
     db.run("SELECT credence_create_ledger()")
     assert_works(db)
-    assert reports(db) == []
+    assert faults(db) == []
 
 
 def test_a_restored_database_remembers_its_steps(db, empty):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import Client, cases
+from support import Client, cases, format_1
 
 
 def digest(db: Client) -> dict:
@@ -37,10 +37,12 @@ def test_it_has_only_the_cases_that_moved(db, loan):
     assert case_ids(archive(db, digest(db), start)) == ["new", "other"]
 
 
-def test_later_events_and_a_later_format_do_not_change_it(db, loan):
+@pytest.mark.parametrize("is_of_format_1", [False, True])
+def test_later_events_and_a_later_format_do_not_change_it(db, loan, is_of_format_1):
+    if is_of_format_1:
+        format_1.rewrite_history(db)
     end = digest(db)
     before = archive(db, end)
-    db.run("SELECT credence_set_format(2)")
     db.hold()
     db.freeze(db.add_case("new"))
     db.run("SELECT credence_snapshot('c', meta => jsonb_build_object('n', n)) FROM generate_series(1, 1100) AS n")
@@ -86,7 +88,7 @@ def test_a_head_that_the_journal_lacks_is_warned_of_and_the_rest_goes_out(db, lo
 def test_bad_digests_are_refused_before_any_line(db, loan):
     start, call = digest(db), "SELECT credence_archive(%s::jsonb, %s::jsonb) LIMIT 1"
     db.freeze()
-    assert 'Case "c" has seq 8 in since' in db.refuses("22023", call, start, digest(db))
+    assert 'Case "c" has seq 10 in since' in db.refuses("22023", call, start, digest(db))
     assert "digest must not be NULL" in db.refuses("22023", call, None, start)
     assert "malformed digest" in db.refuses("22023", call, start, {"heads": 1})
 
@@ -95,7 +97,7 @@ def test_bad_digests_are_refused_before_any_line(db, loan):
 def test_it_takes_an_auditor(db, loan, new_role, level):
     other = db.as_role(new_role(), level)
     other.refuses("42501", "SELECT credence_archive(%s) LIMIT 1", digest(db))
-    other.refuses("42501", "SELECT credence.export_to_head('c', 7, NULL)")
+    other.refuses("42501", "SELECT credence.export_to_head('c', 9, NULL)")
 
 
 def test_an_auditor_makes_it_in_a_read_only_transaction(db, loan, new_role):

@@ -90,7 +90,7 @@ def test_an_erasure_excuses_only_what_came_before_it(db, loan, superuser):
     db.run("SELECT credence_erase('c', 'asked to')")
     assert db.freeze("c", cases.META) == loan.released
     superuser.run("DELETE FROM credence.chunks WHERE case_id = 'c'")
-    assert found(db) == {"content_damaged": f"the manifest of snapshot {loan.released} is missing (seq 9)"}
+    assert found(db) == {"content_damaged": f"the manifest of snapshot {loan.released} is missing (seq 11)"}
     db.refuses("XX001", "SELECT credence_payload(%s)", loan.released)
     db.refuses("55000", "SELECT credence_payload(%s)", loan.held)
 

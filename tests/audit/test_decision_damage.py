@@ -3,7 +3,7 @@
 from support import cases
 from support.damage import for_a_moment, found
 
-FIRST = 'decision {"id":1} of public.approvals, recorded at seq 3, '
+FIRST = 'decision {"id":1} of public.approvals, recorded at seq 4, '
 
 
 def test_a_decision_that_is_gone_without_decision_deleted_is_named(loan, superuser):
@@ -53,7 +53,7 @@ def test_a_key_that_was_deleted_properly_and_used_again_is_still_checked(db, loa
     db.run("INSERT INTO approvals (id, case_id, meta) VALUES (1, 'c', %s)", cases.META)
     assert found(db) == {}
     superuser.run("DELETE FROM approvals WHERE id = 1")
-    assert "recorded at seq 9, is gone" in found(db)["decision_missing"]
+    assert "recorded at seq 11, is gone" in found(db)["decision_missing"]
 
 
 def test_decisions_are_still_checked_after_an_erasure_a_rename_and_a_new_guard(db, loan, superuser):

@@ -17,7 +17,7 @@ def wipe(superuser):
 
 
 def test_a_digest_has_the_head_of_each_journal(db, digest):
-    last = db.dicts('SELECT case_id AS "caseId", seq, hash FROM credence.events WHERE seq = 7 ORDER BY case_id')
+    last = db.dicts('SELECT case_id AS "caseId", seq, hash FROM credence.events WHERE seq = 9 ORDER BY case_id')
     assert digest == {"version": 1, "heads": last}
     assert db.one("SELECT credence_digest('other')") == {"version": 1, "heads": last[1:]}
     empty = db.one("SELECT credence_digest(%s)", db.add_case("new"))
@@ -35,21 +35,21 @@ def test_honest_work_after_a_digest_is_no_problem(db, digest):
 
 def test_only_the_digest_shows_a_history_rewritten_with_every_hash(db, digest, superuser, tmp_path):
     saved = cases.save_digest(db, tmp_path)
-    superuser.run("UPDATE credence.events SET actor = 'somebody_else' WHERE case_id = 'c' AND seq = 3")
+    superuser.run("UPDATE credence.events SET actor = 'somebody_else' WHERE case_id = 'c' AND seq = 4")
     rechain(superuser)
     cases.decide(db)
     assert found(db) == {}
-    assert found(db, digest) == {"history_rewritten": "seq 7 is not the row that the digest saw"}
+    assert found(db, digest) == {"history_rewritten": "seq 9 is not the row that the digest saw"}
     bundle = cases.export(db, tmp_path)
     assert credence("verify", bundle, check=False).returncode == 0
     assert credence("verify", bundle, "--digest", saved, check=False).returncode == 1
 
 
 def test_only_the_digest_shows_a_history_cut_short_without_a_trace(db, digest, superuser):
-    superuser.run("DELETE FROM credence.events WHERE case_id = 'c' AND seq = 7")
-    superuser.run("UPDATE credence.heads SET seq = 6 WHERE case_id = 'c'")
+    superuser.run("DELETE FROM credence.events WHERE case_id = 'c' AND seq = 9")
+    superuser.run("UPDATE credence.heads SET seq = 8 WHERE case_id = 'c'")
     assert found(db) == {}
-    assert found(db, digest) == {"history_cut_short": "the digest saw seq 7, which the journal lacks"}
+    assert found(db, digest) == {"history_cut_short": "the digest saw seq 9, which the journal lacks"}
     db.freeze(meta={"model": "underwriter-4"})
     assert found(db, digest).keys() == {"history_rewritten"}
 
@@ -63,7 +63,7 @@ def test_the_digest_names_a_case_that_was_wiped_out(db, digest, superuser):
 
 def test_the_digest_shows_a_history_wiped_and_played_again(db, digest, superuser):
     wipe(superuser)
-    for run in range(8):
+    for run in range(10):
         db.freeze(meta={"run": run})
     assert found(db) == {}
     assert found(db, digest).keys() == {"history_rewritten"}

@@ -57,7 +57,7 @@ def test_ids_hashes_the_journal_and_the_users_own_tables_stay(db, loan):
     db.run(ERASE)
     assert {name: db.rows(f"SELECT * FROM {name}") for name in kept} == before
     assert rows_of(db, "c")["events"][:-1] == journal
-    added = db.rows("SELECT event, snapshot_id, actor, detail FROM credence.events WHERE seq = 8")
+    added = db.rows("SELECT event, snapshot_id, actor, detail FROM credence.events WHERE seq = 10")
     assert added == [("case.erased", None, "postgres", {"reason": "asked to"})]
     assert cases.problems(db, None, digest) == []
 
@@ -89,7 +89,7 @@ def test_the_case_can_be_frozen_decided_and_erased_again(db, loan, tmp_path):
         assert db.one("SELECT credence_payload(%s)", loan.released) == payload
     ref = db.claim("c", "debts", 4200)
     assert [claim["ref"] for claim in db.diff(loan.released, cases.decide(db, meta=cases.META))["added"]] == [ref]
-    events = db.column("SELECT event FROM credence.events WHERE seq > 7 ORDER BY seq")
+    events = db.column("SELECT event FROM credence.events WHERE seq > 9 ORDER BY seq")
     assert events == ["case.erased", "snapshot.restored"] * 2 + ["snapshot.taken", "decision.recorded"]
     db.refuses("55000", "SELECT credence_payload(%s)", loan.revised)
     assert cases.problems(db) == []

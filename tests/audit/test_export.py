@@ -23,11 +23,11 @@ def test_a_snapshot_adds_what_changed_however_large_the_case_is(db):
     assert "21 snapshots" in credence("verify", "-", input="\n".join(db.column("SELECT credence_export('c')"))).stdout
 
 
-def test_a_revisit_or_a_decision_adds_one_line(db, loan):
+def test_a_revisit_adds_one_line_and_a_decision_two(db, loan):
     before = len(db.column("SELECT credence_export('c')"))
     assert db.freeze(meta={"model": "underwriter-3"}) == loan.revised
     assert cases.decide(db, meta={"model": "underwriter-3"}) == loan.revised
-    assert len(db.column("SELECT credence_export('c')")) == before + 2
+    assert len(db.column("SELECT credence_export('c')")) == before + 3
 
 
 def test_a_large_case_is_cut_into_short_lines_that_spill_to_disk(db):

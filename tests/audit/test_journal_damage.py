@@ -21,40 +21,40 @@ def test_a_change_to_any_column_of_any_journal_row_is_named(loan, superuser):
     ]
     assert found(superuser) == {}
     for change in changes:
-        for seq in [1, 3, 7]:
+        for seq in [1, 2, 4, 5, 9]:
             with for_a_moment(superuser, f"UPDATE credence.events SET {change} WHERE case_id = 'c' AND seq = {seq}"):
                 assert found(superuser)["event_changed"] == f"seq {seq} does not match its hash", change
 
 
 def test_a_detail_past_every_limit_is_reported_and_does_not_end_the_check(loan, superuser):
     deep = "(repeat('[', 500) || repeat(']', 500))::jsonb"
-    superuser.run(f"UPDATE credence.events SET detail = {deep} WHERE case_id = 'c' AND seq = 3")
-    assert "seq 3" in found(superuser)["event_changed"]
+    superuser.run(f"UPDATE credence.events SET detail = {deep} WHERE case_id = 'c' AND seq = 4")
+    assert "seq 4" in found(superuser)["event_changed"]
 
 
 def test_a_row_that_was_changed_and_hashed_again_breaks_the_next_link(loan, superuser):
-    row = "WHERE case_id = 'c' AND seq = 3"
+    row = "WHERE case_id = 'c' AND seq = 4"
     superuser.run(f"""UPDATE credence.events SET detail = detail || '{{"held": false}}' {row}""")
     superuser.run(f"UPDATE credence.events SET hash = {ENTRY_HASH} {row}")
-    assert found(superuser) == {"chain_broken": "seq 4 does not link to the row before it"}
+    assert found(superuser) == {"chain_broken": "seq 5 does not link to the row before it"}
 
 
 def test_each_missing_journal_row_is_named_the_last_one_too(loan, superuser):
-    for seq in range(1, 8):
+    for seq in range(1, 10):
         with for_a_moment(superuser, "DELETE FROM credence.events WHERE case_id = 'c' AND seq = %s", seq):
             assert f"seq {seq}" in found(superuser)["event_missing"]
 
 
 def test_later_work_does_not_cover_up_a_missing_last_row(db, loan, superuser):
-    superuser.run("DELETE FROM credence.events WHERE case_id = 'c' AND seq = 7")
+    superuser.run("DELETE FROM credence.events WHERE case_id = 'c' AND seq = 9")
     db.freeze(meta={"model": "underwriter-4"})
-    assert "seq 7" in found(db).get("event_missing", "")
+    assert "seq 9" in found(db).get("event_missing", "")
 
 
 def test_rows_that_changed_places_are_named(loan, superuser):
-    superuser.run("UPDATE credence.events SET seq = -seq WHERE case_id = 'c' AND seq IN (3, 5)")
-    superuser.run("UPDATE credence.events SET seq = 8 + seq WHERE seq < 0")
-    assert found(superuser)["event_changed"] == "seq 3 does not match its hash\nseq 5 does not match its hash"
+    superuser.run("UPDATE credence.events SET seq = -seq WHERE case_id = 'c' AND seq IN (4, 7)")
+    superuser.run("UPDATE credence.events SET seq = 11 + seq WHERE seq < 0")
+    assert found(superuser)["event_changed"] == "seq 4 does not match its hash\nseq 7 does not match its hash"
 
 
 def test_a_journal_that_is_gone_leaves_its_snapshots_and_chunks_unexplained(loan, superuser):
@@ -85,12 +85,12 @@ def test_a_snapshots_trigger_time_or_actor_that_disagrees_with_the_journal_is_na
             ((problem, detail),) = found(superuser).items()
         assert problem == "snapshot_changed"
         assert detail.startswith(f"snapshot {loan.held} has {column} ")
-        assert "seq 2 of the journal" in detail
+        assert "seq 3 of the journal" in detail
 
 
 def test_a_missing_snapshot_row_is_named(loan, superuser):
     superuser.run("DELETE FROM credence.snapshots WHERE payload_hash = %s", loan.held)
-    detail = f'snapshot "{loan.held}", taken at seq 2, is not in credence.snapshots'
+    detail = f'snapshot "{loan.held}", taken at seq 3, is not in credence.snapshots'
     assert found(superuser) == {"snapshot_missing": detail}
 
 

@@ -71,9 +71,8 @@ def test_an_erasure_that_waited_for_a_preservation_is_refused(db, snapshot, isol
 
 
 @pytest.mark.parametrize("function", ["credence_preserve", "credence_unpreserve"])
-def test_what_is_refused(db, db, snapshot, new_role, function):
+def test_what_is_refused(db, snapshot, new_role, function):
     call = f"SELECT {function}(%s, %s)"
-    assert "credence_set_format(2)" in db.refuses("55000", call, db.add_case(), "lawsuit")
     db.refuses("P0002", call, "nobody", "lawsuit")
     for arguments in [(None, "lawsuit"), ("c", None), ("c", " ")]:
         db.refuses("22023", call, *arguments)

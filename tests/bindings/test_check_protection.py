@@ -3,7 +3,7 @@
 import pytest
 
 from support import Client
-from support.checks import follow_hints, only_report, reports
+from support.checks import faults, follow_hints, only_fault
 from support.loans import guard_approvals
 from support.own_tables import bind
 
@@ -11,7 +11,7 @@ from support.own_tables import bind
 def disable_for_a_moment(db: Client, table: str, trigger: str) -> list[str]:
     with db.conn.transaction(force_rollback=True):
         db.run(f'ALTER TABLE {table} DISABLE TRIGGER "{trigger}"')
-        return [problem for _, problem, _ in reports(db)]
+        return [problem for _, problem, _ in faults(db)]
 
 
 def test_every_trigger_of_the_ledger_the_store_and_a_guard_is_missed_when_disabled(db):
@@ -40,14 +40,14 @@ def test_the_hint_puts_it_right(db, fault):
 
 def test_a_trigger_that_was_dropped_from_the_store_is_reported(db):
     db.run("DROP TRIGGER append_only ON credence.events")
-    assert "append_only on credence.events is gone" in only_report(db, "warning")
+    assert "append_only on credence.events is gone" in only_fault(db, "warning")
 
 
 def test_a_users_own_disabled_trigger_is_not_reported(db):
     db.run("""CREATE TRIGGER own BEFORE UPDATE ON ledger.claims
                   FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
               ALTER TABLE ledger.claims DISABLE TRIGGER own""")
-    assert reports(db) == []
+    assert faults(db) == []
 
 
 @pytest.mark.parametrize("setting", ["standard_conforming_strings = off", "quote_all_identifiers = on"])
@@ -55,11 +55,11 @@ def test_the_callers_settings_neither_raise_an_alarm_nor_hide_one(db, setting):
     guard_approvals(db)
     odd = db.connect()
     odd.run(f"SET {setting}")
-    assert reports(odd) == []
+    assert faults(odd) == []
 
     db.run("CREATE VIEW mine AS SELECT * FROM ledger.bound_blockers WHERE reason <> current_setting('search_path')")
     bind(db, "blockers", "mine")
-    assert "depends on the role or settings" in only_report(odd, "warning")
+    assert "depends on the role or settings" in only_fault(odd, "warning")
 
 
 def test_the_ledger_and_a_guard_work_without_standard_conforming_strings(bare):
@@ -69,7 +69,7 @@ def test_the_ledger_and_a_guard_work_without_standard_conforming_strings(bare):
     odd.claim(odd.add_case(), "income", 1, status=" Verified\n")
     odd.run("INSERT INTO approvals (case_id) VALUES ('c')")
     assert odd.one("SELECT snapshot_id FROM approvals") == bare.freeze()
-    assert reports(odd) == odd.rows("SELECT * FROM credence_verify()") == odd.notices == []
+    assert faults(odd) == odd.rows("SELECT * FROM credence_verify()") == odd.notices == []
 
 
 @pytest.mark.parametrize(
@@ -87,4 +87,4 @@ def test_an_index_serves_only_if_it_leads_straight_to_the_case(bare, app, index,
     app.run(f"""DROP INDEX app.claims_case_id_idx; CREATE INDEX ON app.claims {index};
                 CREATE VIEW app.in_force AS SELECT * FROM app.claims WHERE {where}""")
     bind(bare, "claims", "app.in_force")
-    assert [problem.split(":")[0] for _, problem, _ in reports(bare)] == ([] if serves else ["claims is unindexed"])
+    assert [problem.split(":")[0] for _, problem, _ in faults(bare)] == ([] if serves else ["claims is unindexed"])

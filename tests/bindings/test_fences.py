@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.checks import only_report, reports
+from support.checks import faults, only_fault
 from support.own_tables import HOLD, add_case, bind, live
 
 FREEZE = "SELECT credence_payload(credence_snapshot('c') ->> 'id') -> 'oversight' -> 'held'"
@@ -41,7 +41,7 @@ def test_a_fence_sees_a_generated_column(bare, app, kind, when):
                 CREATE INDEX ON app.stops ({"case_id" if kind == "STORED" else "lower(loan)"})""")
     fence(app, "case_id", "app.stops", when)
     bind(bare, "holds", "app.stops")
-    assert reports(bare) == []
+    assert faults(bare) == []
     assert_a_freeze_waits_for(bare, app, "INSERT INTO app.stops VALUES ('C', 'h1', 'compliance', 'review', false)")
 
 
@@ -57,7 +57,7 @@ def test_a_fence_sees_a_generated_column(bare, app, kind, when):
 def test_an_old_snapshot_does_not_miss_a_hold_that_passed_no_fence(bare, app, fault):
     snapshot = bare.freeze()
     fault(app)
-    assert "fence" in only_report(bare, "warning")
+    assert "fence" in only_fault(bare, "warning")
     freezer, recorder = old_snapshot(bare), old_snapshot(bare)
     app.run(HOLD)
 
@@ -74,26 +74,26 @@ def test_the_check_follows_the_case_column_through_a_view(bare, app):
                    FROM app.reviews JOIN app.teams ON teams.id = team""")
     bind(bare, "holds", "app.stops")
     fence(app, "team", "app.reviews")
-    assert "does not name the column" in only_report(bare, "warning")
+    assert "does not name the column" in only_fault(bare, "warning")
     fence(app, "loan", "app.reviews")
-    assert reports(bare) == []
+    assert faults(bare) == []
 
 
 def test_each_table_of_a_union_needs_its_fence(bare, app):
     app.run("""CREATE TABLE app.more (LIKE app.holds INCLUDING INDEXES);
                CREATE VIEW app.stops AS TABLE app.holds UNION ALL TABLE app.more""")
     bind(bare, "holds", "app.stops")
-    [(_, _, hint)] = reports(bare)
+    [(_, _, hint)] = faults(bare)
     assert "On app.more:" in hint
     fence(app, "case_id", "app.more")
-    assert reports(bare) == []
+    assert faults(bare) == []
     assert_a_freeze_waits_for(bare, app, HOLD.replace("holds", "more"))
 
 
 def test_a_fence_whose_column_was_renamed_is_an_error(bare, app):
     app.run("CREATE VIEW app.stops AS TABLE app.holds; ALTER TABLE app.holds RENAME case_id TO loan")
     bind(bare, "holds", "app.stops")
-    assert "no hold can be placed" in only_report(bare, "error")
+    assert "no hold can be placed" in only_fault(bare, "error")
     app.refuses("55000", HOLD)
 
 
@@ -102,7 +102,7 @@ def test_a_fence_that_fires_before_the_row_is_final_is_reported(bare, app):
     app.run("""CREATE FUNCTION app.tidy() RETURNS trigger LANGUAGE plpgsql
                    AS 'BEGIN NEW.case_id := lower(NEW.case_id); RETURN NEW; END';
                CREATE TRIGGER tidy BEFORE INSERT ON app.holds FOR EACH ROW EXECUTE FUNCTION app.tidy()""")
-    assert "before another trigger" in only_report(bare, "warning")
+    assert "before another trigger" in only_fault(bare, "warning")
 
 
 def test_a_hold_is_fenced_though_it_gets_the_transaction_id_that_a_restored_head_names(bare, app):
@@ -119,7 +119,7 @@ def test_a_hold_is_fenced_though_it_gets_the_transaction_id_that_a_restored_head
 def test_a_table_that_holds_reads_through_a_function_is_fenced_but_not_vouched_for(bare, app):
     app.run(THROUGH_A_FUNCTION)
     bind(bare, "holds", "app.stops")
-    assert any("calls app.all_holds" in problem for _, problem, _ in reports(bare))
+    assert any("calls app.all_holds" in problem for _, problem, _ in faults(bare))
     assert_a_freeze_waits_for(bare, app, HOLD)
 
 

@@ -14,12 +14,13 @@ DECLARED = {
         credence_reset_test_database credence.empty_test_store
         ledger.add_source ledger.assert_claim ledger.withdraw_claim ledger.place_hold ledger.release_hold
         credence.take_step credence.apply_claims credence.close_items credence.refs_of_changes credence.apply_changes
-        credence.decide_once
+        credence.decide_once credence.add_source credence.assert_claim credence.assert_detailed_claim
+        credence.withdraw_claim credence.place_hold credence.release_hold ledger.apply ledger.decide ledger.erase_case
         credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision""",
     ("public", READS): """
-        credence_brief credence.ready_made_ledger credence_last_sweep
+        credence_brief credence.ready_made_ledger credence.schema_of credence_last_sweep
         credence_archive credence.moved_heads credence.export_to_head
-        credence_format credence_event_content credence.require_format_2 credence.require_level credence.guard_options
+        credence_format credence_event_content credence.require_level credence.guard_options
         credence.require_guard_options credence.is_test_database credence.reads_every_case credence.live_state
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
         credence.standing_of credence.changes_of credence.has_all_holds credence.record_of credence.cases_that_are""",
@@ -36,22 +37,25 @@ DECLARED = {
     ("auditor", PURE): "credence.auditor_mark",
     ("auditor", READS): "credence_verify credence_digest credence_export",
     ("auditor", WRITES): "credence_check",
-    ("administrator", PURE): "credence.tables_scanned_whole",
+    ("administrator", PURE): "credence.tables_scanned_whole credence.ledger_views credence.require_format",
     ("administrator", READS): """
         credence.require_unpreserved
         credence.require_administrator credence.require_section credence.check_binding credence.is_fenced
         credence.checked_host_function credence.guard_problems credence.members credence.grantee
-        credence.depends_on_session credence.lost_guards credence.locks_of_upgrade""",
+        credence.depends_on_session credence.lost_guards credence.locks_of_upgrade credence.ledger_functions
+        credence.ledger_owner credence.unrecorded_ledger credence.is_released_function
+        credence.is_ledger_of_format_1""",
     ("administrator", WRITES): """
         credence_preserve credence_unpreserve credence_expire
         credence_create_ledger credence_bind credence_bind_empty credence_unbind credence_set_host credence_erase
         credence_grant credence_revoke credence.grant_levels credence.save_binding credence.require_erasure
-        credence.create_ledger_tables credence.create_ledger_triggers credence.create_ledger_writes
+        credence.create_ledger_tables credence.create_ledger_triggers credence.create_ledger_function
         credence.prepare_claim credence.prepare_source credence.fill_ref credence.allow_only_release
-        credence.create_ledger_steps credence.attach_upgraded_ledger credence.erase_ledger_case
+        credence.create_ledger_steps credence.create_ledger_view credence.erase_ledger_case
         credence_unguard_dropped credence_set_format credence_sweep credence_reindex credence.lock_together
-        credence.switch_format credence.meet_old_library credence.forget_index credence.list_cases credence.check_detail
-        credence.upgrade_ledger credence.add_view_column credence.create_detail_write credence.outdate_index""",
+        credence.record_ledger credence.meet_old_library credence.forget_index credence.list_cases credence.check_detail
+        credence.upgrade_ledger credence.add_view_column credence.outdate_index credence.guard_ledger_decisions
+        credence.upgrade_ledger_functions credence.upgrade_guards credence.extend_ledger_of_format_1""",
 }
 OURS = "pronamespace::regnamespace::text IN ('public', 'credence', 'ledger')"
 NAME = "split_part(oid::regprocedure::text, '(', 1)"
@@ -68,10 +72,11 @@ def test_every_function_is_as_declared(db, level_of):
     assert found == declared
 
 
-def test_every_function_pins_its_search_path(db):
-    for name, settings in db.rows(f"SELECT {NAME}, proconfig FROM pg_proc WHERE {OURS}"):
-        first = "ledger" if name.startswith("ledger.") else "pg_catalog"
-        assert settings == [f"search_path={first}, pg_temp"], name
+def test_every_function_pins_its_search_path_or_was_parsed_when_it_was_made(db):
+    for name, *found in db.rows(f"SELECT {NAME}, proconfig, prosqlbody IS NOT NULL FROM pg_proc WHERE {OURS}"):
+        assert found == (
+            [None, True] if name.startswith("ledger.") else [["search_path=pg_catalog, pg_temp"], False]
+        ), name
 
 
 def test_no_function_is_security_definer_leakproof_or_strict(db):

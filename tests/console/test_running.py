@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import ROOT
+from support import ROOT, format_1
 from support.console import approve, buttons, follow, hold, open_loan, review, running, shows, sign_in
 
 pytestmark = pytest.mark.any_version
@@ -43,23 +43,38 @@ def test_a_malformed_link_gets_a_page_that_says_so(db, visit):
             shows(page, "main", "Go to the home page")
 
 
-def test_format_1_has_holds_but_no_reviews_and_a_standby_has_neither(new_server, new_page):
+def test_a_standby_has_neither_holds_nor_reviews(new_server, new_page):
     primary = new_server()
     db = primary.with_ledger()
     db.add_case()
     db.run("""CREATE TABLE approvals (id int PRIMARY KEY, case_id text, snapshot_id text);
               SELECT credence_guard('approvals'); INSERT INTO approvals VALUES (1, 'c')""")
-    standby = new_server(primary=primary).connect()
 
-    for client, shown, why in [(db, ["Hold the case"], "need format 2"), (standby, [], "is a standby")]:
-        with running(*ON_TRUST, env=client.env) as console:
-            page = new_page(console)
-            page.goto("/")
-            sign_in(page, "postgres", "")
-            follow(page, "c: decision 2")
-            shows(page, "#standing", "still stands")
-            shows(page, "#review", why)
-            assert buttons(page) == shown
+    with running(*ON_TRUST, env=new_server(primary=primary).connect().env) as console:
+        page = new_page(console)
+        page.goto("/")
+        sign_in(page, "postgres", "")
+        follow(page, "c: decision 2")
+        shows(page, "#standing", "still stands")
+        shows(page, "#review", "is a standby")
+        assert buttons(page) == []
+
+
+def test_a_database_of_format_1_is_served_once_it_is_upgraded(empty, new_page):
+    with running(*ON_TRUST, env=format_1.restore(empty).env) as console:
+        page = new_page(console)
+        page.goto("/")
+        sign_in(page, "postgres", "")
+        shows(page, "[role=alert]", "credence_set_format(3)")
+
+        empty.run(format_1.UPGRADE)
+
+        page.goto("/decision?case=loan-7&seq=5")
+        shows(page, "#standing", "still stands")
+        review(page, "Overturn")
+        shows(page, "#standing", "was overturned")
+        hold(page, "To be checked")
+        assert empty.column("SELECT reason FROM ledger.holds WHERE case_id = 'loan-7'") == ["To be checked"]
 
 
 def test_a_database_without_the_extension_is_named_as_the_cause(empty, new_page):

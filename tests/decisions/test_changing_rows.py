@@ -4,7 +4,7 @@ import pytest
 
 from support.applications import AMENDED, COLUMNS, INCOME, RECORDED, approve, guard, journal, kinds, set_up, setting
 from support.cases import problems
-from support.checks import reports
+from support.checks import faults
 from support.loans import live_hash, open_loan, set_income
 
 
@@ -80,7 +80,7 @@ def test_a_decided_row_cannot_move_between_partitions_and_pending_ones_raise_no_
     db.refuses("55000", *setting(id=11))
     db.refuses("55000", *setting(id=11, status="declined"))
     db.run(*setting(2, id=12))
-    assert kinds(db) == [RECORDED] and problems(db) == reports(db) == []
+    assert kinds(db) == [RECORDED] and problems(db) == faults(db) == []
 
 
 def test_migrations_raise_no_alarm(db):

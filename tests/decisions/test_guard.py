@@ -131,7 +131,7 @@ def test_the_key_case_and_snapshot_cannot_be_updated_but_the_rest_can(db):
     ]:
         db.refuses("55000", f"UPDATE approvals SET {change}")
     db.run("UPDATE approvals SET note = 'checked', id = id, case_id = case_id, snapshot_id = snapshot_id")
-    assert events(db) == RECORDED
+    assert events(db) == [*RECORDED, "decision.amended"]
 
 
 def test_a_deletion_is_journalled_and_truncate_is_refused(db):

@@ -4,7 +4,7 @@ import pytest
 
 from support import psql, run
 from support.cases import problems
-from support.checks import only_report, reports
+from support.checks import faults, only_fault
 from support.loans import APPROVE, create_approvals, guard_approvals
 
 COLUMNS = "(id int PRIMARY KEY, case_id text, snapshot_id text)"
@@ -42,12 +42,12 @@ def test_a_dropped_table_is_reported_until_an_administrator_accepts_the_loss(db,
     db.run("DROP TABLE approvals")
     if made_again:
         create_approvals(db)
-    assert "public.approvals lost its guard" in only_report(db, "warning")
+    assert "public.approvals lost its guard" in only_fault(db, "warning")
     assert [problem for _, problem, _ in problems(db)] == ["decision_missing"]
 
     db.run(f"SELECT {settle}")
 
-    assert reports(db) == problems(db) == []
+    assert faults(db) == problems(db) == []
     assert db.rows("SELECT decision_table, lifted_by FROM credence.lifted_guards") == [("public.approvals", "postgres")]
     assert db.one("SELECT count(*) FROM credence.decisions") == 1
 
@@ -57,11 +57,11 @@ def test_a_table_that_is_restored_with_its_triggers_gets_its_guard_back_from_an_
     db.run("DROP TABLE approvals")
     psql(db, input=dump)
     assert problems(db) == []
-    assert "is a copy" in only_report(db, "warning")
+    assert "is a copy" in only_fault(db, "warning")
 
     db.run("SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse'); DELETE FROM approvals")
 
-    assert reports(db) == problems(db) == []
+    assert faults(db) == problems(db) == []
     assert db.one("SELECT deleted_at IS NOT NULL FROM credence.decisions")
 
 
@@ -69,11 +69,11 @@ def test_a_new_guard_under_the_old_name_neither_hides_the_loss_nor_is_lifted_wit
     db.run("DROP TABLE approvals")
     guard_approvals(db)
     db.run(APPROVE, "c")
-    assert "lost its guard" in only_report(db, "warning")
+    assert "lost its guard" in only_fault(db, "warning")
 
     db.run("SELECT credence_unguard_dropped('approvals')")
 
-    assert reports(db) == problems(db) == []
+    assert faults(db) == problems(db) == []
     db.run("SET session_replication_role = replica; DELETE FROM approvals")
     assert [problem for _, problem, _ in problems(db)] == ["decision_missing"]
 
@@ -91,24 +91,24 @@ def test_only_an_administrator_accepts_a_loss_and_only_a_real_one(db, new_role):
 
 def test_a_table_made_again_is_reported_even_if_the_first_had_no_decision(db):
     db.run(f"CREATE TABLE grants {COLUMNS}; SELECT credence_guard('grants'); DROP TABLE grants")
-    assert reports(db) == []
+    assert faults(db) == []
     db.run(f"CREATE TABLE grants {COLUMNS}")
-    assert "public.grants lost its guard" in only_report(db, "warning")
+    assert "public.grants lost its guard" in only_fault(db, "warning")
 
 
 def test_a_table_that_takes_the_name_of_a_guarded_one_is_reported(db):
     db.run("ALTER TABLE approvals RENAME TO old_approvals")
-    assert reports(db) == []
+    assert faults(db) == []
     db.run(f"CREATE TABLE approvals {COLUMNS}")
-    assert "former name of public.old_approvals" in only_report(db, "warning")
+    assert "former name of public.old_approvals" in only_fault(db, "warning")
     db.run("SELECT credence_guard('approvals')")
-    assert reports(db) == []
+    assert faults(db) == []
 
 
 def test_a_table_that_was_unguarded_first_is_not_missed(db):
     db.run("SELECT credence_unguard('approvals'); DROP TABLE approvals")
     create_approvals(db)
-    assert reports(db) == problems(db) == []
+    assert faults(db) == problems(db) == []
 
 
 @pytest.mark.parametrize("snapshot", ["NULL", "credence_current_hash('c')"])
@@ -120,13 +120,13 @@ def test_rows_that_came_in_an_attached_partition_are_reported(db, snapshot):
                CREATE TABLE second PARTITION OF grants FOR VALUES FROM (10) TO (20);
                SELECT credence_guard('grants');
                INSERT INTO grants VALUES (2, 'c'), (11, 'c')""")
-    assert reports(db) == []
+    assert faults(db) == []
 
     db.run(f"""CREATE TABLE third {COLUMNS}; INSERT INTO third VALUES (21, 'c', {snapshot});
                ALTER TABLE grants ATTACH PARTITION third FOR VALUES FROM (20) TO (30);
                SELECT credence_guard('grants')""")
 
-    assert only_report(db, "warning").startswith("public.third joined the guarded table public.grants")
+    assert only_fault(db, "warning").startswith("public.third joined the guarded table public.grants")
 
 
 def test_a_later_partition_is_not_blamed_for_older_rows_on_the_same_snapshot(db):
@@ -137,4 +137,4 @@ def test_a_later_partition_is_not_blamed_for_older_rows_on_the_same_snapshot(db)
                CREATE TABLE second PARTITION OF grants FOR VALUES FROM (10) TO (20);
                SELECT credence_guard('grants');
                INSERT INTO grants VALUES (11, 'c')""")
-    assert reports(db) == []
+    assert faults(db) == []

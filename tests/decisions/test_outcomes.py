@@ -2,11 +2,11 @@
 
 import pytest
 
-from support import applications, in_background
+from support import applications, format_1, in_background
 from support.applications import AMENDED, INCOME, RECORDED, TABLE, approve, guard, journal, kinds, set_up, setting
 from support.cases import problems, release_all
-from support.checks import reports
-from support.loans import ISOLATION_LEVELS, events, live_hash, open_loan, set_income
+from support.checks import faults
+from support.loans import ISOLATION_LEVELS, events, live_hash, set_income
 
 
 @pytest.fixture
@@ -250,13 +250,12 @@ def test_an_outcome_of_a_jsonb_column_must_be_json(db):
     assert caught.value.sqlstate == "22023"
 
 
-def test_format_1_refuses_the_new_form_and_an_older_guard_records_nothing(bare):
-    bare.run("SELECT credence_create_ledger()")
-    open_loan(bare)
-    bare.run(TABLE)
-    assert "credence_set_format" in bare.refuses("55000", "SELECT credence_guard('loans', record_columns => '{*}')")
-    bare.run("SELECT credence_guard('loans'), credence_set_format(2); INSERT INTO loans (id) VALUES (1)")
-    assert any("format 1" in problem for _, problem, _ in reports(bare))
-    bare.run("SELECT credence_guard('loans'); INSERT INTO loans (id) VALUES (2)")
-    assert [event["content"] is None for event in journal(bare)] == [True, False]
-    assert problems(bare) == reports(bare) == []
+def test_a_guard_of_format_1_records_nothing_until_it_is_put_on_again(empty):
+    db, insert = format_1.restore(empty), "INSERT INTO approvals (case_id) VALUES ('arrears')"
+    assert "credence_set_format(3)" in db.refuses("55000", insert)
+    db.run(f"{format_1.UPGRADE}; {insert}")
+    assert db.notices == ["the guard of public.approvals records none of its columns"]
+    assert faults(db) == []
+    db.run(f"SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse'); {insert}")
+    assert [event["content"] is None for event in journal(db, "arrears")] == [True, False]
+    assert problems(db) == faults(db) == []

@@ -1,4 +1,4 @@
-"""Decisions against holds and changes made by other connections, at each isolation level and in each format."""
+"""Decisions against holds and changes made by other connections, at each isolation level."""
 
 import psycopg
 import pytest
@@ -19,11 +19,6 @@ from support.loans import (
 at_each_level = pytest.mark.parametrize("isolation", ISOLATION_LEVELS)
 # A case's lock row is made on first use, and locking one that does not exist yet would miss the hold.
 on_new_and_old_cases = pytest.mark.parametrize("frozen_before", [False, True], ids=["new case", "frozen case"])
-
-
-@pytest.fixture(params=["ledger_template", "ledger_template"], ids=["format 1", "format 2"])
-def db(request, new_database):
-    return new_database(template=request.getfixturevalue(request.param))
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import format_1
 from support.applications import (
     INCOME,
     approve,
@@ -148,9 +149,13 @@ def test_only_a_decision_that_is_in_force_can_be_reviewed(db):
     assert "deleted" in db.refuses("55000", REVIEW, "c", last_decision(db), "overturned", None)
 
 
-def test_format_1_has_no_reviews(bare):
-    bare.run("SELECT credence_create_ledger()")
-    assert "credence_set_format" in bare.refuses("55000", REVIEW, bare.add_case(), 1, "overturned", None)
+def test_a_decision_of_format_1_is_reviewed_only_after_the_upgrade(empty):
+    db, overturn = format_1.restore(empty), (REVIEW, "loan-7", 5, "overturned", None)
+    assert "credence_set_format(3)" in db.refuses("55000", *overturn)
+    db.run(format_1.UPGRADE)
+    db.run(*overturn)
+    assert standing(db, "loan-7")["review_verdict"] == "overturned"
+    assert problems(db) == []
 
 
 def test_only_a_reviewer_reviews_and_a_reviewer_does_not_decide(db, new_role):

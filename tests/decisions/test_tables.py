@@ -141,4 +141,4 @@ def test_recording_a_decision_needs_a_real_snapshot_a_key_and_no_hold_that_it_mi
     db.refuses("22023", record, snapshot, "7")
     db.hold()
     db.refuses("CR001", record, snapshot, {"id": 1})
-    assert events(db) == ["snapshot.taken"]
+    assert events(db) == ["snapshot.taken", "hold.placed"]

@@ -5,7 +5,7 @@ import pytest
 from support import Client, psql, run
 from support.applications import approve, kinds, set_up, sweep
 from support.cases import problems
-from support.checks import reports
+from support.checks import faults
 from support.loans import open_loan
 
 RESET = "SELECT credence_reset_test_database()"
@@ -29,7 +29,7 @@ def test_once_an_administrator_has_marked_it_a_writer_empties_it(db, writer, new
     writer.refuses("55000", "SELECT credence.empty_test_store()")
     set_up(db)
     db.run(RESET)
-    assert "test database" in reports(db)[0][1]
+    assert "test database" in faults(db)[0][1]
     reader = db.as_role(new_role(), "reader")
     for resetting in [writer, db]:
         approve(writer)

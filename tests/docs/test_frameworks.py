@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, run
 from support.applications import AMENDED, RECORDED, journal, kinds
 from support.cases import problems
-from support.checks import reports
+from support.checks import faults
 from support.loans import live_hash
 from support.manual import FENCE
 
@@ -79,7 +79,7 @@ def test_django_decides_and_runs_its_tests_without_a_superuser(project, new_serv
     assert kinds(db) == [RECORDED] * 3 + [AMENDED, RECORDED]
     db.refuses("55000", "TRUNCATE loans_loan")
     django("migrate", "loans", "zero")
-    assert problems(db) == reports(db) == []
+    assert problems(db) == faults(db) == []
 
 
 SQLALCHEMY_CALLS = """
@@ -115,10 +115,10 @@ def test_sqlalchemy_reads_the_id_back_and_alembic_goes_down_and_up(project, db):
     for _ in range(2):
         python("-m", "alembic", "upgrade", "head")
         assert python("-c", SQLALCHEMY_CALLS).split() == [live_hash(db), live_hash(db), "CR001"]
-        assert problems(db) == reports(db) == []
+        assert problems(db) == faults(db) == []
         assert "No new upgrade operations" in python("-m", "alembic", "check")
         python("-m", "alembic", "downgrade", "base")
-    assert kinds(db) == [RECORDED] * 4 and problems(db) == reports(db) == []
+    assert kinds(db) == [RECORDED] * 4 and problems(db) == faults(db) == []
 
 
 DRIZZLE_CALLS = """

@@ -4,7 +4,8 @@ import pytest
 
 from support.loans import PAYSLIP, live, live_hash, open_loan, reference_hash, refs, refuses_data
 
-TABLES = ["blockers", "cases", "claims", "evidence", "findings", "holds", "obligations", "relations", "sources"]
+SECTIONS = ["blockers", "cases", "claims", "evidence", "findings", "holds", "obligations", "relations", "sources"]
+TABLES = sorted([*SECTIONS, "decisions", "steps"])
 CLAIM = "INSERT INTO ledger.claims (case_id, ref, subject, key, value, status) VALUES "
 
 
@@ -22,7 +23,7 @@ def test_the_tables_belong_to_the_user_and_outlive_the_extension(loan):
 
 
 def test_the_ledger_is_read_through_ordinary_bindings(db):
-    assert sorted(db.column("SELECT section FROM credence.bindings")) == [name for name in TABLES if name != "sources"]
+    assert sorted(db.column("SELECT section FROM credence.bindings")) == SECTIONS
     assert db.rows("SELECT * FROM credence_check()") == []
 
 
@@ -32,6 +33,25 @@ def test_the_schema_may_have_any_name(bare):
     bare.run(f"INSERT INTO {quoted}.cases (case_id) VALUES ('c')")
     bare.run(f"SELECT {quoted}.assert_claim('c', 's', 'k', '1', 'verified', '{{}}')")
     assert [claim["value"] for claim in live(bare)["claims"]] == [1]
+
+
+def test_the_functions_follow_their_schema_when_it_is_renamed(db):
+    db.run("ALTER SCHEMA ledger RENAME TO books; INSERT INTO books.cases (case_id) VALUES ('c')")
+    db.run("SELECT books.assert_claim('c', 's', 'k', '1', 'verified', ARRAY[books.add_source('k', 'u')])")
+    db.run("SELECT books.decide('c', 'first', 'approved'), books.place_hold('c', 'compliance', 'fraud')")
+    db.refuses("CR002", "SELECT books.decide('c', 'second', 'approved')")
+    assert [claim["value"] for claim in live(db)["claims"]] == [1]
+
+
+@pytest.mark.parametrize("schema", ["ledger", "second"])
+def test_a_second_ledger_is_refused_while_any_section_is_bound(db, schema):
+    create = "SELECT credence_create_ledger(%s)"
+    assert "already has a ledger" in db.refuses("55000", create, schema)
+    db.run("SELECT credence_unbind(section) FROM credence.bindings WHERE section <> 'holds'")
+    assert "holds is bound to ledger.bound_holds" in db.refuses("55000", create, schema)
+    db.run("SELECT credence_unbind('holds')")
+    db.run(create, schema)
+    assert db.one("SELECT relation::text FROM credence.bindings WHERE section = 'cases'") == f"{schema}.cases"
 
 
 def test_without_a_ledger_a_freeze_says_how_to_get_one(bare):

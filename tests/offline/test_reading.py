@@ -81,9 +81,9 @@ def test_log_lists_the_journal(db, loan, bundle):
     listed = [(row["seq"], row["event"], row["snapshotId"], row["detail"], row["hash"]) for row in rows]
     assert listed == db.rows("SELECT seq, event, snapshot_id, detail, hash FROM credence.events ORDER BY seq")
     lines = credence("log", "-", input=bundle.read_text("utf-8")).stdout.splitlines()
-    assert len(lines) == 1 + 7
-    assert f"decision.recorded   {loan.held[:12]}  HELD, public.approvals (id 1), by postgres" in lines[3]
-    assert "not held" in lines[5]
+    assert len(lines) == 1 + 9
+    assert f"decision.recorded   {loan.held[:12]}  HELD, public.approvals (id 1), by postgres" in lines[4]
+    assert "not held" in lines[7]
 
 
 def test_an_erased_snapshot_is_never_shown_as_empty_or_unchanged(db, loan, tmp_path):

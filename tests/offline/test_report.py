@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import cases, credence
+from support import cases, credence, format_1
 from support.record import RELEASE
 
 pytestmark = pytest.mark.any_version
@@ -39,15 +39,15 @@ def look(page, selector):
 
 def test_a_decision_shows_what_was_known_unknown_owed_and_who_had_it_stopped(loan, report):
     page = report()
-    assert "Held by compliance: sanctions match" in text(page, "#decision-3 .oversight")
-    assert "applicant income 48500 reported in conflict none" in text(page, "#decision-3 .known")
-    assert "applicant income 52000 reported in conflict source:" in text(page, "#decision-3 .known")
-    assert "Debts are unchecked" in text(page, "#decision-3 .unknowns")
-    assert "Overdue Value the house, due 2001-01-01 00:00:00" in text(page, "#decision-3 .owed")
-    assert "underwriter-2" in text(page, "#decision-3 .agent")
-    assert "Released: the case is no longer held" in text(page, "#decision-3 .since")
-    assert "No hold was in force. 1 earlier hold had been released." in text(page, "#decision-5 .oversight")
-    assert "No question was open" in text(page, "#decision-5 .unknowns")
+    assert "Held by compliance: sanctions match" in text(page, "#decision-4 .oversight")
+    assert "applicant income 48500 reported in conflict none" in text(page, "#decision-4 .known")
+    assert "applicant income 52000 reported in conflict source:" in text(page, "#decision-4 .known")
+    assert "Debts are unchecked" in text(page, "#decision-4 .unknowns")
+    assert "Overdue Value the house, due 2001-01-01 00:00:00" in text(page, "#decision-4 .owed")
+    assert "underwriter-2" in text(page, "#decision-4 .agent")
+    assert "Released: the case is no longer held" in text(page, "#decision-4 .since")
+    assert "No hold was in force. 1 earlier hold had been released." in text(page, "#decision-7 .oversight")
+    assert "No question was open" in text(page, "#decision-7 .unknowns")
     assert text(page, "#while-held dd") == text(page, "#changed-since dd") == "1"
 
 
@@ -57,9 +57,9 @@ def test_refs_and_times_are_put_so_that_people_can_read_them(db, loan, report):
     db.run("UPDATE ledger.obligations SET due_at = due_at + interval '1 microsecond'")
     db.freeze("c", cases.META)
     page = report()
-    assert "“applicant / income = 48500” doubts x" in text(page, "#decision-3 .relations")
+    assert "“applicant / income = 48500” doubts x" in text(page, "#decision-4 .relations")
     assert "Relation added: “applicant / income = 48500” doubts x" in text(page, "#timeline")
-    since = text(page, "#decision-5 .since")
+    since = text(page, "#decision-7 .since")
     assert f"no longer rests on {source[:19]} " in since
     assert "due 2001-01-01 00:00:00 → Value the house, due 2001-01-01T00:00:00.000001Z" in since
 
@@ -68,7 +68,7 @@ def test_a_due_time_never_wraps(db, loan, report):
     db.run("UPDATE ledger.obligations SET due_at = due_at + interval '1 microsecond'")
     db.freeze("c", cases.META)
     page = report()
-    assert text(page, "#decision-3 .owed .due") == "2001-01-01 00:00:00"
+    assert text(page, "#decision-4 .owed .due") == "2001-01-01 00:00:00"
     assert text(page, "#timeline .due") == "2001-01-01 00:00:00 2001-01-01T00:00:00.000001Z"
     for width in range(320, 1000, 40):
         page.set_viewport_size({"width": width, "height": 800})
@@ -88,8 +88,9 @@ def test_decisions_on_one_snapshot_each_say_what_came_after_them(db, report):
     assert ["Claim added" in section for section in described] == [True, True, False, False, False]
 
 
-def test_the_timeline_marks_decisions_and_held_periods(db, loan, report):
+def test_the_timeline_of_format_1_marks_decisions_and_held_periods(db, loan, report):
     db.run("DELETE FROM approvals WHERE id = 2")
+    format_1.rewrite_history(db)
     page = report()
     assert page.locator("#timeline ol > li").evaluate_all("rows => rows.map(row => row.className)") == [
         "freeze while-free",
@@ -112,7 +113,7 @@ def test_the_timeline_marks_decisions_and_held_periods(db, loan, report):
     assert "row was deleted" in text(page, "#decision-5 header")
 
 
-def test_a_hold_between_freezes_and_one_still_in_force_both_show(db, report):
+def test_a_hold_between_freezes_of_format_1_and_one_still_in_force_both_show(db, report):
     db.freeze(db.add_case())
     assert "No hold had been placed" in text(report(), "#holds")
     db.hold()
@@ -120,6 +121,7 @@ def test_a_hold_between_freezes_and_one_still_in_force_both_show(db, report):
     db.freeze()
     db.hold(by="fraud", reason="forged payslip")
     db.freeze()
+    format_1.rewrite_history(db)
     page = report()
     assert "1 hold placed and released between freezes" in text(page, "#holds tbody tr:first-child")
     assert "Held by fraud: forged payslip" in text(page, "#holds tbody tr:last-child")
@@ -138,7 +140,8 @@ def test_holds_that_ended_in_format_1_are_listed_once_and_are_no_change_when_jou
     for _ in range(ended_later):
         db.hold(reason="after the decision")
         db.run(RELEASE)
-    db.run("SELECT credence_set_format(2); UPDATE ledger.holds SET ref = ref")
+    format_1.rewrite_history(db)
+    db.run("UPDATE ledger.holds SET ref = ref")
     page = report()
     rows = [" ".join(row.split()) for row in page.locator("#holds tbody tr").all_inner_texts()]
     assert len(rows) == 2 + ended_later and all(row.endswith("released by duty officer") for row in rows)
@@ -150,15 +153,14 @@ def test_holds_that_ended_in_format_1_are_listed_once_and_are_no_change_when_jou
 
 def test_the_summary_of_a_wide_row_starts_with_what_looks_like_its_outcome(db, report):
     columns = ", ".join(f"a{n} int DEFAULT {n}" for n in range(20))
-    db.run(f"""SELECT credence_set_format(2);
-               CREATE TABLE loans (id int PRIMARY KEY, case_id text, snapshot_id text, loan_status text, {columns});
+    db.run(f"""CREATE TABLE loans (id int PRIMARY KEY, case_id text, snapshot_id text, loan_status text, {columns});
                SELECT credence_guard('loans')""")
     db.run("INSERT INTO loans VALUES (1, %s, NULL, 'refused')", db.add_case())
     assert text(report(), "#lead h2").startswith('loan_status: "refused" and a0: 0')
 
 
 def test_indeterminate_never_looks_like_unchanged(db, loan, report):
-    verdict = "#decision-5 .since h3 .tag"
+    verdict = "#decision-7 .since h3 .tag"
     page = report()
     assert text(page, verdict) == "Unchanged"
     unchanged = look(page, verdict)
@@ -168,10 +170,10 @@ def test_indeterminate_never_looks_like_unchanged(db, loan, report):
     page = report()
     assert text(page, verdict) == "Indeterminate"
     assert all(a != b for a, b in zip(look(page, verdict), unchanged, strict=True))
-    assert "so the case may be held" in text(page, "#decision-5 .since")
-    assert "Not recorded. The case may have been held." in text(page, "#decision-9 .oversight")
-    assert "Not recorded" in text(page, "#decision-9 .unknowns")
-    assert text(page, "#decision-9 .since h3 .tag") == "Not frozen since"
+    assert "so the case may be held" in text(page, "#decision-7 .since")
+    assert "Not recorded. The case may have been held." in text(page, "#decision-11 .oversight")
+    assert "Not recorded" in text(page, "#decision-11 .unknowns")
+    assert text(page, "#decision-11 .since h3 .tag") == "Not frozen since"
     assert text(page, "#while-held dd") == "1 unknown for 1"
     assert text(page, "#changed-since dd") == "1 unknown for 2"
     assert text(page, "#last-seen dd") == "Holds not recorded"
@@ -183,7 +185,7 @@ def test_erased_content_is_shown_as_erased(db, loan, report):
     db.run("SELECT credence_erase('c', 'asked to')")
     page = report()
     assert "4 snapshots is gone. Reason: asked to" in text(page, "#erasure")
-    assert "Erased. What was known" in text(page, "#decision-3")
+    assert "Erased. What was known" in text(page, "#decision-4")
     assert text(page, "#decisions tbody .tag") == "Held Unknown: erased Not held Unknown: erased"
     assert text(page, "#changed-since dd") == "unknown for 2"
     assert "No hold had been placed" not in text(page, "#holds")

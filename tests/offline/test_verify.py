@@ -9,7 +9,7 @@ from support import ROOT, cases, credence, run
 def test_an_export_verifies_and_ends_at_the_journals_head(db, bundle, verify, tmp_path):
     code, said = verify(bundle, cases.save_digest(db, tmp_path))
     assert code == 0
-    assert db.one("SELECT hash FROM credence.events WHERE seq = 7") in said
+    assert db.one("SELECT hash FROM credence.events WHERE seq = 9") in said
 
 
 def test_a_case_that_was_never_frozen_verifies(db, verify, tmp_path):
@@ -79,7 +79,7 @@ def test_it_says_how_far_the_digest_reaches(db, bundle, tmp_path):
     assert "vouches for every event" in credence("verify", bundle, "--digest", digest).stdout
     db.run("SELECT credence_erase('c', 'asked to')")
     said = credence("verify", cases.export(db, tmp_path), "--digest", digest).stdout
-    assert "up to 7, and not for the 1 event after" in said
+    assert "up to 9, and not for the 1 event after" in said
     assert "4 snapshots was erased" in said
 
 

@@ -1,4 +1,4 @@
-"""What the program says of format 2's events and content."""
+"""What the program says of holds, reviews and the content of events."""
 
 import json
 

@@ -59,10 +59,9 @@ def crash_while_working(server, crash, after, job=decide_until_cut_off):
 
 
 @pytest.mark.parametrize("crash", [kill_a_backend, shut_down_immediately])
-@pytest.mark.parametrize("format", [1, 2])
-def test_every_committed_decision_keeps_its_snapshot_through_a_crash(new_server, crash, format):
+def test_every_committed_decision_keeps_its_snapshot_through_a_crash(new_server, crash):
     server = new_server()
-    db = server.with_ledger(format)
+    db = server.with_ledger()
     guard_approvals(db)
     for case in CASES:
         db.add_case(case)
@@ -105,7 +104,7 @@ def stop_and_decide_until_cut_off(agent, number, acknowledged):
 @pytest.mark.parametrize("crash", [kill_a_backend, shut_down_immediately])
 def test_every_committed_hold_is_journalled_and_obeyed_through_a_crash(new_server, crash):
     server = new_server()
-    db = server.with_ledger(2)
+    db = server.with_ledger()
     guard_approvals(db)
     db.run("SELECT credence_guard('approvals', on_hold => 'refuse')")
     db.run("INSERT INTO approvals (case_id) VALUES (%s)", db.add_case("c"))

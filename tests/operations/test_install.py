@@ -81,13 +81,14 @@ def test_the_deb_puts_its_files_where_debians_postgresql_looks(packages, prefix,
 
 
 @pytest.mark.any_version
-def test_the_deb_has_the_changelog_the_update_script_and_stripped_binaries(packages, tmp_path):
+def test_the_deb_has_the_changelog_the_update_scripts_and_stripped_binaries(packages, tmp_path):
     run("dpkg-deb", "--extract", packages["deb"], tmp_path)
     version = run("dpkg-deb", "--field", packages["deb"], "Version").stdout.strip()
 
     [changelog] = tmp_path.glob("usr/share/doc/*/changelog.gz")
     assert f"\n## {version}\n" in gzip.decompress(changelog.read_bytes()).decode()
-    assert list(tmp_path.rglob(f"credence_snapshots--0.1.0--{version}.sql"))
+    for update in "0.1.0--0.2.0", f"0.2.0--{version}":
+        assert list(tmp_path.rglob(f"credence_snapshots--{update}.sql"))
     for name in "credence_snapshots.so", "credence", "credence-server":
         [binary] = tmp_path.rglob(name)
         sections = run("readelf", "--wide", "--section-headers", binary).stdout

@@ -3,7 +3,7 @@
 import pytest
 
 from support import psql, run, wait_until
-from support.checks import follow_hints, only_report, reports
+from support.checks import faults, follow_hints, only_fault
 from support.history import assert_verifies, assert_work_goes_on, inventory, with_history, with_roles
 from support.loans import APPROVE, guard_approvals
 from support.record import hold_events
@@ -37,10 +37,10 @@ def oversight(new_server):
     return db
 
 
-@pytest.fixture(params=[1, 2], ids=["format 1", "format 2"])
-def agents(request, new_server, oversight):
+@pytest.fixture
+def agents(new_server, oversight):
     """The database in which decisions are made, which gets the holds by subscription."""
-    db = new_server(**BRISK).with_ledger(request.param)
+    db = new_server(**BRISK).with_ledger()
     guard_approvals(db, "refuse")
     db.run(APPROVE, db.add_case("c"))
     subscribe(db, oversight, "TABLE ledger.holds")
@@ -48,7 +48,7 @@ def agents(request, new_server, oversight):
 
 
 def test_a_replicated_hold_takes_turns_with_decisions(oversight, agents):
-    assert reports(agents) == []
+    assert faults(agents) == []
     late, watcher = agents.connect(), agents.connect()
     late.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 
@@ -65,13 +65,12 @@ def test_a_replicated_hold_takes_turns_with_decisions(oversight, agents):
     agents.run(APPROVE, "c")
     assert_verifies(agents)
     # The worker's role and time are not those of the change.
-    in_format_2 = [f"placed {hold} late", f"released {hold} late"]
-    assert hold_events(agents) == (in_format_2 if agents.one("SELECT credence_format()") == 2 else [])
+    assert hold_events(agents) == [f"placed {hold} late", f"released {hold} late"]
 
 
 def test_a_fence_that_the_subscription_skips_is_reported_and_no_committed_hold_is_missed(oversight, agents):
     agents.run("ALTER TABLE ledger.holds ENABLE TRIGGER fence")
-    assert "logical replication" in only_report(agents, "warning")
+    assert "logical replication" in only_fault(agents, "warning")
     late = agents.connect()
     late.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 
@@ -83,11 +82,8 @@ def test_a_fence_that_the_subscription_skips_is_reported_and_no_committed_hold_i
     follow_hints(agents)
 
 
-@pytest.mark.parametrize("format", [1, 2])
-def test_a_subscriber_of_the_whole_database_gets_one_history_and_can_take_over(new_server, format):
+def test_a_subscriber_of_the_whole_database_gets_one_history_and_can_take_over(new_server):
     publisher = with_history(new_server(wal_level="logical", max_replication_slots=30))
-    publisher.run("SELECT credence_set_format(%s::int)", format)
-    publisher.run("SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse')")
     subscriber = with_roles(new_server(max_replication_slots=30, **BRISK))
     psql(subscriber, input=run("pg_dump", "--schema-only", env=publisher.env).stdout)
     subscribe(subscriber, publisher, "ALL TABLES")
@@ -100,9 +96,10 @@ def test_a_subscriber_of_the_whole_database_gets_one_history_and_can_take_over(n
 
     assert inventory(subscriber) == inventory(publisher)
     assert_verifies(subscriber, publisher.one("SELECT credence_digest()"))
-    assert reports(subscriber) == []
+    assert faults(subscriber) == []
     export = "SELECT credence_export(unnest('{new, erased, never frozen}'::text[]))"
     assert subscriber.rows(export) == publisher.rows(export)
+    assert "by subscription" in subscriber.refuses("55000", "SELECT credence_set_format(3)")
 
     subscriber.run("DROP SUBSCRIPTION changes")
     subscriber.run("SELECT setval('approvals_id_seq', 100)")

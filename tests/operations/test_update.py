@@ -3,7 +3,7 @@
 import pytest
 
 from support import ROOT, psql, run
-from support.checks import only_report, reports
+from support.checks import faults, only_fault
 from support.history import assert_verifies, assert_work_goes_on, inventory, read_everything, with_roles
 from support.manual import examples
 from support.record import contents
@@ -90,7 +90,7 @@ def assert_levels_are_whole(db):
                   SELECT credence_guard('referrals');
                   INSERT INTO referrals VALUES (1, 'loan-7'); DELETE FROM referrals;
                   SELECT credence_unguard('referrals')""")
-    assert reports(auditor) == []
+    assert faults(auditor) == []
     for db in reader, auditor, stranger:
         db.refuses("42501", "SELECT credence.register_guard('approvals')")
     for db in writer, reader, auditor, stranger:
@@ -148,7 +148,7 @@ def test_the_first_example_of_the_released_readme(empty, update_at):
     assert printed.splitlines()[0] == question.output.splitlines()[0]
     for fact in "compliance: Forged payslip", "52000 → 31000", "reported → verified", "The world did not change":
         assert fact in printed and fact in question.output
-    assert reports(empty) == []
+    assert faults(empty) == []
     assert_verifies(empty)
 
 
@@ -157,7 +157,7 @@ def test_the_new_library_serves_the_released_sql(released):
     assert_work_goes_on(released)
     released.run("""DELETE FROM approvals; SELECT credence_erase('arrears', 'asked to be forgotten');
                     SELECT credence_guard('approvals'); SELECT credence_unguard('approvals')""")
-    assert reports(released) == []
+    assert faults(released) == []
     assert_verifies(released)
 
 
@@ -186,7 +186,7 @@ def test_the_update_takes_note_of_the_guards_in_place(released):
     released.run("CREATE TABLE grants (LIKE approvals INCLUDING ALL); SELECT credence_guard('grants')")
     released.run(UPDATE)
     released.run("DROP TABLE grants; CREATE TABLE grants ()")
-    assert "public.grants lost its guard" in only_report(released, "warning")
+    assert "public.grants lost its guard" in only_fault(released, "warning")
 
 
 @pytest.mark.parametrize("path", ["update", "restore"])

@@ -5,8 +5,7 @@ from support import Client, own_tables
 
 @pytest.fixture
 def app(bare: Client, new_role) -> Client:
-    """An ordinary writer who owns a bound table for each section in `bare`, which writes format 2, and a case `c`."""
-    bare.run("SELECT credence_set_format(2)")
+    """An ordinary writer who owns a bound table for each section in `bare`, and a case `c`."""
     client = own_tables.create_tables(bare, new_role())
     own_tables.add_case(client)
     return client

@@ -1,15 +1,13 @@
-"""A record in format 2 through a dump, and against what the manual and the schemas say of it."""
+"""A record through a dump, and against what the manual and the schemas say of it."""
 
 import re
 
-import pytest
-
-from support import ROOT, cases, psql, record, run
-from support.checks import reports
+from support import ROOT, cases, format_1, psql, record, run
+from support.checks import faults
 from support.schemas import content_validator, validator
 
 
-def test_a_restored_database_has_the_same_record_and_goes_on_in_format_2(db, empty, tmp_path):
+def test_a_restored_database_has_the_same_record_and_goes_on(db, empty, tmp_path):
     for case in "cd":
         record.whole_case(db, case)
     db.run("SELECT credence_erase('d', 'asked to'); ALTER TABLE approvals ADD a int, ADD b int")
@@ -20,7 +18,7 @@ def test_a_restored_database_has_the_same_record_and_goes_on_in_format_2(db, emp
 
     for query in ["SELECT credence_export(unnest('{c, d}'::text[]))", "SELECT credence_format()"]:
         assert empty.rows(query) == db.rows(query)
-    assert reports(empty) == []
+    assert faults(empty) == []
     empty.run(record.RELEASE)
     empty.run("UPDATE approvals SET amount = 1 WHERE b = 1")
     assert [event["event"] for event in record.journal(empty)[-2:]] == ["hold.released", "decision.amended"]
@@ -29,20 +27,20 @@ def test_a_restored_database_has_the_same_record_and_goes_on_in_format_2(db, emp
     assert [problem for _, problem, _ in cases.problems(empty)] == ["decision_changed"]
 
 
-@pytest.mark.parametrize("call", ["credence_create_ledger()", "credence_create_ledger()"])
-def test_a_restored_schema_is_taken_up_in_format_2(db, empty, call):
-    psql(empty, input=run("pg_dump", "--schema-only", env=db.env).stdout)
-    empty.run(f"SELECT {call}")
-    record.whole_case(empty)
-    assert record.contents(empty, "hold.released")[0]["by"] == "duty officer"
-    assert reports(empty) == []
-
-
-def test_a_restored_schema_of_format_1_can_be_taken_up_in_format_2(db, empty):
+def test_a_restored_schema_is_taken_up(db, empty):
     psql(empty, input=run("pg_dump", "--schema-only", env=db.env).stdout)
     empty.run("SELECT credence_create_ledger()")
     record.whole_case(empty)
-    assert reports(empty) == []
+    assert record.contents(empty, "hold.released")[0]["by"] == "duty officer"
+    assert faults(empty) == []
+
+
+def test_a_restored_schema_of_format_1_is_taken_up_and_brought_up_to_date(new_database, empty):
+    old = format_1.restore(new_database())
+    psql(empty, input=run("pg_dump", "--schema-only", "--exclude-table=approvals*", env=old.env).stdout)
+    empty.run("SELECT credence_create_ledger()")
+    record.whole_case(empty)
+    assert faults(empty) == []
 
 
 def test_real_output_fits_the_schemas(db):

@@ -1,9 +1,9 @@
-"""Named sources, and the columns that format 2 adds to claims and holds."""
+"""Named sources, a claim's detail, and who released a hold."""
 
 import pytest
 
-from support import cases, credence, loans, own_tables, record
-from support.checks import only_report, reports
+from support import cases, credence, format_1, loans, own_tables, record
+from support.checks import faults, only_fault
 from support.own_tables import bind
 from support.record import cite, contents
 
@@ -71,25 +71,23 @@ def test_a_source_that_is_described_later_is_recorded_by_the_next_new_state(bare
     record.assert_all_verify(bare, tmp_path)
 
 
-def test_a_decision_on_a_state_frozen_before_the_switch_names_its_documents(db, tmp_path):
+def test_a_decision_on_a_state_frozen_in_format_1_names_its_documents(db, tmp_path):
     cite(db, URI, db.add_case())
     db.freeze()
-    db.run("SELECT credence_set_format(2)")
+    format_1.rewrite_history(db)
     record.guard_approvals(db)
     db.run(record.DECIDE, "c")
     assert db.column("SELECT uri FROM credence_reports.decision_sources") == [URI]
     record.assert_all_verify(db, tmp_path)
 
 
-def test_the_check_asks_for_sources_once_evidence_could_be_named(bare, new_role):
+def test_the_check_asks_for_sources_where_evidence_could_be_named(bare, new_role):
     own_tables.create_tables(bare, new_role()).run(SOURCES)
-    assert reports(bare) == []
-    bare.run("SELECT credence_set_format(2)")
-    assert only_report(bare, "warning") == "sources is not bound, so the names of documents are not recorded"
+    assert only_fault(bare, "warning") == "sources is not bound, so the names of documents are not recorded"
     for remedy in "bind('sources', 'app.sources')", "bind_empty('sources')", "bind_empty('evidence')":
         with bare.conn.transaction(force_rollback=True):
             bare.run(f"SELECT credence_{remedy}")
-            assert reports(bare) == []
+            assert faults(bare) == []
 
 
 def test_a_source_that_is_described_in_two_ways_is_refused(bare, app):
@@ -100,19 +98,13 @@ def test_a_source_that_is_described_in_two_ways_is_refused(bare, app):
     assert "uri is missing" in bare.refuses("22023", "SELECT credence_bind('sources', 'app.findings')")
 
 
-@pytest.mark.parametrize("added", ["before the switch", "after it"])
-def test_the_new_columns_are_read_only_once_bound_in_format_2(bare, new_role, added):
+def test_a_detail_and_a_releaser_are_read_only_once_they_are_bound(bare, new_role):
+    """A binding of 0.1.0 notes neither column, just as one from before they were added."""
     app = own_tables.create_tables(bare, new_role())
     own_tables.add_case(app)
     before = app.freeze()
-    add = """ALTER TABLE app.claims ADD detail jsonb DEFAULT '{"page": 2}';
-             ALTER TABLE app.holds ADD released_by text DEFAULT 'the chair'"""
-    if added == "before the switch":
-        app.run(add)
-        bind(bare, "claims", "app.claims"), bind(bare, "holds", "app.holds")
-    bare.run("SELECT credence_set_format(2)")
-    if added == "after it":
-        app.run(add)
+    app.run("""ALTER TABLE app.claims ADD detail jsonb DEFAULT '{"page": 2}';
+               ALTER TABLE app.holds ADD released_by text DEFAULT 'the chair'""")
     assert app.freeze() == before
     app.run("INSERT INTO app.holds VALUES ('c', 'h1', 'b', 'r', true)")
 

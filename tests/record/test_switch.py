@@ -3,7 +3,7 @@
 import pytest
 
 from support import bundles, cases, loans, record
-from support.checks import only_report, reports
+from support.checks import faults, only_fault
 from support.loans import ISOLATION_LEVELS
 
 SWITCH = "SELECT credence_set_format(2)"
@@ -32,7 +32,7 @@ def test_a_switched_ledger_is_one_created_in_format_2_and_a_repeat_changes_nothi
     for _ in range(2):
         db.run(SWITCH)
         assert db.column(LEDGER) == db.column(LEDGER)
-    assert (db.one("SELECT credence_format()"), reports(db)) == (2, [])
+    assert (db.one("SELECT credence_format()"), faults(db)) == (2, [])
 
 
 def test_only_an_administrator_switches_and_only_forwards(db, new_role):
@@ -90,7 +90,7 @@ def test_a_ledger_that_was_handed_to_an_ordinary_role_goes_on_working(db, new_ro
     record.cite(app, "file:a.pdf", app.add_case())
     app.freeze()
     assert record.contents(app, "snapshot.taken")[0]["sources"][0]["uri"] == "file:a.pdf"
-    assert reports(db) == []
+    assert faults(db) == []
 
 
 def test_a_view_of_the_users_own_stays_bound(db):
@@ -191,13 +191,13 @@ def test_an_older_guard_records_no_row_until_it_is_put_on_again(db):
     db.run(record.DECIDE, db.add_case())
     db.run(SWITCH)
     db.run(record.DECIDE, "c")
-    assert "public.approvals" in only_report(db, "warning")
+    assert "public.approvals" in only_fault(db, "warning")
 
     db.run("SELECT credence_guard('approvals', meta_column => 'agent')")
     db.run(record.DECIDE, "c")
 
     assert [content and content["row"]["id"] for content in record.contents(db, "decision.recorded")] == [None, None, 3]
-    assert (reports(db), cases.problems(db)) == ([], [])
+    assert (faults(db), cases.problems(db)) == ([], [])
 
 
 def test_the_switch_waits_for_a_writer_in_flight(db):

@@ -63,7 +63,7 @@ def start_server(keys, certificate, **settings):
             shutil.copy(keys / name, server.data / copy)
             if AS_SERVER_USER:
                 shutil.chown(server.data / copy, **AS_SERVER_USER)
-    db = server.start().with_ledger(format=2)
+    db = server.start().with_ledger()
     for role in ["certified", "encrypted", "plain", "either", "agent"]:
         db.run(f"CREATE ROLE {role} LOGIN PASSWORD $${PASSWORD}$$")
     return server

@@ -9,7 +9,7 @@ import mcp
 import pytest
 from jsonschema import Draft202012Validator
 
-from support import credence, wait_until
+from support import credence, format_1, wait_until
 from support.agents import HOLD, INTAKE, apply, claim, everything, in_force, manuals_agent
 from support.cases import export, problems, release_all, save_digest
 from support.mcp_client import agent_of, ask, bare_server, greet
@@ -274,7 +274,7 @@ def test_a_read_that_was_cancelled_does_not_count(db, env):
 
 def test_the_extension_and_the_ledger_may_be_in_any_schema(empty):
     empty.run("""CREATE SCHEMA "My tools"; CREATE EXTENSION credence_snapshots SCHEMA "My tools";
-                 SELECT "My tools".credence_create_ledger(2, 'Our "books"')""")
+                 SELECT "My tools".credence_create_ledger('Our "books"')""")
     with agent_of(empty.env, "--schema", 'Our "books"') as agent:
         agent.call("record_changes", step="intake", changes=INTAKE)
         agent.call("read_case")
@@ -283,11 +283,12 @@ def test_the_extension_and_the_ledger_may_be_in_any_schema(empty):
     assert empty.column("SELECT outcome FROM credence_reports.decisions") == ["approved"]
 
 
-def test_the_operator_is_told_at_once_what_is_wrong(db, empty, new_database, ledger_template):
+def test_the_operator_is_told_at_once_what_is_wrong(db, empty, bare, new_database):
     for database, options, cause in [
         (empty, [], "does not have the extension"),
-        (new_database(template=ledger_template), [], "credence_set_format(2)"),
-        (db, ["--schema", "books"], 'in schema "books"'),
+        (bare, [], "credence_create_ledger()"),
+        (format_1.restore(new_database()), [], "credence_set_format(3)"),
+        (db, ["--schema", "books"], 'in schema "ledger", not in schema "books"'),
         (db, ["--meta", "[]"], "must be a JSON object"),
         (db, ["--meta", "{model}"], "--meta"),
     ]:

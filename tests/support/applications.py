@@ -1,4 +1,4 @@
-"""A table of loan applications that are decided by a change of status, in format 2, and ways to look at it."""
+"""A table of loan applications that are decided by a change of status, and ways to look at it."""
 
 from typing import Any
 

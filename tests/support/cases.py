@@ -40,7 +40,7 @@ def release_all(db: Client, case: str = "c") -> None:
 
 @dataclass
 class Loan:
-    """The snapshots of a case whose journal is: taken, taken, decided, taken, decided, taken, revisited."""
+    """A case's snapshots. Its journal: taken, placed, taken, decided, released, taken, decided, taken, revisited."""
 
     intake: str
     held: str

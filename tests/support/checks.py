@@ -1,22 +1,22 @@
-"""What `credence_check` reports."""
+"""The faults that `credence_check` finds."""
 
 from support.client import Client
 
 
-def reports(db: Client) -> list[tuple[str, str, str]]:
+def faults(db: Client) -> list[tuple[str, str, str]]:
     return db.rows("SELECT severity, problem, hint FROM credence_check()")
 
 
-def only_report(db: Client, severity: str) -> str:
-    [(found, problem, hint)] = reports(db)
+def only_fault(db: Client, severity: str) -> str:
+    [(found, problem, hint)] = faults(db)
     assert found == severity and hint, problem
     return problem
 
 
 def follow_hints(db: Client) -> None:
-    """Runs each hint as the statement that it is, and asserts that nothing is left to report."""
-    hints = [hint for _, _, hint in reports(db)]
+    """Runs each hint as the statement that it is, and asserts that no fault is left."""
+    hints = [hint for _, _, hint in faults(db)]
     assert hints
     for hint in hints:
         db.run(hint)
-    assert reports(db) == []
+    assert faults(db) == []

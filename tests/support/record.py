@@ -1,4 +1,4 @@
-"""Reading the record that format 2 keeps: events with their content, and what the verifiers say of it."""
+"""Reading the record: events with their content, and what the verifiers say of it."""
 
 import sys
 from pathlib import Path

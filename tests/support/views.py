@@ -62,7 +62,6 @@ class Record:
         self.erased_at = max((event["seq"] for event in self.of_kind("case.erased")), default=0)
         self.freezes = self.of_kind("snapshot.")
         self.kept = {event["snapshot_id"] for event in self.freezes if event["seq"] > self.erased_at}
-        self.is_format_2 = db.one("SELECT credence_format()") == 2
         live = db.column("SELECT credence_current_payload(case_id) FROM ledger.cases WHERE case_id = %s", case)
         self.live = live[0] if live else None
 
@@ -142,7 +141,7 @@ class Record:
         return [{"decision_seq": it["seq"], **answer} for it in decided for answer in answers_of(self.payload(it))]
 
     def decision_sources(self) -> list[Row]:
-        described = self.db.rows("SELECT ref, kind, uri FROM ledger.sources WHERE %s", self.is_format_2)
+        described = self.db.rows("SELECT ref, kind, uri FROM ledger.sources")
         names = {ref: {"kind": kind, "uri": uri} for ref, kind, uri in described}
         return [
             {"decision_seq": event["seq"], "source_ref": ref, "indeterminate": ref is None}
@@ -184,19 +183,30 @@ class Record:
     def holds(self) -> list[Row]:
         """The words are the ledger's, and the roles and times the journal's."""
         columns = ["ref", "reason", "held_by", "placed_at", "placed_by", "released_by", "released_at", "released_as"]
-        if not self.is_format_2:
-            return [dict.fromkeys(columns) | {"indeterminate": True}]
         sql = "SELECT encode(sha256(convert_to(ref, 'UTF8')), 'hex') AS hash, * FROM ledger.holds WHERE case_id = %s"
         ledger = {hold["hash"]: hold for hold in self.db.dicts(sql, self.case)}
         releases = {event["detail"]["hold"]: event for event in self.of_kind("hold.released")}
-        rows = [] if self.live else [dict.fromkeys(columns) | {"indeterminate": True}]
-        for placed in self.of_kind("hold.placed"):
-            hold = ledger[placed["detail"]["hold"]] if placed["seq"] > self.erased_at else {}
-            release = releases.get(placed["detail"]["hold"], {})
+        placements = {event["detail"]["hold"]: event for event in self.of_kind("hold.placed")}
+        is_known = (
+            self.live
+            and self.db.rows("SELECT FROM credence.bindings WHERE section = 'holds'")
+            and placements.keys() == ledger.keys()
+            and releases.keys() == {key for key, hold in ledger.items() if hold["released_at"]}
+        )
+
+        def witnessed(event: Row | None, name: str) -> Any:
+            return event[name] if event and not event["detail"].get("late") else None
+
+        rows = [] if is_known else [dict.fromkeys(columns) | {"indeterminate": True}]
+        for key, placed in placements.items():
+            # A hold that was journalled late may be older than the erasure.
+            is_erased = self.erased_at and (placed["seq"] < self.erased_at or placed["detail"].get("late"))
+            hold, release = {} if is_erased else ledger[key], releases.get(key)
             rows.append(
-                {name: hold.get(name) for name in ["ref", "reason", "held_by", "released_by"]}
-                | {"placed_at": placed["at"], "placed_by": placed["actor"], "indeterminate": False}
-                | {"released_at": release.get("at"), "released_as": release.get("actor")}
+                {name: hold.get(name) for name in ["ref", "reason", "held_by"]}
+                | {"placed_at": witnessed(placed, "at"), "placed_by": witnessed(placed, "actor")}
+                | {"released_at": witnessed(release, "at"), "released_as": witnessed(release, "actor")}
+                | {"released_by": release and hold.get("released_by"), "indeterminate": False}
             )
         return rows
 

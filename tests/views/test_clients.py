@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from support import Jsonb, cases, wait_until
+from support import Jsonb, cases, format_1, wait_until
 from support.own_tables import add_case, create_tables
 from support.views import VIEWS, read, read_all
 
@@ -123,7 +123,6 @@ def test_the_views_join_as_tables_do(loans, readers, plan):
     [("uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "A0EEBC999C0B4EF8BB6D6BB9BD380A11"), ("bigint", "7", "007")],
 )
 def test_a_case_id_of_another_type_is_its_text(bare, new_role, kind, case, respelled):
-    bare.run("SELECT credence_set_format(2)")
     app = create_tables(bare, new_role(), kind)
     cases.guard_approvals(bare)
     add_case(app, case)
@@ -159,7 +158,8 @@ def test_a_standby_shows_what_the_primary_does(new_server):
     db = primary.with_ledger()
     cases.guard_approvals(db)
     cases.loan(db, "old")
-    db.run("""SELECT credence_set_format(2); CREATE ROLE analyst LOGIN; SELECT credence_grant('analyst', 'reader');
+    format_1.rewrite_history(db)
+    db.run("""CREATE ROLE analyst LOGIN; SELECT credence_grant('analyst', 'reader');
               GRANT USAGE ON SCHEMA ledger TO analyst; GRANT SELECT ON ledger.cases TO analyst""")
     cases.loan(db, "c")
     analyst = new_server(primary=primary).connect(user="analyst")

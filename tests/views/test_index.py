@@ -1,11 +1,11 @@
-"""What is kept for the reports goes with its case, is verified, and is filled in for the history of 0.1.0."""
+"""What is kept for the views goes with its case, is verified, and is filled in for the history of 0.1.0."""
 
 import pytest
 
-from support import cases
-from support.damage import ENTRY_HASH, for_a_moment, found
+from support import cases, format_1
+from support.damage import for_a_moment, found, rechain
 from support.released import with_released_dump
-from support.views import assert_views_follow_the_record, read_all
+from support.views import VIEWS, assert_views_follow_the_record, read_all
 
 TABLES = ["decision_facts", "cited_sources", "standings", "unswept"]
 UNINDEXED = "SELECT count(*) FROM credence.heads WHERE NOT is_indexed"
@@ -58,7 +58,7 @@ def test_verify_finds_a_damaged_index_and_reindex_mends_it(loans, damage):
         assert_views_follow_the_record(loans)
 
 
-def assert_old_history_is_reported(db):
+def assert_old_history_is_shown(db):
     shown = assert_views_follow_the_record(db)
     assert [len(shown[view]) for view in ["decisions", "standing", "review_queue"]] == [4, 3, 3]
     assert read_all(db.connect("internal_audit")) == shown
@@ -71,44 +71,50 @@ def assert_old_history_is_reported(db):
     ):
         assert db.column(f"SELECT case_id FROM {source}") == ["loan-7"] * 2
     assert cases.problems(db) == []
-    return shown
 
 
-def test_the_update_indexes_old_history_for_the_roles_that_were_there(new_server):
+def assert_nothing_is_answered_from_the_index(db, remedy):
+    sources = [f"credence_reports.{view}" for view in VIEWS if view not in ("cases", "answers")]
+    for source in *sources, f"credence_decisions_on_source({SOURCE})":
+        assert remedy in db.refuses("55000", f"SELECT * FROM {source}"), source
+
+
+def test_the_upgrade_indexes_old_history_for_the_roles_that_were_there(new_server):
     db = with_released_dump(new_server(), "CREATE EXTENSION credence_snapshots VERSION '0.1.0'")
     db.run("ALTER EXTENSION credence_snapshots UPDATE")
+    db.run(format_1.UPGRADE)
     assert db.one(UNINDEXED) == 0
-    assert_old_history_is_reported(db)
+    assert_old_history_is_shown(db)
 
 
-def test_an_old_dump_is_reported_alike_before_and_after_it_is_indexed(new_server):
+def test_an_old_dump_is_shown_only_once_it_is_upgraded(new_server):
     db = with_released_dump(new_server(), "CREATE EXTENSION credence_snapshots")
     assert db.one(UNINDEXED) == 4
-    before = assert_old_history_is_reported(db)
+    for reader in db, db.connect("underwriting"):
+        assert_nothing_is_answered_from_the_index(reader, "credence_set_format(3)")
 
-    assert db.rows("SELECT credence_reindex(), credence_reindex()") == [(4, 0)]
+    db.run(format_1.UPGRADE)
 
-    assert assert_old_history_is_reported(db) == before
+    assert db.one(UNINDEXED) == db.one("SELECT credence_reindex()") == 0
+    assert_old_history_is_shown(db)
 
 
-def test_a_decision_by_the_old_library_is_reported_at_once(db):
-    """That library adds the event and moves the head, and knows of no index."""
-    cases.guard_approvals(db)
-    cases.loan(db)
-    db.run("SELECT credence_sweep()")
-    db.run(f"""
-        INSERT INTO credence.events SELECT *, {ENTRY_HASH} FROM (
-            SELECT case_id, seq + 1 AS seq, 'decision.recorded' AS event, snapshot_id, NULL AS trigger, actor, at,
-                '{{"table": "elsewhere", "key": {{"id": 1}}, "held": false}}'::jsonb AS detail, hash AS prev_hash
-            FROM credence.events ORDER BY seq DESC LIMIT 1) AS entry;
-        UPDATE credence.heads SET seq = seq + 1, moved_by = pg_current_xact_id(), moves = 1""")
+@pytest.mark.parametrize("mend", ["credence_reindex()", "credence_sweep()", "credence_snapshot('c')"])
+def test_a_journal_that_was_changed_by_hand_is_shown_only_once_it_is_indexed_again(loans, readers, mend):
+    loans.run("""SET session_replication_role = replica;
+                 UPDATE credence.events SET actor = 'mended' WHERE case_id = 'c' AND event = 'decision.recorded'""")
+    rechain(loans)
+    loans.run("RESET session_replication_role")
+    assert loans.one(UNINDEXED) == 1
+    for reader in readers.tenant, readers.auditor:
+        assert_nothing_is_answered_from_the_index(reader, "credence_reindex()")
 
-    assert db.one(UNINDEXED) == 1
-    assert len(assert_views_follow_the_record(db)["decisions"]) == 3
-    cases.decide(db)
-    assert db.one(UNINDEXED) == 0
-    assert len(assert_views_follow_the_record(db)["decisions"]) == 4
-    assert cases.problems(db) == []
+    loans.run(f"SELECT {mend}")
+
+    assert loans.one(UNINDEXED) == 0
+    assert_views_follow_the_record(loans)
+    assert readers.tenant.column("SELECT decided_by FROM credence_reports.decisions") == ["mended"] * 3
+    assert cases.problems(loans) == []
 
 
 @pytest.mark.parametrize("forget", ["credence_reindex('c')", "credence_erase('c', 'asked to')"])

@@ -5,24 +5,26 @@ from decimal import Decimal
 
 import pytest
 
-from support import Jsonb, cases
+from support import Jsonb, cases, format_1
 from support.views import STATUSES, VIEWS, assert_views_follow_the_record, read, read_all
 
 CASES = ["a", "b", "it's é"]
 VALUES = [1, 2, Decimal("1.5"), 10**20, "1", "NaN", "", None, True, [1], {"a": {"b": 2}}]
+OPTIONS = "'{*}'::text[], outcome_column => 'outcome', scope_column => 'scope'"
 OF_ROW = "WHERE id = (SELECT max(id) FROM verdicts WHERE case_id = %s)"
 
 
 class History:
     def __init__(self, db, seed):
-        self.db, self.random, self.is_format_2 = db, random.Random(seed), db.one("SELECT credence_format()") == 2
+        self.db, self.random = db, random.Random(seed)
         db.run("""CREATE TABLE verdicts (
                       id serial PRIMARY KEY, case_id text, outcome text, note int, meta jsonb, scope jsonb,
                       snapshot_id text)""")
-        options = "'{*}'::text[], outcome_column => 'outcome', scope_column => 'scope', " if self.is_format_2 else ""
-        db.run(f"SELECT credence_guard('verdicts', {options} meta_column => 'meta')")
         for case, autonomous in zip(CASES, [True, False, None], strict=True):
             db.run("INSERT INTO ledger.cases (case_id, autonomous) VALUES (%s, %s)", case, autonomous)
+
+    def guard(self, options):
+        self.db.run(f"SELECT credence_guard('verdicts', {options}, meta_column => 'meta')")
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -66,7 +68,7 @@ class History:
 
     def review(self, case):
         sql = "SELECT decision_seq FROM credence_reports.standing WHERE case_id = %s ORDER BY 1"
-        if self.is_format_2 and (decisions := self.db.column(sql, case)):
+        if decisions := self.db.column(sql, case):
             sql = "SELECT credence_review(%s, %s, %s, read => credence_current_hash(%s::text))"
             self.db.run(sql, case, self.pick(*decisions), self.pick("upheld", "overturned"), case)
 
@@ -82,13 +84,16 @@ class History:
 
 
 @pytest.mark.parametrize(
-    ("fixture", "seed", "unbound"),
-    [("db", 1, []), ("db", 2, []), ("db", 3, ["findings", "evidence"]), ("db", 4, []), ("db", 5, ["holds"])],
+    ("seed", "starts_in_format_1", "unbound"),
+    [(1, False, []), (2, False, []), (3, False, ["findings", "evidence"]), (4, True, []), (5, True, ["holds"])],
 )
-def test_every_view_follows_the_record(request, fixture, seed, unbound):
-    db = request.getfixturevalue(fixture)
+def test_every_view_follows_the_record(db, seed, starts_in_format_1, unbound):
     history = History(db, seed)
+    history.guard("'{}'::text[]" if starts_in_format_1 else OPTIONS)
     history.go_on(70)
+    if starts_in_format_1:
+        format_1.rewrite_history(db)
+        history.guard(OPTIONS)
     assert_views_follow_the_record(db)
     db.run("SELECT credence_sweep()")
     for section in unbound:

@@ -7,20 +7,21 @@ from support.views import VIEWS, read_all
 
 OF_CASE = ["live_state", "live_answers", "facts_of", "standing_of", "changes_of"]
 OF_SNAPSHOT = ["frozen_answers", "frozen_sources"]
-INTERNAL = ["live_cases", "reached_cases", "unindexed_cases", "reached_facts", "decision_facts", "cited_sources"]
+INTERNAL = ["live_cases", "reached_cases", "reached_facts", "decision_facts", "cited_sources"]
 UNINDEX = "UPDATE credence.events SET seq = seq WHERE seq = 1"
 PLANS = ["RESET ALL", "SET enable_nestloop = off", "SET enable_indexscan = off; SET enable_bitmapscan = off"]
 
 
-def unindex(db):
+def reindex(db):
     db.run(f"SET session_replication_role = replica; {UNINDEX}; RESET session_replication_role")
     assert db.one("SELECT count(*) FROM credence.decision_facts") == 0
+    assert db.one("SELECT credence_reindex()") == 2
 
 
-@pytest.mark.parametrize("is_indexed", [True, False])
-def test_each_reader_sees_their_own_rows_and_an_auditor_all(loans, readers, is_indexed):
-    if not is_indexed:
-        unindex(loans)
+@pytest.mark.parametrize("is_reindexed", [False, True])
+def test_each_reader_sees_their_own_rows_and_an_auditor_all(loans, readers, is_reindexed):
+    if is_reindexed:
+        reindex(loans)
     for reader, case in (readers.tenant, "c"), (readers.other, "theirs"):
         expected = read_all(loans, "case_id = %s", case)
         assert all(expected.values())

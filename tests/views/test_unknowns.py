@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import cases
+from support import cases, format_1
 from support.own_tables import HOLD, add_case, create_tables
 from support.views import assert_views_follow_the_record, read, read_all
 
@@ -16,8 +16,7 @@ def columns(db, view, names, where="case_id = 'c'"):
 
 @pytest.fixture
 def app(bare, new_role):
-    """Own tables in format 2, with two decided cases, as their owner sees them."""
-    bare.run("SELECT credence_set_format(2)")
+    """Own tables with two decided cases, as their owner sees them."""
     app = create_tables(bare, new_role())
     cases.guard_approvals(bare)
     for case in "c", "sound":
@@ -149,12 +148,9 @@ def test_an_edited_reopened_and_removed_hold_has_a_row_for_each_placement(bare, 
     ]
 
 
-def test_a_hold_from_before_format_2_is_unknown_until_it_is_journalled(db):
-    db.hold(db.add_case("c"))
-    db.add_case("free")
-    assert columns(db, "holds", "case_id, indeterminate", "true ORDER BY 1") == [("c", True), ("free", True)]
-
-    db.run("SELECT credence_set_format(2)")
-    assert columns(db, "holds", "case_id, indeterminate", "true") == [("c", True)]
-    db.freeze("c")
+def test_a_hold_from_format_1_is_unknown_until_it_is_journalled(empty):
+    db = format_1.restore(empty)
+    db.run(format_1.UPGRADE)
+    assert columns(db, "holds", "case_id, indeterminate", "true") == [("held", True)]
+    db.freeze("held")
     assert columns(db, "holds", "reason, placed_at, indeterminate", "true") == [("sanctions match", None, False)]
