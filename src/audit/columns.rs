@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::{
     error::Result,
     guard::recording::{self, Shape},
-    pg::catalog::{self, Relation},
+    pg::Relation, catalog,
     store::{
         CaseId,
         contents::{self, Stored},

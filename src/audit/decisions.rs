@@ -15,7 +15,7 @@ use crate::{
     guard::recording,
     pg::{
         self, Oid, Sql,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope,
     },
     store::{

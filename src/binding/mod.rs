@@ -22,7 +22,7 @@ use crate::{
     error::Result,
     pg::{
         self, Oid, Sql,
-        catalog::{Kind, Relation},
+        Kind, Relation,
         scope,
     },
     store,

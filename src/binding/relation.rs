@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result, SqlState},
     pg::{
         self, Oid, Row, Sql,
-        catalog::{self, Kind, Relation},
+        Kind, Relation, catalog,
         scope,
     },
     store::{self, CaseId},

@@ -4,7 +4,7 @@ use crate::{
     error::{Error, Result, SqlState},
     pg::{
         self, Sql,
-        catalog::{Kind, Relation},
+        Kind, Relation,
     },
     store,
 };

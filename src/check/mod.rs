@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Result},
     pg::{
         self, Sql,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope::{self, Instant},
     },
     store,

@@ -8,7 +8,7 @@ use crate::{
     guard::recording,
     pg::{
         self, Sql,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope,
     },
     store::{

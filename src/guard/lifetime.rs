@@ -5,7 +5,7 @@ use crate::{
     error::{Error, Result, SqlState},
     pg::{
         self, Oid, Sql, Value,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope::{self, Instant},
     },
     store::guards::{self, Guard},

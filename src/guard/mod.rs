@@ -25,7 +25,7 @@ pub use lifetime::{register, unguard};
 
 use crate::{
     error::{Error, Result},
-    pg::{self, Reply, Sql, Trigger, catalog::Relation},
+    pg::{self, Reply, Sql, Trigger, Relation},
     store::{self, guards::Guard},
 };
 

@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Result},
     pg::{
         self, Oid, Sql, Tuple,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope,
     },
     store::{contents::Stored, guards::Guard},

@@ -5,13 +5,13 @@ use std::{
     borrow::Cow,
     cell::Cell,
     ffi::{CStr, CString, c_char, c_int, c_void},
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    panic::{AssertUnwindSafe, catch_unwind},
     ptr,
 };
 
 use pgrx::pg_sys::{self, panic::CaughtError};
 
-use super::memory;
+use super::{memory, raise};
 use crate::error::{Error, Result, SqlState};
 
 // pgrx leaves these out of its bindings, and its own way to raise an error cannot carry CR001.
@@ -107,11 +107,6 @@ pub fn warn(warning: Error) {
     let report = Report::of(Error { code: SqlState::WARNING, ..warning });
     // SAFETY: a warning returns, unless it serves a pending cancellation, which the boundary turns into a panic.
     unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| report.send(pg_sys::WARNING)) }
-}
-
-/// Fails the statement from a place that cannot return an error.
-pub fn raise(error: Error) -> ! {
-    resume_unwind(Box::new(error))
 }
 
 /// After an `Err`, PostgreSQL's state is undefined until the transaction or a subtransaction is aborted.

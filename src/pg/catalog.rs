@@ -11,8 +11,7 @@ pub use pgrx::pg_sys::{
     VARCHAROID,
 };
 
-pub use super::relation::{Kind, Relation, has_no_pages};
-use super::{Sql, value::take_string};
+use super::{Sql, strings::take_string};
 
 #[derive(Clone, Copy)]
 pub struct Column {

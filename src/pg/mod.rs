@@ -18,10 +18,11 @@ mod query;
 mod relation;
 pub mod scope;
 mod server;
+mod strings;
 mod trigger;
 mod value;
 
-pub use boundary::{attempt, raise, reworded, warn};
+pub use boundary::{attempt, reworded, warn};
 pub(crate) use call::sql_functions;
 pub use call::{Call, Reply, Rows, dispatch};
 pub use generation::catalog_generation;
@@ -31,9 +32,15 @@ pub use pgrx::pg_sys::Oid;
 pub use probe::Probe;
 pub use progress::{Epoch, Position, rows_written_to};
 pub use query::{Row, execute, execute_one, has_rows, query, query_all, query_one};
+pub use relation::{Kind, Relation, has_no_pages};
 pub use server::{
     PerTransaction, is_in_trigger, is_replicating, is_running_extension_script, notify, notify_on, now, random_bytes,
     require_writable,
 };
 pub use trigger::{Trigger, Tuple};
 pub use value::{Sql, Value, respell};
+
+/// Fails the statement from a place that cannot return an error.
+pub fn raise(error: crate::error::Error) -> ! {
+    std::panic::resume_unwind(Box::new(error))
+}

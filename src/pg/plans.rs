@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::HashMap, ffi::c_int, rc::Rc};
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::{Sql, scope, value::c_string};
+use super::{Sql, scope, strings::c_string};
 use crate::error::Result;
 
 /// A pooled connection may serve thousands of roles, and each plan takes some 20 kB.

@@ -6,7 +6,7 @@ use pgrx::pg_sys::{self, Oid};
 
 use super::{
     catalog::{Column, column, quote},
-    value::take_string,
+    strings::take_string,
 };
 
 unsafe extern "C-unwind" {

@@ -11,7 +11,7 @@ use pgrx::{
     pg_guard, pg_sys,
 };
 
-use super::{memory, value::c_string};
+use super::{memory, strings::c_string};
 use crate::error::{Error, Result, SqlState};
 
 const VERSION: &CStr = match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes()) {

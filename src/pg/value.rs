@@ -20,6 +20,7 @@ use pgrx::{
 use super::{
     attempt,
     jsonb::{self, Canonicalizer},
+    strings::{c_string, take_string},
 };
 use crate::error::{Error, Result, SqlState};
 
@@ -324,19 +325,4 @@ fn varlena_of(bytes: &[u8]) -> Result<Datum> {
     let bytes = fitting(bytes)?;
     // SAFETY: this copies that many bytes behind a varlena header, which is all that text, bytea and jsonb are.
     Ok(unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as i32) }.into())
-}
-
-pub(super) fn c_string(text: impl Into<Vec<u8>>) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::bad_argument("text cannot hold U+0000"))
-}
-
-/// # Safety
-/// `text` must be null, or a C string from `palloc` that nothing else uses.
-pub(super) unsafe fn take_string(text: *mut std::ffi::c_char) -> Option<String> {
-    // SAFETY: as the caller promised.
-    ptr::NonNull::new(text).map(|text| unsafe {
-        let copy = CStr::from_ptr(text.as_ptr()).to_string_lossy().into_owned();
-        pg_sys::pfree(text.as_ptr().cast());
-        copy
-    })
 }

@@ -24,7 +24,7 @@ use crate::{
     error::Result,
     pg::{
         self, Oid, Sql,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope,
     },
 };
@@ -37,7 +37,7 @@ fn relation(name: &CStr) -> Oid {
 
 /// True if no row was ever written to this table of the store, which takes no query to find out.
 pub fn was_never_written(table: &CStr) -> bool {
-    catalog::has_no_pages(relation(table))
+    pg::has_no_pages(relation(table))
 }
 
 /// Whether a subscription copies the store from another database, which then does all the locking and journalling.

@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result, SqlState},
     pg::{
         self, PerTransaction, Trigger,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope::{self, Instant},
     },
     record::hold_events,

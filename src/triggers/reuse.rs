@@ -8,7 +8,7 @@ use crate::{
     error::{Error, Result},
     pg::{
         self, Sql, Trigger,
-        catalog::{self, Relation},
+        Relation, catalog,
         scope::{self, Instant},
     },
     store::{self, CaseId, CaseLock, journal},

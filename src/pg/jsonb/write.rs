@@ -9,7 +9,7 @@ use pgrx::pg_sys;
 use super::{CONTAINER, FALSE, HAS_OFFSET, IS_ARRAY, IS_OBJECT, IS_SCALAR, NULL, NUMERIC, SIZE_MASK, STRING, TRUE};
 use crate::{
     error::{Error, Result, SqlState},
-    pg::value::c_string,
+    pg::strings::c_string,
 };
 
 /// One entry in this many has an offset instead of a length.

@@ -9,8 +9,9 @@ mod rows;
 mod shape;
 mod skim;
 mod state;
+mod trail;
 
-pub use answer::{Answer, AnswerTrail, groups};
+pub use answer::{Answer, groups};
 pub use labels::{Labels, label_related_claims, label_sources};
 pub(crate) use moves::{AnswerMove, ClaimMoves, Moves, Sides};
 pub use outline::Outline;
@@ -18,6 +19,7 @@ pub use rows::{Change, Row};
 use serde::Deserialize;
 pub use shape::*;
 pub use state::State;
+pub use trail::AnswerTrail;
 
 use crate::{
     Error, Json, Result,
@@ -59,7 +61,7 @@ pub(crate) fn diff_from(
 ) -> Result<Diff> {
     let (claims_a, claims_b) = moves.claims.sides;
     let (claims, evidence) = compare_claims(&claims_a, &claims_b);
-    let (value_deltas, status_transitions) = answer::compare(moves.claims.answers);
+    let (value_deltas, status_transitions) = moves::compare_answers(moves.claims.answers);
     let source_refs = moves.source_refs.map(|(a, b)| lists::sets(&a, &b));
     let unknowns = compare_list(moves.findings);
     let still_unknown = unknowns.as_ref().map(|unknowns| still_unknown(b, &unknowns.added)).transpose()?;

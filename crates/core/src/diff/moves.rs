@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Answer, State,
+    Answer, State, StatusTransition, ValueDelta,
     skim::{self, Group, Skimmed},
 };
 use crate::{
@@ -107,4 +107,21 @@ fn leaves(a: Option<State>, b: State) -> Result<Leaves> {
 fn decode<T: DeserializeOwned>(state: State, claims: &[&Skimmed]) -> Result<Vec<T>> {
     let texts: Vec<&[u8]> = claims.iter().map(|claim| claim.text).collect();
     state.decode(Field::Claims, &[b"[", &texts.join(&b',')[..], b"]"].concat())
+}
+
+/// An answer that appears or vanishes is in neither list.
+pub(super) fn compare_answers(answers: Vec<AnswerMove>) -> (Vec<ValueDelta>, Vec<StatusTransition>) {
+    let (mut values, mut statuses) = (Vec::new(), Vec::new());
+    for AnswerMove { subject, key, from, to } in answers.into_iter().cancellable() {
+        let Some((from, to)) = from.zip(to) else { continue };
+        if from.status != to.status {
+            let (subject, key, from, to) = (subject.clone(), key.clone(), from.status, to.status);
+            statuses.push(StatusTransition { subject, key, from, to, clarified: to > from });
+        }
+        if (&from.value, from.tied) != (&to.value, to.tied) {
+            let (from_tied, to_tied) = (from.tied, to.tied);
+            values.push(ValueDelta { subject, key, from: from.value, to: to.value, from_tied, to_tied });
+        }
+    }
+    (values, statuses)
 }

@@ -2,14 +2,10 @@ use serde::Serialize;
 
 use super::{
     Buffer, ClaimSet, Field, Finding, Item, Layout, Obligation, Oversight, Payload, Relation, Tally,
+    order::{in_order, sorted_set},
     writer::{ItemWriter, Written, write_document},
 };
-use crate::{
-    Error, Hash, Json, Result,
-    canonical::check_limits,
-    interrupt::{self, Cancellable},
-    text::quoted,
-};
+use crate::{Error, Hash, Json, Result, canonical::check_limits};
 
 /// The parts of a payload, in any order. A section left as None is not recorded.
 #[derive(Default)]
@@ -91,23 +87,4 @@ fn write_items<T: Item + Serialize>(writer: &mut ItemWriter, items: &Option<Vec<
 
 fn write_value(writer: &mut ItemWriter, value: &Option<impl Serialize>) -> Written {
     value.iter().try_for_each(|value| writer.item(b"", |out| out.push_json(value)))
-}
-
-pub(super) fn in_order<T: Item>(mut items: Vec<T>) -> Result<Vec<T>> {
-    interrupt::sort_by(&mut items, |a, b| a.reference().cmp(b.reference()));
-    let repeated = items.windows(2).cancellable().find(|pair| pair[0].reference() == pair[1].reference());
-    match repeated {
-        Some(pair) => Err(repeated_ref(T::NOUN, pair[0].reference())),
-        None => Ok(items),
-    }
-}
-
-pub(super) fn sorted_set(mut strings: Vec<String>) -> Vec<String> {
-    interrupt::sort_by(&mut strings, Ord::cmp);
-    strings.dedup();
-    strings
-}
-
-pub(super) fn repeated_ref(noun: &str, reference: &str) -> Error {
-    Error::Invalid(format!("{noun} ref {} is repeated", quoted(reference)))
 }

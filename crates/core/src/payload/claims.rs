@@ -10,7 +10,7 @@ use hashbrown::{HashTable, hash_table::Entry};
 use super::{
     Buffer, MAX_PAYLOAD_BYTES, Status, Tally,
     buffer::TooLarge,
-    builder::repeated_ref,
+    order::repeated_ref,
     version_for,
     writer::{ItemWriter, Written},
 };

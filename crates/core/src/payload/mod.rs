@@ -5,6 +5,7 @@ mod buffer;
 mod builder;
 mod claims;
 mod items;
+mod order;
 mod oversight;
 mod parse;
 mod tally;

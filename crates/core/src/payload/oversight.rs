@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Hold, builder::in_order, builder::sorted_set};
+use super::{Hold, order::{in_order, sorted_set}};
 use crate::Result;
 
 /// Whether the agent may act without a person.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     Contrast, Line, Names,
-    claims::{self, Group},
+    groups::{Group, groups},
     evidence::Evidence,
     phrases::{self, Phrase, before_and_after},
     words,
@@ -37,7 +37,7 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub fn of(diff: &'a Diff) -> Self {
-        let groups = claims::groups(diff);
+        let groups = groups(diff);
         let cited = diff.evidence_deltas.iter().flatten().map(|delta| (&*delta.subject, &*delta.key));
         let subjects = Contrast::of(groups.iter().map(|group| group.about).chain(cited).flat_map(<[&str; 2]>::from));
         Self { diff, evidence: Evidence::of(diff, &groups), groups, subjects }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{
     Contrast, Line, Names,
-    claims::{Group, Step},
+    groups::{Group, Step},
     names::{MOST_LISTED, listed},
     phrases::{count, group_among},
     words,

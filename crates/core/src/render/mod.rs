@@ -4,6 +4,7 @@ mod changes;
 mod claims;
 mod contrast;
 mod evidence;
+mod groups;
 mod line;
 mod names;
 pub mod phrases;

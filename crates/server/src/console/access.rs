@@ -1,8 +1,7 @@
 //! What the database lets the role do. This only chooses which forms to show: the database checks again on each one.
 
-use super::{transaction::Transaction, trouble::Trouble};
+use super::{connection::Connection, trouble::Trouble};
 
-#[derive(Default)]
 pub struct Access {
     /// The server's clock, spelled as instants are in a payload.
     pub now: String,
@@ -18,7 +17,7 @@ pub struct Access {
 
 impl Access {
     /// Also puts the extension's schema on the search path, for the rest of the transaction.
-    pub async fn of(db: &Transaction) -> Result<Self, Trouble> {
+    pub async fn of(db: &Connection) -> Result<Self, Trouble> {
         let find = "SELECT set_config('search_path', format('pg_catalog, %s, pg_temp', extnamespace::regnamespace), true) \
             FROM pg_extension WHERE extname = 'credence_snapshots' AND to_regclass('credence.ledger') IS NOT NULL";
         if db.rows(find, &[]).await?.is_empty() {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{
     gate::Visit,
-    pages::Subject,
+    subject::Subject,
     sessions::{Notice, check_token},
     transaction::{Mode, Transaction},
     trouble::Trouble,

@@ -14,10 +14,10 @@ use axum::{
 
 use super::{
     Console, links,
-    pages::Frame,
+    frame::{self, Frame},
     sessions::Session,
     transaction::{Mode, Transaction},
-    trouble::{self, Trouble},
+    trouble::Trouble,
 };
 use crate::database::Login;
 
@@ -76,7 +76,7 @@ pub async fn protect(State(console): State<Arc<Console>>, request: Request, next
     } else {
         next.run(request).await
     };
-    response = trouble::dress(response, || Frame::signed_out(&console));
+    response = frame::dress(response, || Frame::signed_out(&console));
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
@@ -101,5 +101,5 @@ pub async fn require_session(State(console): State<Arc<Console>>, mut request: R
     if had_notice && response.status().is_success() {
         visit.session.set_notice(None);
     }
-    trouble::dress(response, || visit.frame())
+    frame::dress(response, || visit.frame())
 }

@@ -2,6 +2,8 @@
 
 mod access;
 mod actions;
+mod connection;
+mod frame;
 mod gate;
 pub mod links;
 mod options;
@@ -9,6 +11,7 @@ mod pages;
 mod reading;
 mod sessions;
 mod sign_in;
+mod subject;
 mod transaction;
 mod trouble;
 

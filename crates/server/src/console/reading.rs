@@ -15,8 +15,9 @@ use credence_report::{
 use tokio_postgres::Row;
 
 use super::{
-    pages::Subject,
-    transaction::{Known, Transaction},
+    subject::Subject,
+    connection::Known,
+    transaction::Transaction,
     trouble::Trouble,
 };
 

@@ -1,13 +1,11 @@
-//! What can go wrong with a request, and the page that says so.
+//! What can go wrong with a request.
 
-use askama::Template;
 use axum::{
-    http::{StatusCode, header::CONTENT_TYPE},
-    response::{Html, IntoResponse, Response},
+    http::StatusCode,
+    response::{IntoResponse, Response},
 };
 use tokio_postgres::error::Severity;
 
-use super::{links, pages::Frame};
 use crate::database::ConnectError;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -48,7 +46,7 @@ impl Trouble {
         }
     }
 
-    fn title(&self) -> &'static str {
+    pub fn title(&self) -> &'static str {
         match self {
             Self::Lost(_) => "The database cannot be reached",
             Self::SignedOut(_) | Self::Unchecked | Self::Denied(_) => "Your role may not do this",
@@ -93,30 +91,11 @@ impl From<credence_core::Error> for Trouble {
     }
 }
 
-/// The page needs to know who is signed in, so the gate makes it, with [`dress`].
+/// The page needs to know who is signed in, so the gate makes it, with `frame::dress`.
 impl IntoResponse for Trouble {
     fn into_response(self) -> Response {
         let mut response = self.status().into_response();
         response.extensions_mut().insert(self);
         response
     }
-}
-
-#[derive(Template)]
-#[template(path = "trouble.html")]
-struct TroublePage {
-    frame: Frame,
-    trouble: Trouble,
-}
-
-/// Gives a page to a [`Trouble`], and to axum's own refusal of a malformed address or form.
-pub fn dress(mut response: Response, frame: impl FnOnce() -> Frame) -> Response {
-    let status = response.status();
-    let is_page = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
-    let trouble = match response.extensions_mut().remove() {
-        Some(trouble) => trouble,
-        None if is_page || !status.is_client_error() || status == StatusCode::MISDIRECTED_REQUEST => return response,
-        None => Trouble::BadRequest("A part of the address or of the form is missing, too long or malformed.".into()),
-    };
-    (status, Html(TroublePage { frame: frame(), trouble }.to_string())).into_response()
 }

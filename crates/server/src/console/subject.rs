@@ -1,0 +1,26 @@
+//! The query of a page about one case or one decision.
+
+use credence_core::text::quoted;
+use serde::Deserialize;
+
+use super::trouble::Trouble;
+
+#[derive(Deserialize)]
+pub struct Subject {
+    pub case: String,
+    #[serde(default)]
+    pub seq: i64,
+    show: Option<usize>,
+}
+
+impl Subject {
+    /// How many items of each list to show.
+    pub fn most(&self) -> usize {
+        self.show.unwrap_or(50).clamp(1, 1_000_000)
+    }
+
+    /// Another tenant's case gets the same words as one that does not exist.
+    pub fn not_found(&self) -> Trouble {
+        Trouble::NotFound(format!("There is no case {}, or your role does not reach it.", quoted(&self.case)))
+    }
+}
