@@ -2,7 +2,6 @@
 
 A page's blocks run in order in one `psql -qAt` session, in a fresh database with the ready-made ledger.
 
-- `<!-- database: db -->` gives that ledger in format 2.
 - `<!-- database: bare -->` leaves out the ledger; `<!-- database: empty -->`, the README's default, the extension too.
 - A `text` block right after a `sql` block is its output, in which `…` stands for anything within a line.
 - `<!-- fails: CR001 -->` before a block names the SQLSTATE of its first error. Its output may end with that error.

@@ -4,16 +4,17 @@ import hashlib
 
 import pytest
 
-from support import credence, exact_json, psql
-from support.history import FIXTURES, assert_verifies, assert_work_goes_on, with_roles
+from support import credence, exact_json
+from support.history import FIXTURES, assert_verifies, assert_work_goes_on
+from support.released import OLDEST, SET_FORMAT
 
 FORMAT_1 = FIXTURES / "format-1"
 BUNDLE, DIGEST = FORMAT_1 / "bundle.jsonl", FORMAT_1 / "digest.json"
 
 
-def test_the_dump_restores_verifies_and_takes_new_work(new_server):
-    db = with_roles(new_server())
-    psql(db, "--file", FORMAT_1 / "dump.sql")
+def test_the_dump_restores_verifies_and_takes_new_work(restored):
+    db = restored(OLDEST)
+    db.run(SET_FORMAT)
 
     assert_verifies(db, exact_json.loads(DIGEST.read_text()))
     stored = db.rows("""SELECT payload_hash, credence_canonical(credence_payload(payload_hash))

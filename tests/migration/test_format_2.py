@@ -2,16 +2,17 @@
 
 import pytest
 
-from support import credence, exact_json, psql
-from support.history import FIXTURES, assert_verifies, assert_work_goes_on, with_roles
+from support import credence, exact_json
+from support.history import FIXTURES, assert_verifies, assert_work_goes_on
+from support.released import NEWEST, SET_FORMAT
 
 FORMAT_2 = FIXTURES / "format-2"
 BUNDLE, ARCHIVE, DIGEST = FORMAT_2 / "bundle.jsonl", FORMAT_2 / "archive.jsonl", FORMAT_2 / "digest.json"
 
 
-def test_the_dump_restores_with_the_same_record_and_takes_new_work(new_server):
-    db = with_roles(new_server())
-    psql(db, "--file", FORMAT_2 / "dump.sql")
+def test_the_dump_restores_with_the_same_record_and_takes_new_work(restored):
+    db = restored(NEWEST)
+    db.run(SET_FORMAT)
 
     assert_verifies(db, exact_json.loads(DIGEST.read_text()))
     assert db.column("SELECT credence_export('loan-8')") == BUNDLE.read_text().splitlines()
