@@ -802,6 +802,12 @@ DECLARE
     view record;
     writer text;
 BEGIN
+    -- The later steps would take these two for ours, and leave them.
+    IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = claims AND tgname = 'check_detail') THEN
+        RAISE duplicate_object USING MESSAGE = format('%s already has a trigger check_detail', claims);
+    ELSIF to_regprocedure(ledger || '.assert_claim(text, text, text, jsonb, jsonb, text[], text)') IS NOT NULL THEN
+        RAISE duplicate_function USING MESSAGE = 'function assert_claim already exists with seven arguments';
+    END IF;
     EXECUTE format('ALTER TABLE %s ADD COLUMN detail jsonb', claims);
     EXECUTE format('CREATE INDEX evidence_of_source ON %1$s.evidence (source_ref); '
         'COMMENT ON INDEX %1$s.evidence_of_source IS %2$L', ledger, 'Finds whether any case still cites a source');

@@ -4,7 +4,7 @@ use crate::{
     access::{Caller, Reach},
     binding::{Binding, Cases, Section},
     error::{Error, Result},
-    pg::{self, Call, Reply, Sql, Relation, scope},
+    pg::{self, Call, Relation, Reply, Sql, scope},
     triggers,
 };
 

@@ -9,9 +9,10 @@ use credence_core::{
 use serde::Deserialize;
 
 use crate::{
+    catalog,
     error::Result,
     guard::recording::{self, Shape},
-    pg::Relation, catalog,
+    pg::Relation,
     store::{
         CaseId,
         contents::{self, Stored},

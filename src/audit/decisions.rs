@@ -13,11 +13,7 @@ use crate::{
     binding::{Bindings, require_unrewritten},
     error::{Error, Result, SqlState},
     guard::recording,
-    pg::{
-        self, Oid, Sql,
-        Relation, catalog,
-        scope,
-    },
+    pg::{self, Oid, Relation, Sql, catalog, scope},
     store::{
         CaseId,
         guards::{self, Guard},

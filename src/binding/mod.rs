@@ -20,11 +20,7 @@ pub use section::Section;
 
 use crate::{
     error::Result,
-    pg::{
-        self, Oid, Sql,
-        Kind, Relation,
-        scope,
-    },
+    pg::{self, Kind, Oid, Relation, Sql, scope},
     store,
 };
 

@@ -10,11 +10,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result, SqlState},
-    pg::{
-        self, Oid, Row, Sql,
-        Kind, Relation, catalog,
-        scope,
-    },
+    pg::{self, Kind, Oid, Relation, Row, Sql, catalog, scope},
     store::{self, CaseId},
 };
 

@@ -2,10 +2,7 @@
 
 use crate::{
     error::{Error, Result, SqlState},
-    pg::{
-        self, Sql,
-        Kind, Relation,
-    },
+    pg::{self, Kind, Relation, Sql},
     store,
 };
 

@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 use super::{Binding, Cases, Section};
 use crate::{
     error::{Error, Result},
-    pg::{self, Oid, Sql, Relation},
+    pg::{self, Oid, Relation, Sql},
     store,
 };
 

@@ -15,8 +15,7 @@ use crate::{
     },
     error::{Error, Result},
     pg::{
-        self, Sql,
-        Relation, catalog,
+        self, Relation, Sql, catalog,
         scope::{self, Instant},
     },
     store,

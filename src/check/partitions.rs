@@ -6,11 +6,7 @@ use super::{Fault, warning};
 use crate::{
     error::Result,
     guard::recording,
-    pg::{
-        self, Sql,
-        Relation, catalog,
-        scope,
-    },
+    pg::{self, Relation, Sql, catalog, scope},
     store::{
         self, decisions,
         guards::{self, Guard},

@@ -4,8 +4,7 @@ use crate::{
     access::Caller,
     error::{Error, Result, SqlState},
     pg::{
-        self, Oid, Sql, Value,
-        Relation, catalog,
+        self, Oid, Relation, Sql, Value, catalog,
         scope::{self, Instant},
     },
     store::guards::{self, Guard},

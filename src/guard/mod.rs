@@ -25,7 +25,7 @@ pub use lifetime::{register, unguard};
 
 use crate::{
     error::{Error, Result},
-    pg::{self, Reply, Sql, Trigger, Relation},
+    pg::{self, Relation, Reply, Sql, Trigger},
     store::{self, guards::Guard},
 };
 

@@ -14,11 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Firing;
 use crate::{
     error::{Error, Result},
-    pg::{
-        self, Oid, Sql, Tuple,
-        Relation, catalog,
-        scope,
-    },
+    pg::{self, Oid, Relation, Sql, Tuple, catalog, scope},
     store::{contents::Stored, guards::Guard},
 };
 

@@ -22,11 +22,7 @@ pub use testing::empty_for_tests;
 
 use crate::{
     error::Result,
-    pg::{
-        self, Oid, Sql,
-        Relation, catalog,
-        scope,
-    },
+    pg::{self, Oid, Relation, Sql, catalog, scope},
 };
 
 pub const SCHEMA: &CStr = c"credence";

@@ -9,8 +9,7 @@ use crate::{
     binding::{self, Bindings, Section, Sight, Source},
     error::{Error, Result, SqlState},
     pg::{
-        self, PerTransaction, Trigger,
-        Relation, catalog,
+        self, PerTransaction, Relation, Trigger, catalog,
         scope::{self, Instant},
     },
     record::hold_events,

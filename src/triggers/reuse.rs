@@ -7,8 +7,7 @@ use crate::{
     binding::{Bindings, Section},
     error::{Error, Result},
     pg::{
-        self, Sql, Trigger,
-        Relation, catalog,
+        self, Relation, Sql, Trigger, catalog,
         scope::{self, Instant},
     },
     store::{self, CaseId, CaseLock, journal},

@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Hold, order::{in_order, sorted_set}};
+use super::{
+    Hold,
+    order::{in_order, sorted_set},
+};
 use crate::Result;
 
 /// Whether the agent may act without a person.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     Contrast, Line, Names,
-    groups::{Group, groups},
     evidence::Evidence,
+    groups::{Group, groups},
     phrases::{self, Phrase, before_and_after},
     words,
 };

@@ -11,7 +11,7 @@ use super::{
     words,
 };
 use crate::{
-    Json,
+    Json, interrupt,
     payload::{Claim, Status},
 };
 

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::{
     gate::Visit,
-    subject::Subject,
     sessions::{Notice, check_token},
+    subject::Subject,
     transaction::{Mode, Transaction},
     trouble::Trouble,
 };

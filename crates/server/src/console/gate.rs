@@ -13,8 +13,9 @@ use axum::{
 };
 
 use super::{
-    Console, links,
+    Console,
     frame::{self, Frame},
+    links,
     sessions::Session,
     transaction::{Mode, Transaction},
     trouble::Trouble,

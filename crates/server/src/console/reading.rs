@@ -14,12 +14,7 @@ use credence_report::{
 };
 use tokio_postgres::Row;
 
-use super::{
-    subject::Subject,
-    connection::Known,
-    transaction::Transaction,
-    trouble::Trouble,
-};
+use super::{connection::Known, subject::Subject, transaction::Transaction, trouble::Trouble};
 
 /// The lines of a case's bundle. A page verifies them before it shows them, as the report does.
 pub struct Record(Vec<Row>);

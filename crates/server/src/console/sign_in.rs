@@ -14,9 +14,9 @@ use serde::Deserialize;
 
 use super::{
     Console,
+    frame::Frame,
     gate::{SESSION_COOKIE, Visit},
     links,
-    frame::Frame,
     pages::render,
     sessions::{check_token, new_token},
     transaction::{Mode, Transaction},

@@ -42,7 +42,6 @@ impl Transaction {
     pub async fn commit(self) -> Result<(), Trouble> {
         self.run("COMMIT").await
     }
-
 }
 
 impl Deref for Transaction {
