@@ -17,13 +17,14 @@ COMMENT ON FUNCTION credence.unrecorded_ledger IS 'Internal: the schema of the r
 
 -- The hashes are of the bodies in 0.1.0 and 0.2.0, without the extension's schema and with single spaces.
 CREATE FUNCTION credence.is_released_function(function oid, parameters text) RETURNS boolean
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT (proname, left(encode(sha256(convert_to(body, 'UTF8')), 'hex'), 16)) IN (
             ('add_source', 'd91532ab74fbc870'), ('assert_claim', '906bdec840a64713'), ('assert_claim', '97bf644c147e95ad'),
             ('withdraw_claim', '30db2e17d7c0aaa8'), ('place_hold', '42da1db30097a2e5'),
             ('release_hold', 'acc4331cba6c9c36'), ('apply', '200527fca85211f3'), ('decide', '58aaebd9dce31e29'),
             ('erase_case', '5dfbe605ca878786'))
-        AND pg_get_function_arguments(oid) = parameters AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
+        AND replace(pg_get_function_arguments(oid), '"', '') = parameters
+        AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
         AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
     FROM pg_proc,
         regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), '\s+', ' ', 'g') AS body

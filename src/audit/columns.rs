@@ -9,10 +9,9 @@ use credence_core::{
 use serde::Deserialize;
 
 use crate::{
-    catalog,
     error::Result,
     guard::recording::{self, Shape},
-    pg::Relation,
+    pg::{Relation, catalog},
     store::{
         CaseId,
         contents::{self, Stored},

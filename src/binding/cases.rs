@@ -10,7 +10,7 @@ use credence_core::text::quoted;
 use super::{Binding, relation::with_search_path_hint, require_unrewritten};
 use crate::{
     error::{Error, Result, SqlState},
-    pg::{self, Sql, catalog::Kind, scope},
+    pg::{self, Kind, Sql, scope},
     store::{self, CaseId},
 };
 

@@ -1,12 +1,6 @@
 //! Datums coming in, as [`Value`], and going out, as [`Sql`].
 
-use std::{
-    borrow::Cow,
-    cell::RefCell,
-    ffi::{CStr, CString},
-    marker::PhantomData,
-    ptr,
-};
+use std::{borrow::Cow, cell::RefCell, marker::PhantomData, ptr};
 
 use credence_core::{
     Json,
