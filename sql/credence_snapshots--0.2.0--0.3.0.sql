@@ -8,7 +8,7 @@ FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
 SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads'] || ARRAY(
-    SELECT pg_catalog.format('ALTER VIEW %s SET SCHEMA %s', oid::regclass, relnamespace::regnamespace)
+    SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
     FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue}'::regclass[])));
 
 DROP TRIGGER old_library ON credence.heads;

@@ -15,7 +15,6 @@ WRITES = [
     "INSERT INTO approvals (case_id) VALUES ('loan-7')",
     "DELETE FROM approvals",
     "SELECT credence_erase('arrears', 'asked to be forgotten')",
-    "SELECT credence_guard('approvals')",
 ]
 
 USERS_OWN = """
@@ -104,7 +103,7 @@ def test_until_a_step_is_done_a_write_names_it(restored, dump):
 
     db.run(UPDATE)
 
-    for sql in [*WRITES, "SELECT credence_sweep()"]:
+    for sql in [*WRITES, "SELECT credence_guard('approvals')", "SELECT credence_sweep()"]:
         words = db.refuses("55000", sql)
         assert "credence_set_format(3)" in words and UPDATE not in words, sql
     assert [hint for severity, _, hint in faults(db) if severity == "error"] == [
