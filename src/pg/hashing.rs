@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_int, c_void};
 
-use credence_core::{Engine, interrupt, sha256};
+use credence_core::{Engine, interrupt};
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 
 unsafe extern "C-unwind" {
@@ -21,28 +21,14 @@ const SHA_256: c_int = 3;
 
 /// Returns what it chose, in words.
 pub(super) fn choose() -> &'static CStr {
-    let is_switched_off = std::env::var_os("CREDENCE_SHA_EXTENSIONS").is_some_and(|value| value == "off");
-    #[cfg(target_arch = "x86_64")]
-    let (name, lanes): (_, Option<sha256::Compress>) = match () {
-        () if is_x86_feature_detected!("sha") && !is_switched_off => return c"SHA extensions",
-        () if is_x86_feature_detected!("avx2") => (c"the server's SHA-256, and AVX2 for chunks", Some(with_avx2)),
-        () => (c"the server's SHA-256, and SSE2 for chunks", Some(sha256::compress)),
-    };
     // OpenSSL finds the extensions of other processors by itself.
-    #[cfg(not(target_arch = "x86_64"))]
-    let (name, lanes) = (c"the server's SHA-256", is_switched_off.then_some(sha256::compress as sha256::Compress));
-    Engine { digest, lanes }.install();
-    name
-}
-
-#[cfg(target_arch = "x86_64")]
-fn with_avx2(states: &mut sha256::States, blocks: sha256::Blocks) {
-    #[target_feature(enable = "avx2")]
-    fn compress(states: &mut sha256::States, blocks: sha256::Blocks) {
-        sha256::compress(states, blocks);
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("sha") && std::env::var_os("CREDENCE_SHA_EXTENSIONS").is_none_or(|value| value != "off")
+    {
+        return c"SHA extensions";
     }
-    // SAFETY: this function is chosen only if the processor has AVX2.
-    unsafe { compress(states, blocks) }
+    Engine { digest }.install();
+    c"the server's SHA-256"
 }
 
 fn digest(parts: &[&[u8]]) -> [u8; 32] {

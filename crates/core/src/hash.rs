@@ -3,13 +3,9 @@ use std::{fmt, sync::OnceLock};
 use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
-use crate::sha256;
-
 /// Other code for SHA-256, for a host program that has something quicker on its processor.
 pub struct Engine {
     pub digest: fn(&[&[u8]]) -> [u8; 32],
-    /// For many short messages at once.
-    pub lanes: Option<sha256::Compress>,
 }
 
 static ENGINE: OnceLock<Engine> = OnceLock::new();
@@ -20,9 +16,6 @@ impl Engine {
         ENGINE.get_or_init(|| self);
     }
 }
-
-/// A longer message would keep one lane busy while the others have run out of work.
-const LONGEST_IN_A_LANE: usize = 32 << 10;
 
 /// A SHA-256 digest: the id of a payload, a chunk or a journal row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,19 +37,6 @@ impl Hash {
             hasher.update(block);
         }
         Self(hasher.finalize().into())
-    }
-
-    /// The hash of each of many messages.
-    pub(crate) fn of_each(messages: &[[&[u8]; 3]]) -> Vec<Self> {
-        let lanes = ENGINE.get().and_then(|engine| engine.lanes);
-        let fits_a_lane = |parts: &[&[u8]; 3]| lanes.is_some() && parts[1].len() <= LONGEST_IN_A_LANE;
-        let alone = |parts| if fits_a_lane(parts) { Self([0; 32]) } else { Self::of_parts(parts) };
-        let mut hashes: Vec<Self> = messages.iter().map(alone).collect();
-        if let Some(compress) = lanes {
-            let short = messages.iter().copied().enumerate().filter(|(_, parts)| fits_a_lane(parts));
-            sha256::hash_all(compress, short, |place, digest| hashes[place] = Self(digest));
-        }
-        hashes
     }
 
     /// The first twelve hex digits, for people to read.

@@ -18,7 +18,6 @@ pub mod journal;
 mod json;
 pub mod payload;
 pub mod render;
-pub mod sha256;
 pub mod text;
 pub mod time;
 

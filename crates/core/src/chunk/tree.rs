@@ -61,9 +61,6 @@ struct Child {
     chance: u32,
 }
 
-/// The id of a node until the whole tree is hashed.
-const UNNAMED: Hash = Hash([0; 32]);
-
 struct Node {
     id: Hash,
     body: Body,
@@ -90,34 +87,14 @@ impl<'a> Tree<'a> {
     pub fn of(payload: &'a Payload) -> Self {
         let nodes = Vec::with_capacity(payload.canonical().len() / 1024 + 16);
         let mut tree = Self { payload, roots: Roots::default(), nodes, reached: RefCell::default() };
-        let mut tops = Vec::new();
         for field in Field::ALL {
             let Some(layout) = payload.layout(field) else { continue };
-            tops.push((field, tree.add_field(layout, if field == Field::Findings { READ_WHOLE } else { LEAF })));
-        }
-        tree.name_nodes();
-        for (field, (node, height)) in tops {
+            let (node, height) = tree.add_field(layout, if field == Field::Findings { READ_WHOLE } else { LEAF });
             let id = tree.nodes[node].id;
             tree.roots[field as usize] = Some(Root { id, height });
             tree.reached.get_mut().insert(id, node);
         }
         tree
-    }
-
-    /// Hashes all the leaves together, and then each branch, which comes after its children.
-    fn name_nodes(&mut self) {
-        let text = self.payload.canonical();
-        let leaves = self.nodes.iter().filter_map(|node| match &node.body {
-            Body::Leaf(span) => Some([b"[", &text[span.clone()], b"]"]),
-            Body::Branch(_) => None,
-        });
-        let mut ids = Hash::of_each(&leaves.collect::<Vec<_>>()).into_iter();
-        for place in 0..self.nodes.len() {
-            self.nodes[place].id = match &self.nodes[place].body {
-                Body::Leaf(_) => ids.next().expect("each leaf was hashed"),
-                Body::Branch(children) => Hash::of(&self.branch_body(children)),
-            };
-        }
     }
 
     pub fn payload(&self) -> &'a Payload {
@@ -181,7 +158,8 @@ impl<'a> Tree<'a> {
     }
 
     fn add_leaf(&mut self, span: Range<usize>) -> usize {
-        self.nodes.push(Node { id: UNNAMED, body: Body::Leaf(span) });
+        let id = Hash::of_parts(&[b"[", &self.payload.canonical()[span.clone()], b"]"]);
+        self.nodes.push(Node { id, body: Body::Leaf(span) });
         self.nodes.len() - 1
     }
 
@@ -201,7 +179,7 @@ impl<'a> Tree<'a> {
 
     fn add_branch(&mut self, children: &[Child]) -> Child {
         let places: Box<[usize]> = children.iter().map(|child| child.node).collect();
-        self.nodes.push(Node { id: UNNAMED, body: Body::Branch(places) });
+        self.nodes.push(Node { id: Hash::of(&self.branch_body(&places)), body: Body::Branch(places) });
         Child { node: self.nodes.len() - 1, chance: children[children.len() - 1].chance }
     }
 

@@ -5,7 +5,6 @@ use std::{fs, path::Path};
 /// A module may use only those of earlier layers.
 const LAYERS: &[&[&str]] = &[
     &["interrupt", "time"],
-    &["sha256"],
     &["hash"],
     &["text"],
     &["error"],
