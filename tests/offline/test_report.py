@@ -88,6 +88,24 @@ def test_decisions_on_one_snapshot_each_say_what_came_after_them(db, report):
     assert ["Claim added" in section for section in described] == [True, True, False, False, False]
 
 
+def test_the_timeline_marks_decisions_holds_and_held_periods(db, loan, report):
+    db.run("DELETE FROM approvals WHERE id = 2")
+    page = report()
+    assert page.locator("#timeline ol > li").evaluate_all("rows => rows.map(row => row.className)") == [
+        "freeze while-free",
+        "hold while-held",
+        "freeze while-held",
+        "decided while-held",
+        "hold while-free",
+        "freeze while-free",
+        "decided while-free",
+        "freeze while-free",
+        "freeze while-free",
+        "destroyed while-free",
+    ]
+    assert "row was deleted" in text(page, "#decision-7 header")
+
+
 def test_the_timeline_of_format_1_marks_decisions_and_held_periods(db, loan, report):
     db.run("DELETE FROM approvals WHERE id = 2")
     format_1.rewrite_history(db)
