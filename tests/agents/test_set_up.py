@@ -6,7 +6,7 @@ from support import format_1, psql, run
 from support.agents import APPLY, HOLD, INTAKE, apply, claim, decide, decide_sql, everything
 from support.cases import problems
 from support.checks import faults
-from support.format_1 import UPGRADE
+from support.released import SET_FORMAT
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def assert_works(db):
 )
 def test_a_name_that_is_the_users_fails_the_upgrade_whole(old, own):
     old.run(own)
-    assert own.split("ledger.")[1][:5] in old.refuses("55000", UPGRADE)
+    assert own.split("ledger.")[1][:5] in old.refuses("55000", SET_FORMAT)
     assert old.rows("SELECT credence_format(), to_regclass('ledger.bound_sources')") == [(1, None)]
 
 
@@ -61,7 +61,7 @@ def test_the_new_objects_belong_to_the_ledgers_owner(old, new_role):
     relations = "FROM pg_class WHERE relnamespace = 'ledger'::regnamespace AND relkind IN ('r', 'v')"
     for relation in old.column(f"SELECT oid::regclass::text {relations}"):
         old.run(f"ALTER TABLE {relation} OWNER TO {owner}")
-    old.run(f"ALTER SCHEMA ledger OWNER TO {owner}; {UPGRADE}; {UPGRADE}")
+    old.run(f"ALTER SCHEMA ledger OWNER TO {owner}; {SET_FORMAT}; {SET_FORMAT}")
     assert old.column(f"SELECT DISTINCT relowner::regrole::text {relations}") == [owner]
     functions = "pronamespace = 'ledger'::regnamespace AND proname IN ('apply', 'decide', 'erase_case')"
     assert old.column(f"SELECT proowner::regrole::text FROM pg_proc WHERE {functions}") == [owner] * 3
@@ -74,7 +74,7 @@ def test_tenants_from_before_the_upgrade_need_no_grant_and_stay_apart(old, new_r
                CREATE POLICY tenant ON ledger.cases USING (tenant = current_user);
                GRANT USAGE ON SCHEMA ledger TO {agents}, {onlooker};
                GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA ledger TO {agents};
-               GRANT SELECT ON ALL TABLES IN SCHEMA ledger TO {onlooker}; {UPGRADE}""")
+               GRANT SELECT ON ALL TABLES IN SCHEMA ledger TO {onlooker}; {SET_FORMAT}""")
     us, them = (old.connect(new_role(f"IN ROLE {agents}")) for _ in range(2))
     apply(us, "intake", INTAKE)
     assert "writer" in us.refuses("42501", *decide_sql("approve"))

@@ -4,6 +4,7 @@ import pytest
 
 from support import ROOT, format_1
 from support.console import approve, buttons, follow, hold, open_loan, review, running, shows, sign_in
+from support.released import SET_FORMAT
 
 pytestmark = pytest.mark.any_version
 
@@ -67,7 +68,7 @@ def test_a_database_of_format_1_is_served_once_it_is_upgraded(empty, new_page):
         sign_in(page, "postgres", "")
         shows(page, "[role=alert]", "credence_set_format(3)")
 
-        empty.run(format_1.UPGRADE)
+        empty.run(SET_FORMAT)
 
         page.goto("/decision?case=loan-7&seq=5")
         shows(page, "#standing", "still stands")

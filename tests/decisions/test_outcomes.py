@@ -7,6 +7,7 @@ from support.applications import AMENDED, INCOME, RECORDED, TABLE, approve, guar
 from support.cases import problems, release_all
 from support.checks import faults
 from support.loans import ISOLATION_LEVELS, events, live_hash, set_income
+from support.released import SET_FORMAT
 
 
 @pytest.fixture
@@ -253,7 +254,7 @@ def test_an_outcome_of_a_jsonb_column_must_be_json(db):
 def test_a_guard_of_format_1_records_nothing_until_it_is_put_on_again(empty):
     db, insert = format_1.restore(empty), "INSERT INTO approvals (case_id) VALUES ('arrears')"
     assert "credence_set_format(3)" in db.refuses("55000", insert)
-    db.run(f"{format_1.UPGRADE}; {insert}")
+    db.run(f"{SET_FORMAT}; {insert}")
     assert db.notices == ["the guard of public.approvals records none of its columns"]
     assert faults(db) == []
     db.run(f"SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse'); {insert}")

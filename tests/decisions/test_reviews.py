@@ -18,6 +18,7 @@ from support.applications import (
 )
 from support.cases import META, problems
 from support.loans import live_hash, open_loan, set_income
+from support.released import SET_FORMAT
 
 REVIEW = "SELECT credence_review(%s, %s, %s, read => %s)"
 FLAGS = ["answers_changed", "sources_changed", "unknowns_changed", "oversight_changed", "agent_changed"]
@@ -152,7 +153,7 @@ def test_only_a_decision_that_is_in_force_can_be_reviewed(db):
 def test_a_decision_of_format_1_is_reviewed_only_after_the_upgrade(empty):
     db, overturn = format_1.restore(empty), (REVIEW, "loan-7", 5, "overturned", None)
     assert "credence_set_format(3)" in db.refuses("55000", *overturn)
-    db.run(format_1.UPGRADE)
+    db.run(SET_FORMAT)
     db.run(*overturn)
     assert standing(db, "loan-7")["review_verdict"] == "overturned"
     assert problems(db) == []

@@ -19,7 +19,7 @@ def test_the_plain_call_records_a_changed_outcome(db):
 def test_every_function_works_after_the_schema_is_renamed(db):
     db.add_case()
     first = db.one("SELECT ledger.decide('c', 'first', 'approved')")
-    db.run(f"{RENAME}; CREATE SCHEMA ledger; SET search_path = \"Our beliefs\", public")
+    db.run(f'{RENAME}; CREATE SCHEMA ledger; SET search_path = "Our beliefs", public')
 
     assert db.one("SELECT decide('c', 'first', 'approved')") == first
     claim = db.one("SELECT assert_claim('c', 's', 'k', '1', sources => ARRAY[add_source('payslip', 'file:a.pdf')])")

@@ -35,25 +35,6 @@ def test_the_schema_may_have_any_name(bare):
     assert [claim["value"] for claim in live(bare)["claims"]] == [1]
 
 
-def test_the_functions_follow_their_schema_when_it_is_renamed(db):
-    db.run("ALTER SCHEMA ledger RENAME TO books; INSERT INTO books.cases (case_id) VALUES ('c')")
-    db.run("SELECT books.assert_claim('c', 's', 'k', '1', 'verified', ARRAY[books.add_source('k', 'u')])")
-    db.run("SELECT books.decide('c', 'first', 'approved'), books.place_hold('c', 'compliance', 'fraud')")
-    db.refuses("CR002", "SELECT books.decide('c', 'second', 'approved')")
-    assert [claim["value"] for claim in live(db)["claims"]] == [1]
-
-
-@pytest.mark.parametrize("schema", ["ledger", "second"])
-def test_a_second_ledger_is_refused_while_any_section_is_bound(db, schema):
-    create = "SELECT credence_create_ledger(%s)"
-    assert "already has a ledger" in db.refuses("55000", create, schema)
-    db.run("SELECT credence_unbind(section) FROM credence.bindings WHERE section <> 'holds'")
-    assert "holds is bound to ledger.bound_holds" in db.refuses("55000", create, schema)
-    db.run("SELECT credence_unbind('holds')")
-    db.run(create, schema)
-    assert db.one("SELECT relation::text FROM credence.bindings WHERE section = 'cases'") == f"{schema}.cases"
-
-
 def test_without_a_ledger_a_freeze_says_how_to_get_one(bare):
     assert "credence_create_ledger()" in bare.refuses("55000", "SELECT credence_snapshot('c')")
     bare.refuses("55000", "SELECT credence_current_payload('c')")

@@ -134,7 +134,9 @@ def test_the_users_additions_and_changed_views_are_kept(old):
 
 
 def test_a_ledger_that_was_handed_to_an_ordinary_role_goes_on_working(old):
-    for name in old.column(f"SELECT oid::regclass::text FROM pg_class WHERE relnamespace {IN_LEDGER} AND relkind <> 'i'"):
+    for name in old.column(
+        f"SELECT oid::regclass::text FROM pg_class WHERE relnamespace {IN_LEDGER} AND relkind <> 'i'"
+    ):
         old.run(f"ALTER TABLE {name} OWNER TO stranger")
     old.run(f"ALTER VIEW dated_obligations OWNER TO stranger; ALTER SCHEMA ledger OWNER TO stranger; {SET_FORMAT}")
     app = old.as_role("stranger", "writer")

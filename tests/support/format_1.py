@@ -5,10 +5,8 @@ import re
 from support import cases
 from support.client import Client
 from support.damage import rechain
-from support.history import FIXTURES
 from support.programs import psql
-
-UPGRADE = "SELECT credence_set_format(3)"
+from support.released import OLDEST
 
 REWRITE = """
     SET LOCAL session_replication_role = replica;
@@ -29,7 +27,7 @@ REWRITE = """
 
 def restore(db: Client) -> Client:
     """Loads the dump that 0.1.0 made of history.sql, without its grants, whose roles this server may lack."""
-    psql(db, input=re.sub(r"(?m)^GRANT .*", "", (FIXTURES / "format-1/dump.sql").read_text("utf-8")))
+    psql(db, input=re.sub(r"(?m)^GRANT .*", "", OLDEST.file.read_text("utf-8")))
     return db
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support import cases, format_1
+from support import cases
 from support.damage import for_a_moment, found, rechain
-from support.released import with_released_dump
+from support.released import SET_FORMAT, with_released_dump
 from support.views import VIEWS, assert_views_follow_the_record, read_all
 
 TABLES = ["decision_facts", "cited_sources", "standings", "unswept"]
@@ -82,7 +82,7 @@ def assert_nothing_is_answered_from_the_index(db, remedy):
 def test_the_upgrade_indexes_old_history_for_the_roles_that_were_there(new_server):
     db = with_released_dump(new_server(), "CREATE EXTENSION credence_snapshots VERSION '0.1.0'")
     db.run("ALTER EXTENSION credence_snapshots UPDATE")
-    db.run(format_1.UPGRADE)
+    db.run(SET_FORMAT)
     assert db.one(UNINDEXED) == 0
     assert_old_history_is_shown(db)
 
@@ -93,7 +93,7 @@ def test_an_old_dump_is_shown_only_once_it_is_upgraded(new_server):
     for reader in db, db.connect("underwriting"):
         assert_nothing_is_answered_from_the_index(reader, "credence_set_format(3)")
 
-    db.run(format_1.UPGRADE)
+    db.run(SET_FORMAT)
 
     assert db.one(UNINDEXED) == db.one("SELECT credence_reindex()") == 0
     assert_old_history_is_shown(db)

@@ -4,6 +4,7 @@ import pytest
 
 from support import cases, format_1
 from support.own_tables import HOLD, add_case, create_tables
+from support.released import SET_FORMAT
 from support.views import assert_views_follow_the_record, read, read_all
 
 HOST = """CREATE FUNCTION capture(id text) RETURNS jsonb LANGUAGE sql RETURN to_jsonb(1 / (id <> 'c')::int);
@@ -150,7 +151,7 @@ def test_an_edited_reopened_and_removed_hold_has_a_row_for_each_placement(bare, 
 
 def test_a_hold_from_format_1_is_unknown_until_it_is_journalled(empty):
     db = format_1.restore(empty)
-    db.run(format_1.UPGRADE)
+    db.run(SET_FORMAT)
     assert columns(db, "holds", "case_id, indeterminate", "true") == [("held", True)]
     db.freeze("held")
     assert columns(db, "holds", "reason, placed_at, indeterminate", "true") == [("sanctions match", None, False)]
