@@ -19,7 +19,7 @@ mod questions;
 mod record;
 mod retention;
 mod store;
-#[cfg(any(test, feature = "pg_test"))]
+#[cfg(feature = "pg_test")]
 mod tests;
 mod triggers;
 mod views;
@@ -65,13 +65,3 @@ extension_sql_file!("../sql/setup/create_ledger.sql", name = "setup_create_ledge
 extension_sql_file!("../sql/setup/testing.sql", name = "setup_testing", requires = ["setup_create_ledger"]);
 extension_sql_file!("../sql/setup/policies.sql", name = "setup_policies", requires = ["setup_testing"]);
 extension_sql_file!("../sql/setup/rights.sql", name = "setup_rights", finalize);
-
-/// What `cargo pgrx test` expects at the root of the crate.
-#[cfg(test)]
-pub mod pg_test {
-    pub fn setup(_options: Vec<&str>) {}
-
-    pub fn postgresql_conf_options() -> Vec<&'static str> {
-        vec![]
-    }
-}

@@ -15,6 +15,42 @@ pytest.register_assert_rewrite("support")
 from support import Client, Server  # noqa: E402
 from support.server import bindir_of, built_with, system_version  # noqa: E402
 
+# scripts/test-upgrade runs these.
+collect_ignore = ["releases"]
+
+# What leans on the parts of PostgreSQL that change between versions: the catalog, triggers, the planner, roles,
+# snapshots, memory, and the programs for backups and replication. The manual's SQL touches everything else once.
+EACH_VERSION = (
+    "audit/test_no_false_alarm.py",
+    "bindings/",
+    "catalog/",
+    "decisions/test_changing_rows.py",
+    "decisions/test_columns.py",
+    "decisions/test_guard",
+    "decisions/test_keys.py",
+    "decisions/test_many_rows.py",
+    "decisions/test_races.py",
+    "decisions/test_tables.py",
+    "decisions/test_ways.py",
+    "docs/test_examples.py",
+    "freeze/",
+    "limits/",
+    "operations/",
+    "record/test_holds.py",
+    "rights/",
+    "views/test_cost.py",
+    "views/test_tenancy.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    tests = Path(__file__).parent
+    assert [name for name in EACH_VERSION if not any(tests.glob(f"{name}*"))] == []
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(EACH_VERSION) and not item.get_closest_marker("any_version"):
+            item.add_marker("each_version")
+
 
 def unique(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex[:12]}"

@@ -4,7 +4,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/postgres.sh"
 
 pgrx_version=$(sed -n 's/^pgrx = .*"=\([0-9.]*\)".*/\1/p' "$root/Cargo.toml")
-release_version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
+version_in() { sed -n 's/^version = "\(.*\)"$/\1/p' "$1/Cargo.toml"; }
+release_version=$(version_in "$root")
 shared_inputs=(.cargo Cargo.toml Cargo.lock crates/core crates/report schemas)
 # shellcheck disable=SC2034 # kept_build is given these two by name.
 extension_inputs=(credence_snapshots.control crates/cli sql src) server_inputs=(crates/server)
@@ -15,7 +16,7 @@ need_rust() {
   need_packages build-essential libclang-dev
 }
 
-# Only the #[pg_test]s need it: all the SQL is written by hand, so a build has nothing to generate.
+# Only the test of `cargo pgrx install` needs it: all the SQL is written by hand, so a build has nothing to generate.
 need_cargo_pgrx() {
   need_rust
   need_packages libssl-dev pkg-config
@@ -24,7 +25,9 @@ need_cargo_pgrx() {
 
 install_cargo_pgrx() {
   say "Building cargo-pgrx $pgrx_version (a few minutes, only once)"
-  CARGO_PROFILE_DEV_DEBUG=false quietly cargo-pgrx \
+  # It runs for seconds, so it is built with as little code as can be.
+  CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false CARGO_PROFILE_DEV_OVERFLOW_CHECKS=false \
+    CARGO_PROFILE_DEV_PANIC=abort quietly cargo-pgrx \
     cargo install --locked --debug --root "$cache/cargo-pgrx-$pgrx_version" --version "$pgrx_version" cargo-pgrx
 }
 
@@ -48,7 +51,7 @@ cargo_for() (
   cargo "${@:2}" 8>&-
 )
 
-# debug_cargo N ARGS...: cargo against a PostgreSQL of its own, since #[pg_test]s install a debug build there.
+# debug_cargo N ARGS...: cargo against a PostgreSQL of its own, since `cargo pgrx install` writes into it.
 debug_cargo() {
   need_rust
   once "$cache/pg$1-debug" clone_postgres "$1" "$cache/pg$1-debug"
@@ -65,6 +68,35 @@ source_hash() (
 )
 
 major_version() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
+
+# builds_for PG_CONFIG: prints the directory that has the builds for that server and its equals.
+builds_for() { echo "$cache/builds/$("$1" --version --configure | short_hash)"; }
+
+# pgrx starts afresh when the path of pg_config changes, so equal servers share one path. Needs the lock `release`.
+shared_pg_config() {
+  local builds
+  builds=$(builds_for "$1")
+  mkdir -p "$builds"
+  ln -sfn "$1" "$builds/pg_config"
+  echo "$builds/pg_config"
+}
+
+# release_cargo PG_CONFIG COMMAND ARGS...: cargo in the release profile. Needs the lock `release`.
+# Choose targets, never packages: with the whole workspace selected, each dependency has the same features in every
+# command, and is compiled once.
+release_cargo() {
+  local pg_config version
+  pg_config=$(shared_pg_config "$1") version=$(major_version "$1")
+  cargo_for "$pg_config" "$2" --release --locked --workspace --no-default-features \
+    --features "credence_snapshots/pg$version" "${@:3}"
+}
+
+# checked_cargo N COMMAND ARGS...: as release_cargo, but our own crates keep their assertions and are not optimised.
+checked_cargo() {
+  need_rust
+  need_postgres "$1"
+  release_cargo "$cache/pg$1/bin/pg_config" "$2" --config "$root/scripts/lib/checked.toml" "${@:3}"
+}
 
 # kept_build DIRECTORY INPUTS COMMAND...: prints the directory under DIRECTORY that has a build of the files in the
 # array INPUTS. If there is none, the command makes it in the directory that is added to its arguments.
@@ -93,22 +125,17 @@ make_build() {
 }
 
 # build_release PG_CONFIG: prints a directory that holds bin/, lib/ and extension/ for that server.
-build_release() {
-  kept_build "$cache/builds/$("$1" --version --configure | short_hash)" extension_inputs compile_extension "$1"
-}
+build_release() { kept_build "$(builds_for "$1")" extension_inputs compile_extension "$1"; }
 
 compile_extension() {
-  local staging=$2 version pg_config
+  local staging=$2 version
   version=$(major_version "$1")
   say "Building the extension for PostgreSQL $version, and the credence program (about four minutes the first time)"
-  # pgrx starts afresh when the path of pg_config changes, so equal servers share one path.
-  pg_config=$(dirname "$staging")/pg_config
-  ln -sfn "$1" "$pg_config"
-  quietly "build-$version" cargo_for "$pg_config" build --release --locked --package credence_snapshots \
-    --package credence_cli --no-default-features --features "credence_snapshots/pg$version"
+  quietly "build-$version" release_cargo "$1" build --lib --bin credence
   install -D --strip --target-directory "$staging/bin" "$cache/target/release/credence"
   install -D --strip "$cache/target/release/libcredence_snapshots.so" "$staging/lib/credence_snapshots.so"
-  install -D --mode 644 --target-directory "$staging/extension" "$root"/sql/credence_snapshots--*--*.sql
+  mkdir "$staging/extension"
+  find "$root/sql" -name 'credence_snapshots--*--*.sql' -exec install --mode 644 {} "$staging/extension" \;
   sed "s/@CARGO_VERSION@/$release_version/" "$root/credence_snapshots.control" \
     >"$staging/extension/credence_snapshots.control"
   (cd "$root/src" && grep -zoP 'extension_sql_file!\(\s*"\K[^"]+' lib.rs | xargs -0 cat) \
@@ -116,12 +143,32 @@ compile_extension() {
   echo "$version" >"$staging/postgres-version"
 }
 
+# build_commit N COMMIT: as build_release, for PostgreSQL N and a commit of the git history.
+build_commit() {
+  local build=$cache/release-$2-pg$1
+  need_rust
+  need_postgres "$1"
+  once "$build" locked release compile_commit "$cache/pg$1/bin/pg_config" "$2" "$build"
+  echo "$build"
+}
+
+compile_commit() {
+  local tree=$3/source
+  git -C "$root" cat-file -e "$2^{commit}" || die "the git history lacks the commit $2; try git fetch --unshallow"
+  mkdir -p "$tree"
+  git -C "$root" archive "$2" | tar --extract --directory "$tree"
+  # With the present profile it shares most dependencies with the present build, and has no link-time optimisation.
+  sed --in-place '/^\[profile\.release/,$d' "$tree/Cargo.toml"
+  sed -n '/^\[profile\.release/,$p' "$root/Cargo.toml" >>"$tree/Cargo.toml"
+  release_version=$(version_in "$tree") root=$tree compile_extension "$1" "$3"
+}
+
 # Prints a directory that holds credence-server, which is the same for every PostgreSQL.
 build_server_program() { kept_build "$cache/builds/server" server_inputs compile_server_program; }
 
 compile_server_program() {
   say "Building credence-server (a few minutes the first time)"
-  quietly build-server cargo_for '' build --release --locked --package credence_server
+  quietly build-server cargo_for '' build --release --locked --workspace --bin credence-server
   install -D --strip --target-directory "$1" "$cache/target/release/credence-server"
 }
 

@@ -19,10 +19,14 @@ make_venv() {
 }
 
 need_node_modules() {
-  local example=$root/examples/typescript
   need_program npm npm
+  locked npm install_node_modules
+}
+
+install_node_modules() {
+  local example=$root/examples/typescript
   if [[ $example/package-lock.json -nt $example/node_modules/.package-lock.json ]]; then
     say "Installing the TypeScript example's packages"
-    locked npm npm ci --prefix "$example" --no-audit --no-fund --loglevel error >&2
+    npm ci --prefix "$example" --no-audit --no-fund --loglevel error >&2
   fi
 }

@@ -71,7 +71,11 @@ need_packages() {
 
 install_packages() {
   say "Installing system packages: $*"
-  quietly apt as_root apt-get update
+  # A first run installs several times, and one update serves them all.
+  if [[ -z $(find "$cache" -maxdepth 1 -name apt-updated -mmin -30) ]]; then
+    quietly apt as_root apt-get update
+    touch "$cache/apt-updated"
+  fi
   quietly apt as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
     --option DPkg::Lock::Timeout=600 "$@"
 }

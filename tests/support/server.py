@@ -1,5 +1,6 @@
 """Further throwaway servers, for tests that crash, upgrade or replicate one."""
 
+import atexit
 import os
 import shutil
 import socket
@@ -51,9 +52,24 @@ def bindir_of(version: int | None = None) -> Path:
     return Path(script_function("build_postgres", str(version)))
 
 
+@cache
+def version_under_test() -> int:
+    return int(script_function("major_version", "pg_config"))
+
+
 def built_with(feature: str) -> bool:
     """Whether the PostgreSQL under test has an optional part. conda-forge's 16 has neither ICU nor LZ4."""
     return f"--with-{feature}" in run("pg_config", "--configure").stdout
+
+
+@cache
+def new_cluster(bindir: Path) -> Path:
+    """A data directory that is only ever copied, which takes a sixth of the time of initdb."""
+    directory = server_directory()
+    atexit.register(shutil.rmtree, directory)
+    options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--data-checksums"]
+    run(bindir / "initdb", "--no-sync", *options, "data", cwd=directory, **AS_SERVER_USER)
+    return directory / "data"
 
 
 class Server:
@@ -79,8 +95,7 @@ class Server:
         return run(self.bindir / name, *args, cwd=self.directory, **AS_SERVER_USER, **options)
 
     def initdb(self) -> "Server":
-        options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--data-checksums"]
-        self.tool("initdb", "--no-sync", *options, self.data)
+        run("cp", "--archive", new_cluster(self.bindir), self.data)
         return self
 
     def follow(self, primary: "Server") -> "Server":
