@@ -9,7 +9,7 @@ FROM credence.members();
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
 SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
-    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue}'::regclass[])));
+    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds, credence.decisions}'::regclass[])));
 
 DROP TRIGGER old_library ON credence.heads;
 
@@ -226,6 +226,16 @@ $$;
 COMMENT ON FUNCTION credence.facts_of IS
     'Internal: a case''s rows of credence.decision_facts';
 
+CREATE FUNCTION credence.holds_of(case_id text)
+RETURNS TABLE (
+    ref text, reason text, held_by text, intervention_point text, placed_at timestamptz, placed_by text,
+    released boolean, released_by text, released_at timestamptz, released_as text, removed boolean, edited boolean,
+    indeterminate boolean)
+LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_holds_of';
+
+COMMENT ON FUNCTION credence.holds_of IS 'Internal: each wording of each hold in a case''s journal';
+
 CREATE OR REPLACE VIEW credence.reached_facts WITH (security_barrier) AS
 SELECT * FROM (
     SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
@@ -276,6 +286,22 @@ SELECT * FROM (
             SELECT FROM credence.unswept
             WHERE case_id = unchecked.case_id AND decision_seq = unchecked.decision_seq AND seq > decision_seq))
 ) AS queue;
+
+CREATE OR REPLACE VIEW credence_reports.holds AS
+SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
+
+CREATE FUNCTION credence.decisions_of(case_id text)
+RETURNS TABLE (
+    decision_table text, decision_key jsonb, snapshot_id text, decided_at timestamptz, decided_by text, held boolean,
+    deleted_at timestamptz)
+LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_decisions_of';
+
+COMMENT ON FUNCTION credence.decisions_of IS 'Internal: a case''s rows of credence.decisions';
+
+CREATE OR REPLACE VIEW credence.decisions WITH (security_invoker) AS
+SELECT * FROM (SELECT DISTINCT case_id FROM credence.events WHERE event LIKE 'decision.%') AS decided,
+    credence.decisions_of(case_id);
 
 CREATE FUNCTION credence.add_source(schema_name text, kind text, uri text, meta jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -1054,7 +1080,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             require_level, guard_options, is_test_database, test_database}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
-            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, has_all_holds}') THEN 'public'
+            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of, decisions_of}') THEN 'public'
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
@@ -1078,6 +1104,7 @@ $$;
 -- which may be that of a later release by the time that someone runs it.
 
 DROP FOREIGN TABLE credence.unindexed_cases;
+DROP FUNCTION credence.has_all_holds(case_id text);
 
 -- Each table of the store has a policy for SELECT only, so not even pg_write_all_data can plant a row. An update runs
 -- this too, for the tables that it added.

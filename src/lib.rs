@@ -50,7 +50,8 @@ extension_sql_file!("../sql/views/standing.sql", name = "views_standing", requir
 extension_sql_file!("../sql/views/cases.sql", name = "views_cases", requires = ["views_standing"]);
 extension_sql_file!("../sql/views/comments.sql", name = "views_comments", requires = ["views_cases"]);
 extension_sql_file!("../sql/views/console.sql", name = "views_console", requires = ["views_comments"]);
-extension_sql_file!("../sql/ledger/rules.sql", name = "ledger_rules", requires = ["views_console"]);
+extension_sql_file!("../sql/views/twins.sql", name = "views_twins", requires = ["views_console"]);
+extension_sql_file!("../sql/ledger/rules.sql", name = "ledger_rules", requires = ["views_twins"]);
 extension_sql_file!("../sql/ledger/writes.sql", name = "ledger_writes", requires = ["ledger_rules"]);
 extension_sql_file!("../sql/ledger/apply.sql", name = "ledger_apply", requires = ["ledger_writes"]);
 extension_sql_file!("../sql/ledger/erase.sql", name = "ledger_erase", requires = ["ledger_apply"]);

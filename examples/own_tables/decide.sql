@@ -13,7 +13,7 @@ FROM credence_reports.decisions JOIN credence_reports.standing USING (case_id, d
 UPDATE desk.uploads SET checksum = '41d7';
 UPDATE desk.facts SET content = '640', confidence = 'stated' WHERE field = 'cost';
 INSERT INTO desk.referrals (incident_id, team, note) SELECT id, 'fraud team', 'invoice altered' FROM desk.incidents;
-SELECT credence_render_diff(credence_assess(snapshot_id) -> 'diff') FROM credence.decisions;
+SELECT credence_render_diff(credence_assess(snapshot_id) -> 'diff') FROM credence_reports.decisions;
 
 \echo '== Summit sees none of this'
 SET desk.insurer = 'summit';

@@ -44,7 +44,8 @@ RETURN credence_assess(snapshot_id);
 CREATE FUNCTION sweep()
 RETURNS TABLE (case_id text, decision_key jsonb, snapshot_id text, verdict text, reasons jsonb) LANGUAGE sql
 BEGIN ATOMIC
-    SELECT d.case_id, d.decision_key, d.snapshot_id, d.verdict, to_jsonb(d.reasons) FROM credence_assess_decisions() d;
+    SELECT d.case_id, d.decision_key, d.snapshot_id, s.verdict, to_jsonb(s.reasons)
+    FROM credence_reports.standing s JOIN credence_reports.decisions d USING (case_id, decision_seq);
 END;
 
 CREATE FUNCTION verify() RETURNS TABLE (case_id text, problem text, detail text) LANGUAGE sql

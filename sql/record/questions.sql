@@ -1,4 +1,4 @@
--- Questions about the record. The views are security_invoker, so the policies on the journal apply through them.
+-- Questions about the record. The view is security_invoker, so the policies on the journal apply through it.
 
 CREATE VIEW credence.timeline WITH (security_invoker) AS
 SELECT case_id, seq, event, snapshot_id, trigger, actor, at, detail, prev_hash, hash,
@@ -8,40 +8,11 @@ SELECT case_id, seq, event, snapshot_id, trigger, actor, at, detail, prev_hash, 
 FROM credence.events AS this;
 COMMENT ON VIEW credence.timeline IS 'The journal, each row with the state that was frozen last before it';
 
--- A window pairs each decision with its deletion. As a join, that took quadratic time whenever statistics were stale.
-CREATE VIEW credence.decisions WITH (security_invoker) AS
-SELECT case_id, detail ->> 'table' AS decision_table, detail -> 'key' AS decision_key, snapshot_id, at AS decided_at,
-    actor AS decided_by, (detail ->> 'held')::boolean AS held, deleted_at
-FROM (
-    SELECT *, min(at) FILTER (WHERE event = 'decision.deleted') OVER same_decision AS deleted_at
-    FROM credence.events
-    WHERE event LIKE 'decision.%'
-    WINDOW same_decision AS (PARTITION BY case_id, snapshot_id, coalesce((detail ->> 'recordedSeq')::bigint, seq))
-) AS paired
-WHERE event = 'decision.recorded';
-COMMENT ON VIEW credence.decisions IS
-    'Every decision ever recorded; held is its snapshot''s, and NULL where oversight was not recorded';
-
 CREATE FUNCTION credence_assess(
     snapshot_id text, meta jsonb DEFAULT NULL, host jsonb DEFAULT NULL, scope jsonb DEFAULT NULL)
 RETURNS jsonb LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_assess';
 COMMENT ON FUNCTION credence_assess(text, jsonb, jsonb, jsonb) IS
     'Whether a snapshot still stands against the live state; writes nothing';
-
-CREATE FUNCTION credence_assess_decisions(case_id text DEFAULT NULL)
-RETURNS TABLE (
-    case_id text, decision_table text, decision_key jsonb, snapshot_id text, decided_at timestamptz, decided_by text,
-    held boolean, verdict text, reasons text[], not_compared text[], held_now boolean, deleted_at timestamptz)
-LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_assess_decisions';
-COMMENT ON FUNCTION credence_assess_decisions(text) IS
-    'Whether each decision of one case, or of every case, still stands';
-
-CREATE FUNCTION credence_decisions_on_source(source_ref text, include_indeterminate boolean DEFAULT false)
-RETURNS TABLE (
-    case_id text, decision_table text, decision_key jsonb, snapshot_id text, decided_at timestamptz, decided_by text,
-    held boolean, indeterminate boolean, deleted_at timestamptz)
-LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_decisions_on_source';
-COMMENT ON FUNCTION credence_decisions_on_source(text, boolean) IS 'The decisions whose snapshot rested on a source';
 
 CREATE FUNCTION credence_diff_rows(diff jsonb)
 RETURNS TABLE (section text, change text, subject text, key text, ref text, before jsonb, after jsonb, field text)

@@ -2,6 +2,7 @@
 -- which may be that of a later release by the time that someone runs it.
 
 DROP FOREIGN TABLE credence.unindexed_cases;
+DROP FUNCTION credence.has_all_holds(case_id text);
 
 \i sql/setup/policies.sql
 -- A GRANT or REVOKE in this script would make all of that object's grants part of the extension, and pg_dump would

@@ -92,7 +92,11 @@ LANGUAGE c STABLE COST 1000 ROWS 10 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_changes_of';
 COMMENT ON FUNCTION credence.changes_of IS 'Internal: the diff between each of a case''s freezes and the one before';
 
-CREATE FUNCTION credence.has_all_holds(case_id text)
-RETURNS boolean LANGUAGE c STABLE COST 1000 SET search_path = pg_catalog, pg_temp
-AS 'MODULE_PATHNAME', 'credence_has_all_holds';
-COMMENT ON FUNCTION credence.has_all_holds IS 'Internal: whether the journal is known to have every hold of a case';
+CREATE FUNCTION credence.holds_of(case_id text)
+RETURNS TABLE (
+    ref text, reason text, held_by text, intervention_point text, placed_at timestamptz, placed_by text,
+    released boolean, released_by text, released_at timestamptz, released_as text, removed boolean, edited boolean,
+    indeterminate boolean)
+LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_holds_of';
+COMMENT ON FUNCTION credence.holds_of IS 'Internal: each wording of each hold in a case''s journal';

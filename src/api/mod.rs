@@ -48,6 +48,7 @@ sql_functions! {
 sql_functions! {
     after Ok(());
     credence_require_format_2 => retired,
+    credence_has_all_holds => retired,
 }
 
 sql_functions! {
@@ -78,14 +79,15 @@ sql_functions! {
     credence_facts_of => views::facts_of,
     credence_standing_of => views::standing_of,
     credence_changes_of => views::changes_of,
-    credence_has_all_holds => views::has_all_holds,
+    credence_holds_of => views::holds_of,
+    credence_decisions_of => views::decisions_of,
+    credence_assess_decisions => views::assess_decisions,
+    credence_decisions_on_source => views::decisions_on_source,
     credence_record_of => console::record_of,
     credence_cases_that_are => console::cases_that_are,
     credence_assess => questions::assess,
-    credence_assess_decisions => questions::assess_decisions,
-    credence_decisions_on_source => questions::decisions_on_source,
     credence_as_of => questions::as_of,
-    credence_history => questions::history,
+    credence_history => questions::answer_trail,
     credence_check_binding => bindings::check_binding,
     credence_check => bindings::check,
     credence_verify => audit::verify,

@@ -1,11 +1,11 @@
-//! Assessments, and questions about a case's frozen history.
+//! Assessments, and questions about a case's earlier states.
 
 use credence_core::assess::Scope;
 
 use super::freeze::provenance;
 use crate::{
     error::Result,
-    pg::{Call, Reply, Value},
+    pg::{Call, Reply},
     questions,
 };
 
@@ -15,22 +15,12 @@ pub fn assess(call: &Call) -> Result<Reply> {
     Ok(Reply::json(&questions::assess(id, &provenance(call, 1)?, scope.as_ref())?))
 }
 
-pub fn assess_decisions(call: &Call) -> Result<Reply> {
-    call.rows(|rows| questions::sweep(call.optional(0).map(Value::text).as_deref(), rows))
-}
-
-pub fn decisions_on_source(call: &Call) -> Result<Reply> {
-    let source_ref = call.required(0, "source_ref")?.text();
-    let include_indeterminate = call.required(1, "include_indeterminate")?.bool();
-    call.rows(|rows| questions::decisions_on_source(&source_ref, include_indeterminate, rows))
-}
-
 pub fn as_of(call: &Call) -> Result<Reply> {
     questions::as_of(&call.required(0, "case_id")?.text(), call.required(1, "at")?.timestamp()).map(Reply::Text)
 }
 
-pub fn history(call: &Call) -> Result<Reply> {
+pub fn answer_trail(call: &Call) -> Result<Reply> {
     let (case_id, after_seq) = (call.required(0, "case_id")?.text(), call.required(3, "after_seq")?.bigint());
     let (subject, key) = (call.required(1, "subject")?.text(), call.required(2, "key")?.text());
-    call.rows(|rows| questions::history(&case_id, (&subject, &key), after_seq, rows))
+    call.rows(|rows| questions::answer_trail(&case_id, (&subject, &key), after_seq, rows))
 }

@@ -1,4 +1,4 @@
-//! What the views of `credence_reports` call. Each function takes a case, and gives nothing unless the caller reaches it.
+//! What the views of `credence_reports` call, and their twins. They give nothing of a case that the caller does not reach.
 
 use credence_core::Hash;
 
@@ -7,11 +7,11 @@ use crate::{
     binding::Sight,
     error::Result,
     pg::{
-        Call, Handler, Reply, Rows,
+        Call, Handler, Reply, Rows, Value,
         scope::{self, Instant},
     },
     store::{CaseId, index},
-    views::{self, CaseList, Viewer, rows},
+    views::{self, CaseList, Viewer, rows, twins},
 };
 
 pub fn list_cases(_: &Call) -> Result<Reply> {
@@ -76,6 +76,20 @@ pub fn changes_of(call: &Call) -> Result<Reply> {
     rows_of_case(call, |_, case_id, rows| rows::changes(case_id, rows))
 }
 
-pub fn has_all_holds(call: &Call) -> Result<Reply> {
-    for_case(call, rows::has_all_holds).map(Reply::Bool)
+pub fn holds_of(call: &Call) -> Result<Reply> {
+    rows_of_case(call, views::holds)
+}
+
+pub fn decisions_of(call: &Call) -> Result<Reply> {
+    rows_of_case(call, |_, case_id, rows| twins::decisions(case_id, rows))
+}
+
+pub fn assess_decisions(call: &Call) -> Result<Reply> {
+    call.rows(|rows| twins::assess_decisions(call.optional(0).map(Value::text).as_deref(), rows))
+}
+
+pub fn decisions_on_source(call: &Call) -> Result<Reply> {
+    let source_ref = call.required(0, "source_ref")?.text();
+    let include_indeterminate = call.required(1, "include_indeterminate")?.bool();
+    call.rows(|rows| twins::decisions_on_source(&source_ref, include_indeterminate, rows))
 }

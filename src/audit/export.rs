@@ -24,7 +24,7 @@ pub(super) fn export_through(case_id: &CaseId, last_seq: i64, emit: &mut dyn FnM
     let (mut writer, mut previous) = (bundle::Writer::new(case_id, version(case_id, last_seq)?, emit), None);
     journal::for_each_through(case_id, last_seq, |Event { entry, hash, .. }| {
         if entry.stores_content() && entry.seq > erased_at {
-            let next = chunks.open(journal::stored_id(entry.snapshot_id.as_deref())?)?;
+            let next = chunks.open(credence_core::history::stored_id(entry.snapshot_id.as_deref())?)?;
             writer.payload(previous.as_ref(), &next)?;
             previous = Some(next);
         }

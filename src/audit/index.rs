@@ -18,7 +18,7 @@ pub fn check(case_id: &CaseId) -> Result<Vec<Problem>> {
     let (stored, mut faults) = (facts::stored(case_id)?, Vec::new());
     if let Some(place) = (0..stored.len().max(expected.facts.len())).find(|i| stored.get(*i) != expected.facts.get(*i))
     {
-        let seq = [stored.get(place), expected.facts.get(place)].into_iter().flatten().map(|facts| facts.seq).min();
+        let seq = [stored.get(place), expected.facts.get(place)].into_iter().flatten().map(|it| it.decision.seq).min();
         faults.push(format!("credence.decision_facts does not have what the record says of seq {}", seq.unwrap_or(0)));
     }
     if !sources::are_stored(case_id, &expected.sources)? {

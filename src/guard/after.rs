@@ -3,7 +3,7 @@
 use credence_core::{
     Json,
     journal::{
-        Decision,
+        DecisionDetail,
         content::{Amended, Decided},
     },
     text::quoted,
@@ -64,7 +64,7 @@ impl Firing<'_> {
         self.case(row)?;
         let id = self.snapshot(row)?.ok_or_else(unfrozen)?;
         let admission = self.take_verdict(row, &id)?.ok_or_else(unfrozen)??;
-        let decision = Decision {
+        let decision = DecisionDetail {
             at_commit: admission.at_commit,
             guard: Some(self.guard.id.clone()),
             held: admission.held,
@@ -72,7 +72,7 @@ impl Firing<'_> {
             read: Some(admission.is_read),
             supersedes,
             table: table.name(),
-            ..Decision::default()
+            ..DecisionDetail::default()
         };
         let (key, decided) = (decision.key.clone(), self.decided(row)?);
         let content = decided.as_ref().map(|decided| recording::content(&table, &self.guard, decided)).transpose()?;

@@ -3,7 +3,7 @@
 use credence_core::{
     Hash, Json,
     diff::{Outline, State},
-    journal::{Decision, content::Decided},
+    journal::{DecisionDetail, content::Decided},
     payload::{Field, Oversight},
 };
 
@@ -39,14 +39,14 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
         let now = ledger.current_oversight(&case_id)?;
         ledger.require_latest_holds(&case_id, now.as_ref())?;
         now.and_then(|now| refusal::missed_hold(&case_id, id, frozen.as_ref(), &now)).map_or(Ok(()), Err)?;
-        let is_this_row = |other: &Decision| other.guard.is_some() && names_table(&table, &other.table);
+        let is_this_row = |other: &DecisionDetail| other.guard.is_some() && names_table(&table, &other.table);
         if decisions::with_key(&case_id, id, &key)?.iter().any(|recorded| is_this_row(&recorded.decision)) {
             return Ok(());
         }
         let held = frozen.map(|oversight| oversight.held);
         let content =
             row.map(|row| Stored::new(&Decided { outcome: Json::null(), row, scope: Json::null() })).transpose()?;
-        let decision = Decision { held, key, table, ..Decision::default() };
+        let decision = DecisionDetail { held, key, table, ..DecisionDetail::default() };
         decisions::record(&lock, (id, &Outline::of_snapshot(&snapshot, None)?), decision, content.as_ref()).map(drop)
     })
 }

@@ -25,7 +25,7 @@ pub fn review(caller: &Caller, case_id: &str, seq: i64, mut reviewed: Reviewed, 
         let message = format!("verdict must be 'upheld' or 'overturned', not {}", quoted(&reviewed.verdict));
         return Err(Error::bad_argument(message));
     }
-    if verdict == "upheld" && read.is_none() {
+    if verdict == Reviewed::UPHELD && read.is_none() {
         return Err(Error::bad_argument("a decision is upheld against a state that the reviewer has read")
             .hint("Pass the case's credence_current_hash, from when it was shown, as read."));
     }
@@ -33,11 +33,11 @@ pub fn review(caller: &Caller, case_id: &str, seq: i64, mut reviewed: Reviewed, 
     let frozen = freeze(caller, case_id, "review", Provenance::default())?;
     let (lock, name) =
         (CaseLock::take(&frozen.case_id)?, format!("decision {seq} of case {}", quoted(&frozen.case_id)));
-    let Some(decision) = decisions::facts(&lock, seq)? else {
+    let Some(decision) = decisions::find(&lock, seq)? else {
         return Err(Error::new(SqlState::NOT_FOUND, format!("{name} does not exist"))
             .hint("credence_reports.decisions has each decision's decision_seq."));
     };
-    if !decision.is_open() {
+    if !decision.is_in_force() {
         let fate = if decision.deleted_at.is_some() { "deleted" } else { "superseded" };
         return Err(Error::wrong_state(format!("{name} was {fate}, so nothing rests on it any more")));
     }

@@ -228,6 +228,11 @@ impl<'a> Sql<'a> {
         micros.map_or(Self::Null(pg_sys::TIMESTAMPTZOID), Self::Timestamp)
     }
 
+    /// A timestamptz, from a time as the journal spells it.
+    pub fn utc_or_null(time: Option<&'a str>) -> Self {
+        time.map_or(Self::Null(pg_sys::TIMESTAMPTZOID), |time| Self::Input(time, pg_sys::TIMESTAMPTZOID, -1))
+    }
+
     pub fn json(json: &'a Json) -> Self {
         Self::Jsonb(json.as_bytes())
     }

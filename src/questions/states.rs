@@ -1,8 +1,8 @@
-//! Stored payloads, the brief of a state, and the diff of two.
+//! Stored payloads, the brief of a state, the diff of two, and whether one still stands.
 
 use credence_core::{
     Hash,
-    assess::Scope,
+    assess::{self, Assessment, Scope},
     brief::Brief,
     chunk::Tree,
     diff::{Diff, State},
@@ -12,8 +12,11 @@ use credence_core::{
 use super::once_frozen;
 use crate::{
     access::Caller,
-    binding::host::{self, HostFunction, Purpose},
-    error::Result,
+    binding::{
+        Ledger, Provenance,
+        host::{self, HostFunction, Purpose},
+    },
+    error::{Error, Result},
     pg::{self, Oid},
     record::descriptions,
     store::{CaseId, chunks::CaseChunks},
@@ -48,6 +51,18 @@ pub fn brief(state: &StateRef, scope: Option<&Scope>) -> Result<Brief> {
     once_frozen(|| match state {
         StateRef::Payload(payload) => of(State::Whole(payload), false),
         StateRef::Id(_) => with_state(state, None, |opened, _| of(opened, true)),
+    })
+}
+
+pub fn assess(id: Hash, provenance: &Provenance, scope: Option<&Scope>) -> Result<Assessment> {
+    once_frozen(|| {
+        let caller = Caller::current();
+        let case_id = caller.case_of(id, caller.sight_to_read())?;
+        let chunks = CaseChunks::of(&case_id)?;
+        let frozen = chunks.open(id)?;
+        let live = Ledger::open()?.read(&case_id, provenance.clone())?.ok_or_else(|| Error::no_such_case(&case_id))?;
+        let describe = |refs: &[&str]| descriptions::describe(&case_id, refs);
+        assess::assess(&frozen, &Tree::of(&live.payload), scope, &host::comparator(None), describe)
     })
 }
 

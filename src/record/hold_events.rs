@@ -2,12 +2,13 @@
 //!
 //! Holds are read from that relation, never from a trigger's row, so a fence on another table cannot invent one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use credence_core::{
     Json,
     canonical::MAX_VALUE_BYTES,
-    journal::{HoldDetail, content::HoldReleased},
+    history::Holds,
+    journal::{HoldDetail, content::HoldReleased, kind},
     payload::Hold,
 };
 
@@ -15,12 +16,33 @@ use crate::{
     binding::HoldRow,
     error::Result,
     store::{
-        CaseId, CaseLock,
+        CaseLock,
         contents::Stored,
-        holds::{self, Known, KnownHolds},
-        journal,
+        history,
+        journal::{self, NewEvent},
     },
 };
+
+/// What the holds of the relation are compared with.
+struct Known {
+    is_in_force: bool,
+    words: Option<Hold>,
+    /// The event that first placed it.
+    since: i64,
+}
+
+/// By the hash of each hold's ref.
+type KnownHolds = BTreeMap<String, Known>;
+
+fn journalled(holds: &Holds) -> KnownHolds {
+    let mut known = KnownHolds::new();
+    for hold in &holds.all {
+        let since = known.get(&hold.key).map_or(hold.seq, |earlier| earlier.since);
+        let (is_in_force, words) = (hold.is_in_force(), hold.words().shown().cloned());
+        known.insert(hold.key.clone(), Known { is_in_force, words, since });
+    }
+    known
+}
 
 /// An event that the journal lacks.
 struct Change {
@@ -39,31 +61,32 @@ fn changes(known: &KnownHolds, now: &[HoldRow]) -> Vec<Change> {
     };
     for row in now {
         credence_core::interrupt::check();
-        let (hold, words) = (HoldDetail::key(&row.hold.reference), Json::of(&row.hold));
+        let hold = HoldDetail::key(&row.hold.reference);
         let is_new = match known.get(&hold) {
             None => true,
-            Some(known) if known.is_in_force => known.words.as_ref().is_some_and(|known| *known != words),
+            Some(known) if known.is_in_force => known.words.as_ref().is_some_and(|known| *known != row.hold),
             Some(_) => !row.is_released,
         };
         if row.is_released && (is_new || known[&hold].is_in_force) {
             let (by, reference) = (row.released_by.clone(), row.hold.reference.clone());
             released.push(release(&hold, Some(HoldReleased { by, reference, removed: false })));
         }
-        placed.extend(is_new.then(|| Change { hold: hold.clone(), is_placement: true, content: Some(words) }));
+        placed.extend(is_new.then(|| Change {
+            hold: hold.clone(),
+            is_placement: true,
+            content: Some(Json::of(&row.hold)),
+        }));
         present.insert(hold);
     }
     for (hold, known) in known.iter().filter(|(hold, known)| known.is_in_force && !present.contains(*hold)) {
-        let words = known.words.as_ref().and_then(|words| words.decode::<Hold>("hold").ok());
-        released.push(release(
-            hold,
-            words.map(|words| HoldReleased { by: None, reference: words.reference, removed: true }),
-        ));
+        let removal = |words: &Hold| HoldReleased { by: None, reference: words.reference.clone(), removed: true };
+        released.push(release(hold, known.words.as_ref().map(removal)));
     }
     placed.into_iter().chain(released).collect()
 }
 
 fn as_known(rows: &[HoldRow]) -> KnownHolds {
-    let known = |row: &HoldRow| Known { is_in_force: !row.is_released, words: Some(Json::of(&row.hold)), since: 0 };
+    let known = |row: &HoldRow| Known { is_in_force: !row.is_released, words: Some(row.hold.clone()), since: 0 };
     rows.iter().map(|row| (HoldDetail::key(&row.hold.reference), known(row))).collect()
 }
 
@@ -72,7 +95,7 @@ fn as_known(rows: &[HoldRow]) -> KnownHolds {
 /// `before` gives the holds without the change that is being made right now, if one is. Only that change has the true
 /// role and time. Any other was made earlier by an unknown role, and is marked as late.
 pub fn reconcile(lock: &CaseLock, now: &[HoldRow], before: impl FnOnce() -> Option<Vec<HoldRow>>) -> Result<()> {
-    let known = holds::journalled(lock.case_id)?;
+    let known = journalled(&history::holds(lock.case_id)?);
     let missing = changes(&known, now);
     if missing.is_empty() {
         return Ok(());
@@ -89,12 +112,15 @@ pub fn reconcile(lock: &CaseLock, now: &[HoldRow], before: impl FnOnce() -> Opti
             None => erased_at > 0 && before.as_ref().is_none_or(|before| before.contains_key(&hold)),
         };
         let content = content.filter(|content| !may_be_erased && content.as_bytes().len() <= MAX_VALUE_BYTES);
-        holds::record(lock, is_placement, hold, late, content.as_ref().map(Stored::new).transpose()?.as_ref())?;
+        let content = content.as_ref().map(Stored::new).transpose()?;
+        let detail = Some(Json::of(&HoldDetail { content_hash: content.as_ref().map(Stored::hash), hold, late }));
+        let event = if is_placement { kind::HOLD_PLACED } else { kind::HOLD_RELEASED };
+        lock.append(NewEvent { detail, content: content.as_ref(), ..NewEvent::of(event) })?;
     }
     Ok(())
 }
 
 /// Whether the journal has all that these rows show.
-pub fn are_journalled(case_id: &CaseId, now: &[HoldRow]) -> Result<bool> {
-    Ok(changes(&holds::journalled(case_id)?, now).is_empty())
+pub fn are_journalled(holds: &Holds, now: &[HoldRow]) -> bool {
+    changes(&journalled(holds), now).is_empty()
 }

@@ -19,7 +19,7 @@ use crate::{
         self,
         scope::{self, Instant},
     },
-    store::{CaseId, holds, index},
+    store::{CaseId, history, index},
 };
 
 /// Reading `pg_locks` briefly stops the server's lock manager, so it is not read for every case.
@@ -119,6 +119,6 @@ fn is_surely_free(ledger: &Ledger, case_id: &CaseId) -> Result<bool> {
         return Ok(false);
     }
     // Deleting a case may hide its holds without releasing them, so the journal must show them as released too.
-    let is_released_in_journal = || Ok(holds::journalled(case_id)?.values().all(|hold| !hold.is_in_force));
+    let is_released_in_journal = || Ok(history::holds(case_id)?.all.iter().all(|hold| !hold.is_in_force()));
     ledger.cases.find_stored(case_id, Sight::Every)?.map_or_else(is_released_in_journal, |_| Ok(true))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use credence_core::journal::Content;
+use credence_core::{Json, journal::Content};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{CaseId, as_owner};
@@ -25,6 +25,10 @@ impl Stored {
 
     pub fn hash(&self) -> String {
         self.content.hash().to_string()
+    }
+
+    pub fn value(&self) -> &Json {
+        &self.content.value
     }
 
     /// None if it has another shape, which `credence_verify` reports.

@@ -1,16 +1,19 @@
 //! Decisions, which are rows of the journal.
 
+use std::collections::BTreeMap;
+
 use credence_core::{
     Hash, Json,
     diff::Outline,
-    journal::{Decision, ReviewDetail, content::Reviewed, kind},
+    history::{Decision, Event, Turn, stored_id},
+    journal::{DecisionDetail, Entry, ReviewDetail, content::Reviewed, kind},
 };
 
 use super::{
     CaseId, CaseLock, as_owner,
     contents::Stored,
     index::{self, Facts, facts},
-    journal::{Event, NewEvent, stored_id},
+    journal::{self, AFTER_ENTRY, ENTRY, NewEvent},
 };
 use crate::{
     error::Result,
@@ -21,19 +24,20 @@ use crate::{
 pub fn record(
     lock: &CaseLock,
     (snapshot_id, outline): (Hash, &Outline),
-    decision: Decision,
+    detail: DecisionDetail,
     content: Option<&Stored>,
 ) -> Result<i64> {
-    let decision = Decision { content_hash: content.map(Stored::hash), ..decision };
-    let event = append(lock, kind::DECISION_RECORDED, snapshot_id, Json::of(&decision), content)?;
-    Facts::new(&event, &decision, content, Some(outline)).insert(lock.case_id)?;
-    Ok(event.entry.seq)
+    let detail = Json::of(&DecisionDetail { content_hash: content.map(Stored::hash), ..detail });
+    let entry = append(lock, kind::DECISION_RECORDED, snapshot_id, detail, content)?;
+    let decision = Decision::recorded(Event { entry: &entry, content: content.map(Stored::value) });
+    Facts::new(decision, Some(outline)).insert(lock.case_id)?;
+    Ok(entry.seq)
 }
 
 /// `ends` says that the row now has no decision.
 pub fn record_amendment(lock: &CaseLock, recorded: &Recorded, ends: bool, content: Option<&Stored>) -> Result<()> {
     let amendment = recorded.decision.clone().follow_up(recorded.seq);
-    let amendment = Decision { content_hash: content.map(Stored::hash), superseded: ends, ..amendment };
+    let amendment = DecisionDetail { content_hash: content.map(Stored::hash), superseded: ends, ..amendment };
     append(lock, kind::DECISION_AMENDED, recorded.snapshot_id, Json::of(&amendment), content).map(drop)
 }
 
@@ -46,54 +50,63 @@ pub fn record_deletion(lock: &CaseLock, recorded: Recorded) -> Result<()> {
 pub fn record_review(lock: &CaseLock, recorded_seq: i64, snapshot_id: Hash, reviewed: &Reviewed) -> Result<i64> {
     let content = Stored::new(reviewed)?;
     let detail = Json::of(&ReviewDetail { content_hash: Some(content.hash()), recorded_seq });
-    Ok(append(lock, kind::DECISION_REVIEWED, snapshot_id, detail, Some(&content))?.entry.seq)
+    Ok(append(lock, kind::DECISION_REVIEWED, snapshot_id, detail, Some(&content))?.seq)
 }
 
 /// Also updates the facts of the earlier decision that the event is about.
-fn append(lock: &CaseLock, event: &str, snapshot_id: Hash, detail: Json, content: Option<&Stored>) -> Result<Event> {
+fn append(lock: &CaseLock, event: &str, snapshot_id: Hash, detail: Json, content: Option<&Stored>) -> Result<Entry> {
     index::prepare(lock)?;
     let (snapshot_id, detail) = (Some(snapshot_id), Some(detail));
-    let event = lock.append(NewEvent { snapshot_id, detail, content, ..NewEvent::of(event) })?;
-    if let Some(mut earlier) = facts::subject_of(&event).map(|seq| facts(lock, seq)).transpose()?.flatten() {
-        let outdates_sweep = earlier.follow(&event, content);
-        earlier.save(lock.case_id, outdates_sweep.then_some(event.entry.seq))?;
+    let entry = lock.append(NewEvent { snapshot_id, detail, content, ..NewEvent::of(event) })?.entry;
+    if let Some((seq, turn)) = Turn::of(&entry)
+        && let Some(mut earlier) = facts::latest(lock.case_id, seq)?
+    {
+        let outdates_sweep =
+            earlier.decision.follow(turn, Event { entry: &entry, content: content.map(Stored::value) });
+        earlier.save(lock.case_id, outdates_sweep.then_some(entry.seq))?;
     }
-    Ok(event)
+    Ok(entry)
 }
 
-pub fn facts(lock: &CaseLock, seq: i64) -> Result<Option<Facts>> {
+/// The decision that has this `seq`, as it is now.
+pub fn find(lock: &CaseLock, seq: i64) -> Result<Option<Decision>> {
     index::prepare(lock)?;
-    facts::latest(lock.case_id, seq)
+    Ok(facts::latest(lock.case_id, seq)?.map(|facts| facts.decision))
 }
 
 /// A `decision.recorded` that neither a deletion nor another decision of its row has followed.
 pub struct Recorded {
     pub seq: i64,
     pub snapshot_id: Hash,
-    pub decision: Decision,
+    pub decision: DecisionDetail,
     /// The transaction that wrote the event, as `xmin` shows it, and whether that is this one.
     pub writer: (u32, bool),
 }
 
 /// Those with this key and snapshot, from any table, oldest first.
 pub fn with_key(case_id: &CaseId, snapshot_id: Hash, key: &Json) -> Result<Vec<Recorded>> {
-    let sql = "WITH same_key AS MATERIALIZED ( \
-            SELECT seq, event, snapshot_id, detail, xmin AS writer FROM credence.events \
-            WHERE case_id = $1 AND event LIKE 'decision.%' AND jsonb_hash(detail -> 'key') = jsonb_hash($2)) \
-        SELECT seq, detail, writer::text::bigint, writer FROM same_key \
-        WHERE event = 'decision.recorded' AND detail -> 'key' = $2 AND snapshot_id = $3 AND to_jsonb(seq) NOT IN ( \
-            SELECT coalesce(detail -> 'recordedSeq', detail -> 'supersedes') FROM same_key \
-            WHERE event = 'decision.deleted' AND detail ? 'recordedSeq' OR detail ? 'supersedes') \
-        ORDER BY seq";
-    let read = |row: &pg::Row| {
-        Ok(Recorded {
-            seq: row.at(0).bigint(),
-            snapshot_id,
-            decision: row.at(1).json()?.decode("decision in the journal")?,
-            writer: (row.at(2).bigint() as u32, row.at(3).is_own_transaction()),
-        })
+    // The order is outside the scan, which keeps the planner to the index that has the hash.
+    let sql = format!(
+        "SELECT * FROM (SELECT {ENTRY}, xmin::text::bigint, xmin AS writer FROM credence.events \
+            WHERE case_id = $1 AND event LIKE 'decision.%' AND jsonb_hash(detail -> 'key') = jsonb_hash($2) \
+                AND (snapshot_id = $3 OR detail ? 'supersedes') OFFSET 0) AS same_key \
+        WHERE detail -> 'key' = $2 ORDER BY seq"
+    );
+    let (id, mut found) = (snapshot_id.to_string(), BTreeMap::new());
+    let follow = |row: &pg::Row| {
+        let entry = journal::entry(case_id, row)?;
+        if let Some((seq, Turn::Superseded | Turn::Deleted)) = Turn::of(&entry) {
+            found.remove(&seq);
+        }
+        if entry.event == kind::DECISION_RECORDED && entry.snapshot_id.as_ref() == Some(&id) {
+            let (seq, decision) = (entry.seq, entry.detail.decode("decision in the journal")?);
+            let writer = (row.at(AFTER_ENTRY).bigint() as u32, row.at(AFTER_ENTRY + 1).is_own_transaction());
+            found.insert(seq, Recorded { seq, snapshot_id, decision, writer });
+        }
+        Ok(())
     };
-    as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::json(key), Sql::Text(&snapshot_id.to_string())], read))
+    as_owner(|| pg::query(&sql, &[case_id.sql(), Sql::json(key), Sql::Text(&id)], follow))?;
+    Ok(found.into_values().collect())
 }
 
 /// The decision that a guard's last event for this key is about, unless that was its deletion, and whether the event
@@ -104,7 +117,7 @@ pub fn last_of_row(case_id: &CaseId, guard_id: &str, key: &Json) -> Result<Optio
             AND jsonb_hash(detail -> 'key') BETWEEN jsonb_hash($2) AND jsonb_hash($2) \
         ORDER BY jsonb_hash(detail -> 'key') DESC, seq DESC LIMIT 1";
     let read = |row: &pg::Row| {
-        let decision: Decision = row.at(3).json()?.decode("decision in the journal")?;
+        let decision: DecisionDetail = row.at(3).json()?.decode("decision in the journal")?;
         let (seq, has_ended) = (decision.recorded_seq.unwrap_or(row.at(0).bigint()), decision.superseded);
         let recorded =
             Recorded { seq, snapshot_id: stored_id(row.string(2).as_deref())?, decision, writer: (0, false) };
@@ -126,53 +139,6 @@ pub fn count_by_snapshot(guard_id: &str) -> Result<Vec<(Option<String>, i64)>> {
             count(*) FILTER (WHERE event = 'decision.recorded') - count(*) FILTER (WHERE event = 'decision.deleted') \
         FROM credence.events WHERE event LIKE 'decision.%' AND detail ->> 'guard' = $1 GROUP BY snapshot_id";
     as_owner(|| pg::query_all(sql, &[Sql::Text(guard_id)], |row| Ok((row.string(0), row.at(1).bigint()))))
-}
-
-/// A row of the view `credence.decisions`.
-pub struct DecisionRow {
-    pub snapshot_id: Hash,
-    id_text: String,
-    table: Option<String>,
-    key: Option<Json>,
-    decided_at: i64,
-    decided_by: String,
-    held: Option<bool>,
-    pub deleted_at: Option<i64>,
-}
-
-impl DecisionRow {
-    /// The view's columns up to `held`, then `more`, then `deleted_at`.
-    pub fn columns<'a>(&'a self, case_id: &'a str, more: &[Sql<'a>]) -> Vec<Sql<'a>> {
-        let first = [
-            Sql::Text(case_id),
-            Sql::text_or_null(self.table.as_deref()),
-            Sql::json_or_null(self.key.as_ref()),
-            Sql::Text(&self.id_text),
-            Sql::Timestamp(self.decided_at),
-            Sql::Text(&self.decided_by),
-            Sql::bool_or_null(self.held),
-        ];
-        [&first, more, &[Sql::timestamp_or_null(self.deleted_at)]].concat()
-    }
-}
-
-pub fn of_case(case_id: &CaseId) -> Result<Vec<DecisionRow>> {
-    let sql = "SELECT snapshot_id, decision_table, decision_key, decided_at, decided_by, held, deleted_at \
-        FROM credence.decisions WHERE case_id = $1 ORDER BY decided_at";
-    let read = |row: &pg::Row| {
-        let id_text = row.string(0).unwrap_or_default();
-        Ok(DecisionRow {
-            snapshot_id: stored_id(Some(&id_text))?,
-            id_text,
-            table: row.string(1),
-            key: row.get(2).map(|key| key.json()).transpose()?,
-            decided_at: row.at(3).timestamp(),
-            decided_by: row.at(4).string(),
-            held: row.get(5).map(|held| held.bool()),
-            deleted_at: row.get(6).map(|at| at.timestamp()),
-        })
-    };
-    as_owner(|| pg::query_all(sql, &[Sql::Text(case_id)], read))
 }
 
 /// Those of the cases that have any, or else all that do, in order.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use credence_core::{
     Hash, Json,
+    history::stored_id,
     journal::{Entry, Head},
     text::quoted,
     time,
@@ -20,6 +21,9 @@ use crate::{
 
 /// Rows of the journal to read at a time.
 const PAGE_ROWS: usize = 1000;
+/// The columns that an [`Entry`] is read from, and the place of the next one.
+pub(super) const ENTRY: &str = "seq, event, snapshot_id, trigger, actor, at, detail, prev_hash";
+pub(super) const AFTER_ENTRY: usize = 8;
 
 /// What to add to the journal.
 pub struct NewEvent<'a> {
@@ -126,12 +130,6 @@ pub fn freezes(case_id: &CaseId, after_seq: i64) -> Result<Vec<Freeze>> {
     })
 }
 
-/// Reads an id from the journal, where anything else is damage.
-pub fn stored_id(text: Option<&str>) -> credence_core::Result<Hash> {
-    let text = text.unwrap_or_default();
-    text.parse().map_err(|_| credence_core::Error::Damaged(format!("the journal names a snapshot {}", quoted(text))))
-}
-
 /// The `seq` of the case's last erasure, or 0.
 pub fn last_erasure(case_id: &CaseId) -> Result<i64> {
     let sql = "SELECT coalesce(max(seq), 0) FROM credence.events WHERE case_id = $1 AND event = 'case.erased'";
@@ -214,24 +212,27 @@ pub fn event(case_id: &CaseId, seq: i64) -> Result<Option<Event>> {
 }
 
 fn page(case_id: &CaseId, from_seq: i64, rows: usize) -> Result<Vec<Event>> {
-    let sql = "SELECT seq, event, snapshot_id, trigger, actor, at, detail, prev_hash, hash FROM credence.events \
-        WHERE case_id = $1 AND seq >= $2 ORDER BY seq LIMIT $3";
+    let sql =
+        format!("SELECT {ENTRY}, hash FROM credence.events WHERE case_id = $1 AND seq >= $2 ORDER BY seq LIMIT $3");
     let read = |row: &pg::Row| {
-        let at = row.at(5).timestamp();
-        let entry = Entry {
-            case_id: case_id.to_string(),
-            seq: row.at(0).bigint(),
-            event: row.at(1).string(),
-            snapshot_id: row.string(2),
-            trigger: row.string(3),
-            actor: row.at(4).string(),
-            at: time::utc(at),
-            detail: row.at(6).json()?,
-            prev_hash: row.string(7),
-        };
-        Ok(Event { entry, hash: row.at(8).string(), at })
+        Ok(Event { entry: entry(case_id, row)?, hash: row.at(AFTER_ENTRY).string(), at: row.at(5).timestamp() })
     };
-    as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Bigint(from_seq), Sql::Bigint(rows as i64)], read))
+    as_owner(|| pg::query_all(&sql, &[case_id.sql(), Sql::Bigint(from_seq), Sql::Bigint(rows as i64)], read))
+}
+
+/// Reads a row that starts with the columns [`ENTRY`].
+pub(super) fn entry(case_id: &CaseId, row: &pg::Row) -> Result<Entry> {
+    Ok(Entry {
+        case_id: case_id.to_string(),
+        seq: row.at(0).bigint(),
+        event: row.at(1).string(),
+        snapshot_id: row.string(2),
+        trigger: row.string(3),
+        actor: row.at(4).string(),
+        at: time::utc(row.at(5).timestamp()),
+        detail: row.at(6).json()?,
+        prev_hash: row.string(7),
+    })
 }
 
 /// Every case that has a journal, in no order.

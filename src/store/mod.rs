@@ -7,7 +7,7 @@ pub mod decisions;
 pub mod format;
 pub mod freeze;
 pub mod guards;
-pub mod holds;
+pub mod history;
 pub mod index;
 pub mod journal;
 mod lock;

@@ -1,8 +1,11 @@
 //! What the views of `credence_reports` need from Rust: the reader's cases, and the rows that take a state to work out.
 
+mod holds;
 pub mod rows;
 mod standing;
+pub mod twins;
 mod viewer;
 
+pub use holds::holds;
 pub use standing::standing;
 pub use viewer::{CaseList, Viewer};

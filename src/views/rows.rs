@@ -15,7 +15,6 @@ use crate::{
     error::Result,
     pg::{self, Rows, Sql},
     record::descriptions,
-    record::hold_events,
     store::{CaseId, chunks::CaseChunks, index::facts, journal},
 };
 
@@ -125,14 +124,4 @@ pub fn diff_columns<'a>(row: &'a diff::Row) -> [Sql<'a>; 8] {
         Sql::json_or_null(row.after.as_ref()),
         Sql::text_or_null(row.field),
     ]
-}
-
-/// False for a deleted case, which may have had holds that passed no fence and left no trace.
-pub fn has_all_holds(viewer: &Viewer, case_id: &CaseId) -> Result<bool> {
-    let compare = || {
-        let ledger = viewer.ledger()?;
-        let now = ledger.cases.find_stored(case_id, crate::binding::Sight::Every)?.map(|_| ledger.holds(case_id));
-        now.transpose()?.flatten().map_or(Ok(false), |now| hold_events::are_journalled(case_id, &now))
-    };
-    Ok(viewer.ledger().is_ok() && pg::attempt(compare).unwrap_or(false))
 }

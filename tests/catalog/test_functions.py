@@ -23,7 +23,8 @@ DECLARED = {
         credence_format credence_event_content credence.require_level credence.guard_options
         credence.require_guard_options credence.is_test_database credence.reads_every_case credence.live_state
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
-        credence.standing_of credence.changes_of credence.has_all_holds credence.record_of credence.cases_that_are""",
+        credence.standing_of credence.changes_of credence.holds_of credence.decisions_of
+        credence.record_of credence.cases_that_are""",
     ("reader", READS): """
         credence_current_payload credence_current_hash credence_payload credence_diff credence_assess
         credence_assess_decisions credence_decisions_on_source credence_as_of credence_history credence.can_see""",

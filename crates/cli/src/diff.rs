@@ -12,8 +12,8 @@ use credence_core::{
 
 use crate::{
     args::{self, Bundle, Digests},
-    history::{Selection, select},
     input,
+    journal::{Selection, select},
     outcome::{Outcome, Status, Stop},
 };
 
@@ -35,10 +35,10 @@ pub fn run(args::Diff { operands, digests, json }: args::Diff) -> Result<Outcome
 
 fn in_bundle(path: &Path, digests: Digests, ids: [&str; 2]) -> Result<Diff, Stop> {
     // For diff, exit code 1 means "changed". A bundle that does not verify must get another code.
-    let Selection { history, payloads, ids: [from, to] } =
+    let Selection { journal, payloads, ids: [from, to] } =
         select(&Bundle { path: path.into(), digests }, ids).map_err(|stop| Stop::Trouble(stop.to_string()))?;
     let mut diff = compare(&payloads[&from], &payloads[&to])?;
-    history.name_sources(&mut diff);
+    journal.name_sources(&mut diff);
     Ok(diff)
 }
 

@@ -1,25 +1,25 @@
 //! `credence log`.
 
 use console::style;
-use credence_core::{Json, bundle::Row, render::Line, text::brief};
-use credence_report::event::{Kept, Stamp, contents, decision_name, erasure_reason, recorded_seq};
+use credence_core::{Json, bundle::Row, history::Kept, render::Line, text::brief};
+use credence_report::event::{contents, decision_name, erasure_reason, recorded_seq};
 
 use crate::{
     args::Bundle,
-    history,
+    journal,
     outcome::{Outcome, Stop},
 };
 
 pub fn run(bundle: &Bundle, json: bool) -> Result<Outcome, Stop> {
-    let history = history::read(bundle, drop)?;
-    let rows = contents(&history).map(|(row, content)| {
-        let erased = row.snapshot.is_some_and(|id| history.is_erased(&id)) || content == Some(Kept::Erased);
+    let journal = journal::read(bundle, drop)?;
+    let rows = contents(&journal).map(|(row, content)| {
+        let erased = row.snapshot.is_some_and(|id| journal.is_erased(&id)) || content == Some(Kept::Erased);
         (row, content, erased)
     });
     if json {
         return Ok(Outcome::lines(rows.map(|(row, _, erased)| as_json(row, erased))));
     }
-    let width = history.summary.events.to_string().len().max("seq".len());
+    let width = journal.summary.events.to_string().len().max("seq".len());
     let heading = format!("{:>width$}  {:19}  {:18}  {:12}  detail", "seq", "at (UTC)", "event", "snapshot");
     let lines = rows.map(|(row, content, erased)| in_words(row, content, erased, width));
     Ok(Outcome::lines([style(heading).bold().to_string()].into_iter().chain(lines)))
@@ -34,7 +34,7 @@ fn as_json(row: &Row, erased: bool) -> String {
 }
 
 fn in_words(row: &Row, content: Option<Kept<Line>>, erased: bool, width: usize) -> String {
-    let (entry, stamp) = (&row.entry, Stamp::unless_late(&row.entry));
+    let (entry, stamp) = (&row.entry, row.event().stamp());
     // Our own marks come before users' text, which therefore cannot pose as one.
     let mut details = Vec::new();
     let gaps = [(erased, "content erased"), (stamp.is_none(), "noticed late, so its time and role are not recorded")];
@@ -54,7 +54,7 @@ fn in_words(row: &Row, content: Option<Kept<Line>>, erased: bool, width: usize) 
         None => details.extend(entry.trigger.iter().map(|trigger| format!("trigger {}", brief(trigger)))),
     }
     details.extend(erasure_reason(entry).map(|reason| format!("reason: {reason}")));
-    details.extend(stamp.iter().map(|stamp| format!("by {}", stamp.role)));
+    details.extend(stamp.iter().map(|stamp| format!("by {}", stamp.who())));
     match content {
         Some(Kept::Shown(said)) => details.push(said.to_string()),
         Some(Kept::NotRecorded) => details.push(style("content not recorded").yellow().to_string()),
@@ -62,6 +62,6 @@ fn in_words(row: &Row, content: Option<Kept<Line>>, erased: bool, width: usize) 
     }
     let event = if entry.is_freeze() { style(&entry.event) } else { style(&entry.event).bold() };
     let id = style(row.snapshot.map(|id| id.short()).unwrap_or_default()).cyan();
-    let when = stamp.map(|stamp| stamp.when).unwrap_or_default();
+    let when = stamp.map(|stamp| stamp.when()).unwrap_or_default();
     format!("{:>width$}  {when:19}  {event:18}  {id:12}  {}", entry.seq, details.join(", "))
 }

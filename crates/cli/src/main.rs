@@ -5,8 +5,8 @@
 mod archive;
 mod args;
 mod diff;
-mod history;
 mod input;
+mod journal;
 mod log;
 mod outcome;
 mod report;

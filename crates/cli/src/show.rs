@@ -14,17 +14,17 @@ use credence_core::{
 
 use crate::{
     args::Bundle,
-    history::{Selection, select},
+    journal::{Selection, select},
     outcome::{Outcome, Stop},
 };
 
 pub fn run(bundle: &Bundle, id: &str, json: bool) -> std::result::Result<Outcome, Stop> {
-    let Selection { history, payloads, ids: [id] } = select(bundle, [id])?;
+    let Selection { journal, payloads, ids: [id] } = select(bundle, [id])?;
     let payload = &payloads[&id];
     Ok(if json {
         Outcome::lines([payload.canonical()])
     } else {
-        Outcome::lines(in_words(payload, &history.source_labels)?)
+        Outcome::lines(in_words(payload, &journal.source_labels)?)
     })
 }
 
@@ -34,7 +34,7 @@ fn in_words(payload: &Payload, documents: &Labels) -> Result<Vec<String>> {
     let relations: Option<Vec<Relation>> = state.list(Field::Relations)?;
     let related = label_related_claims(&claims, relations.as_deref().unwrap_or_default());
     let names = Names::new(documents, &related);
-    // The whole ref is printed, so that it can be passed to `credence_decisions_on_source`.
+    // The whole ref is printed, so that it can be looked up in `credence_reports.decision_sources`.
     let source = |reference: &String| match documents.contains_key(reference) {
         true => format!("{}, ref {}", names.document(reference), brief(reference)),
         false => brief(reference).into(),

@@ -1,5 +1,5 @@
 //! Everything credence_snapshots knows that does not need a database: the canonical form and its hash, chunked
-//! storage, the diff and its words, the journal's chain and the bundle.
+//! storage, the diff and its words, the journal's chain, a case's history and the bundle.
 
 #![forbid(unsafe_code)]
 
@@ -12,6 +12,7 @@ pub mod chunk;
 pub mod diff;
 mod error;
 mod hash;
+pub mod history;
 mod id;
 pub mod interrupt;
 pub mod journal;

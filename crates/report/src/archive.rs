@@ -4,6 +4,7 @@ use askama::Template;
 use credence_core::{
     Hash,
     bundle::Findings,
+    history::Kept,
     render::{Line, Role, phrases::count},
     text::{brief, quoted},
 };
@@ -11,7 +12,6 @@ use credence_core::{
 use crate::{
     Report,
     decision::DecisionView,
-    event::Kept,
     holds::HoldState,
     page::readable_time,
     proof::{self, Origin},
@@ -109,13 +109,13 @@ pub struct Card {
 
 impl Card {
     pub fn of(report: &Report) -> Self {
-        let those = |test: fn(&DecisionView) -> bool| report.decisions.iter().filter(|it| test(it)).count();
+        let those = |test: fn(&DecisionView) -> bool| report.decisions.iter().filter(|it| test(&it.decision)).count();
         let (changed, not_compared) = report.changed_since();
         let tally = Tally {
             while_held: report.decisions_while(HoldState::Held),
             oversight_unknown: report.decisions_while(HoldState::NotRecorded),
-            amended: those(|it| !it.story.amendments.is_empty()),
-            row_unrecorded: those(|it| it.story.amendments.is_empty() && matches!(it.decided, Kept::NotRecorded)),
+            amended: those(|it| it.life.amended.is_some()),
+            row_unrecorded: those(|it| it.life.amended.is_none() && matches!(it.decided, Kept::NotRecorded)),
             changed,
             not_compared,
         };
@@ -123,8 +123,8 @@ impl Card {
         let alerts = [
             (tally.while_held > 0, "held", "Decided while held"),
             (tally.amended > 0, "alert", "Amended"),
-            (those(|it| it.story.is_overturned()) > 0, "alert", "Overturned"),
-            (those(|it| it.story.deleted.is_some()) > 0, "alert", "Decision deleted"),
+            (those(|it| it.life.is_overturned()) > 0, "alert", "Overturned"),
+            (those(|it| it.life.deleted_at.is_some()) > 0, "alert", "Decision deleted"),
             (changed > 0, "changed", "Changed since"),
             (is_past_digest, "unknown", "Goes past the digest"),
         ];
@@ -139,7 +139,7 @@ impl Card {
             page: page_of(&report.summary.case_id),
             case_id: brief(&report.summary.case_id).into(),
             decisions: report.decisions.len(),
-            latest_decision: report.lead().map(|decision| decision.decided.clone()),
+            latest_decision: report.lead().map(|judged| judged.decision.decided.clone()),
             last_event_at: report.span.as_ref().map(|(_, last)| last.clone()),
             tally,
             marks: alerts.iter().chain(&remarks).filter(|mark| mark.0).map(|mark| (mark.1, mark.2)).collect(),

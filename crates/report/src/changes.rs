@@ -5,7 +5,7 @@ use credence_core::{
     render::{Changes, Line, Section, phrases},
 };
 
-use crate::{Listing, history::History};
+use crate::{Listing, journal::Journal};
 
 pub struct ChangesView {
     pub sections: Vec<(&'static str, Listing<Line>)>,
@@ -17,10 +17,10 @@ pub struct ChangesView {
 
 impl ChangesView {
     /// Keeps at most `most` lines of each section.
-    pub fn of(history: &History, mut diff: Diff, most: usize) -> Self {
+    pub fn of(journal: &Journal, mut diff: Diff, most: usize) -> Self {
         // These labels were told apart across the whole case, so a document has one name all over the page.
         for (reference, label) in &mut diff.names {
-            if let Some(described) = history.source_labels.get(reference) {
+            if let Some(described) = journal.source_labels.get(reference) {
                 label.clone_from(described);
             }
         }

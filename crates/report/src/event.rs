@@ -5,102 +5,28 @@ use std::collections::HashMap;
 use credence_core::{
     Json,
     bundle::Row,
+    history::{Kept, Turn},
     journal::{
-        Decision, Entry, HoldDetail, ReviewDetail,
+        DecisionDetail, Entry,
         content::{Amended, Decided, Described, HoldPlaced, HoldReleased, Preserved, Reviewed},
         kind,
     },
     render::{Line, Names, listed, phrases},
     text::brief,
 };
-use serde::de::DeserializeOwned;
 
-use crate::history::History;
+use crate::journal::Journal;
 
 /// A summary has room for only the first columns of a wide row, so it starts with those whose names have such a word.
 const OUTCOME_WORDS: [&str; 6] = ["outcome", "decision", "verdict", "result", "status", "approved"];
 
-/// Something that the record may lack, because it was erased or never recorded. Neither means that there was none.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Kept<T> {
-    Shown(T),
-    Erased,
-    NotRecorded,
-}
-
-impl<T> Kept<T> {
-    pub fn map<U>(self, view: impl FnOnce(T) -> U) -> Kept<U> {
-        match self {
-            Self::Shown(value) => Kept::Shown(view(value)),
-            Self::Erased => Kept::Erased,
-            Self::NotRecorded => Kept::NotRecorded,
-        }
-    }
-
-    pub fn as_ref(&self) -> Kept<&T> {
-        match self {
-            Self::Shown(value) => Kept::Shown(value),
-            Self::Erased => Kept::Erased,
-            Self::NotRecorded => Kept::NotRecorded,
-        }
-    }
-
-    pub fn shown(&self) -> Option<&T> {
-        if let Self::Shown(value) = self { Some(value) } else { None }
-    }
-
-    pub fn is_erased(&self) -> bool {
-        matches!(self, Self::Erased)
-    }
-}
-
-/// The event's content. The verifier has checked that it has the shape of its kind.
-pub fn content<T: DeserializeOwned>(row: &Row) -> Kept<T> {
-    match &row.content {
-        Some(content) => content.decode("content").map_or(Kept::NotRecorded, Kept::Shown),
-        None if row.entry.content_hash().is_some() => Kept::Erased,
-        None => Kept::NotRecorded,
-    }
-}
-
-/// When an event was journalled, and under which database role.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Stamp {
-    pub when: String,
-    pub role: String,
-}
-
-impl Stamp {
-    pub fn of(entry: &Entry) -> Self {
-        Self { when: when(entry), role: brief(&entry.actor).into() }
-    }
-
-    /// None for a change of a hold that was only noticed later, since the event's role and time are not the change's.
-    pub fn unless_late(entry: &Entry) -> Option<Self> {
-        (!hold_detail(entry).is_some_and(|detail| detail.late)).then(|| Self::of(entry))
-    }
-}
-
-/// The time to the second, such as `2027-01-31 09:00:00`.
-pub fn when(entry: &Entry) -> String {
-    [&entry.at[..10], " ", &entry.at[11..19]].concat()
-}
-
-pub(crate) fn hold_detail(entry: &Entry) -> Option<HoldDetail> {
-    [kind::HOLD_PLACED, kind::HOLD_RELEASED].contains(&&*entry.event).then(|| entry.detail.decode("hold").ok())?
-}
-
 /// The `seq` of the decision that the row amends, reviews or deletes.
 pub fn recorded_seq(row: &Row) -> Option<i64> {
-    match &row.decision {
-        Some(decision) => decision.recorded_seq,
-        None if row.entry.event != kind::DECISION_REVIEWED => None,
-        None => row.entry.detail.decode::<ReviewDetail>("review").ok().map(|detail| detail.recorded_seq),
-    }
+    Turn::of(&row.entry).filter(|(_, turn)| *turn != Turn::Superseded).map(|(seq, _)| seq)
 }
 
 /// A decision's table and key, such as `public.approvals (id 7)`.
-pub fn decision_name(decision: &Decision) -> String {
+pub fn decision_name(decision: &DecisionDetail) -> String {
     let members = decision.key.members();
     let key: Vec<_> = members.iter().map(|(column, value)| format!("{column} {}", value.as_str())).collect();
     let key = if key.is_empty() { decision.key.as_str().into() } else { key.join(", ") };
@@ -140,8 +66,22 @@ pub(crate) fn what_was_decided(row: &Row, decided: &Decided, meta: Option<&Json>
     }
 }
 
-/// Each column that an amendment changed, from what to what. `before` is None if the earlier row is not in the record.
-pub(crate) fn amended_columns(before: Option<&Json>, after: &Json) -> Vec<Line> {
+/// For the `seq` of each amendment, every column that it changed, from what to what.
+pub(crate) fn amendments(journal: &Journal) -> HashMap<i64, Kept<Vec<Line>>> {
+    let (mut changed, mut last_rows) = (HashMap::new(), HashMap::<i64, Option<Json>>::new());
+    for row in &journal.rows {
+        let Some((seq, Turn::Amended { .. })) = Turn::of(&row.entry) else { continue };
+        let decided = || Some(journal.row(seq)?.event().read::<Decided>().shown()?.row.clone());
+        let last = last_rows.entry(seq).or_insert_with(decided);
+        let before = last.take();
+        let columns = row.event().read().map(|Amended { row }| amended_columns(before.as_ref(), last.insert(row)));
+        changed.insert(row.entry.seq, columns);
+    }
+    changed
+}
+
+/// `before` is None if the earlier row is not in the record.
+fn amended_columns(before: Option<&Json>, after: &Json) -> Vec<Line> {
     let Some(before) = before else {
         let now = |(name, value): (String, Json)| Line::text(&name).and(": (not recorded) → ").and(Line::value(&value));
         return after.members().into_iter().map(now).collect();
@@ -163,28 +103,28 @@ pub(crate) fn release(released: &HoldReleased) -> Line {
 }
 
 /// Each row with its content in words, which is None for a kind of event that needs no content.
-pub fn contents(history: &History) -> impl Iterator<Item = (&Row, Option<Kept<Line>>)> {
-    let names = Names::of_documents(&history.source_labels);
-    let mut decided_rows = HashMap::new();
-    history.rows.iter().map(move |row| {
+pub fn contents(journal: &Journal) -> impl Iterator<Item = (&Row, Option<Kept<Line>>)> {
+    let names = Names::of_documents(&journal.source_labels);
+    let mut amendments = amendments(journal);
+    journal.rows.iter().map(move |row| {
         let said = match row.entry.event.as_str() {
-            kind::DECISION_RECORDED => content(row).map(|decided: Decided| {
-                let line = Line::from("decided ").and(what_was_decided(row, &decided, None));
-                decided_rows.insert(Some(row.entry.seq), decided.row);
-                line
-            }),
-            kind::DECISION_AMENDED => content(row).map(|amended: Amended| {
-                let before = decided_rows.insert(recorded_seq(row), amended.row.clone());
-                Line::from("changed ").and(listed(amended_columns(before.as_ref(), &amended.row).into_iter()))
-            }),
-            kind::DECISION_REVIEWED => content(row).map(|reviewed| review(&reviewed)),
-            kind::HOLD_PLACED => content(row).map(|hold: HoldPlaced| Line::from("held ").and(phrases::hold(&hold))),
-            kind::HOLD_RELEASED => content(row).map(|released| release(&released)),
+            kind::DECISION_RECORDED => {
+                row.event().read().map(|decided| Line::from("decided ").and(what_was_decided(row, &decided, None)))
+            }
+            kind::DECISION_AMENDED => {
+                let columns = amendments.remove(&row.entry.seq).unwrap_or(Kept::NotRecorded);
+                columns.map(|columns| Line::from("changed ").and(listed(columns.into_iter())))
+            }
+            kind::DECISION_REVIEWED => row.event().read().map(|reviewed| review(&reviewed)),
+            kind::HOLD_PLACED => {
+                row.event().read().map(|hold: HoldPlaced| Line::from("held ").and(phrases::hold(&hold)))
+            }
+            kind::HOLD_RELEASED => row.event().read().map(|released| release(&released)),
             kind::PRESERVED | kind::UNPRESERVED => {
-                content(row).map(|preserved: Preserved| Line::from("reason: ").and(Line::text(&preserved.reason)))
+                row.event().read().map(|preserved: Preserved| Line::from("reason: ").and(Line::text(&preserved.reason)))
             }
             _ if row.entry.content_hash().is_none() => return (row, None),
-            _ => content(row).map(|Described { sources }| {
+            _ => row.event().read().map(|Described { sources }| {
                 Line::from("describes ").and(listed(sources.iter().map(|source| names.document(&source.reference))))
             }),
         };

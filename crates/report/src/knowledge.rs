@@ -3,6 +3,7 @@
 use credence_core::{
     Hash, Json, Result,
     diff::{Answer, Labels, State, groups, label_related_claims},
+    history::CaseRecord,
     payload::{Autonomy, Claim, Field, Finding, Obligation, Oversight, Relation},
     render::{Contrast, Line, Names, phrases},
 };
@@ -68,7 +69,7 @@ impl Knowledge {
     /// None if the snapshot was erased. `at` is the instant against which obligations are overdue.
     pub fn of(states: &States, id: Hash, at: &str, most: usize) -> Result<Option<Self>> {
         let Some(snapshot) = states.snapshot(id)? else { return Ok(None) };
-        Self::of_state(State::Chunked(&snapshot), &states.history.source_labels, at, most).map(Some)
+        Self::of_state(State::Chunked(&snapshot), &states.journal.source_labels, at, most).map(Some)
     }
 
     /// For any state, such as the live one. `labels` names its sources.

@@ -3,13 +3,14 @@
 
 #![forbid(unsafe_code)]
 
+pub mod aftermath;
 pub mod archive;
 pub mod case;
 pub mod changes;
 pub mod decision;
 pub mod event;
-pub mod history;
 pub mod holds;
+pub mod journal;
 pub mod knowledge;
 mod listing;
 mod outline;
@@ -17,7 +18,6 @@ mod page;
 pub mod proof;
 pub mod standing;
 pub mod states;
-pub mod story;
 pub mod timeline;
 
 pub use listing::{Bounds, Listing};

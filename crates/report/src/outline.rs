@@ -1,6 +1,6 @@
 //! The little that is kept at hand of every payload.
 
-use std::{hash::BuildHasher, rc::Rc};
+use std::{hash::BuildHasher, sync::Arc};
 
 use credence_core::{
     Json,
@@ -11,8 +11,8 @@ use foldhash::quality::FixedState;
 use serde::de::DeserializeOwned;
 
 pub(crate) struct Outline {
-    pub oversight: Option<Rc<Oversight>>,
-    pub meta: Option<Rc<Json>>,
+    pub oversight: Option<Arc<Oversight>>,
+    pub meta: Option<Arc<Json>>,
     /// A quick hash of each recorded field. Different hashes prove a difference; equal ones prove nothing.
     prints: [Option<u64>; Field::ALL.len()],
 }
@@ -24,12 +24,6 @@ impl Outline {
         let oversight = shared(payload, Field::Oversight, before.and_then(|before| before.oversight.as_ref()));
         let meta = shared(payload, Field::Meta, before.and_then(|before| before.meta.as_ref()));
         Self { oversight, meta, prints }
-    }
-
-    /// Whether this records a field that the other does not, apart from meta.
-    pub fn records_more_than(&self, other: &Self) -> bool {
-        let records = |outline: &Self, field: Field| outline.prints[field as usize].is_some();
-        Field::ALL.into_iter().any(|field| field != Field::Meta && records(self, field) && !records(other, field))
     }
 
     /// Whether an assessment without a scope is certain to say `changed`. If not, it may still say so.
@@ -46,7 +40,7 @@ impl Outline {
 }
 
 /// A verified payload can always be read, so None is for a field that is not recorded.
-fn shared<T: DeserializeOwned + Eq>(payload: &Payload, field: Field, before: Option<&Rc<T>>) -> Option<Rc<T>> {
+fn shared<T: DeserializeOwned + Eq>(payload: &Payload, field: Field, before: Option<&Arc<T>>) -> Option<Arc<T>> {
     let value: T = State::Whole(payload).value(field).ok()??;
-    Some(before.filter(|before| ***before == value).map_or_else(|| Rc::new(value), Rc::clone))
+    Some(before.filter(|before| ***before == value).map_or_else(|| Arc::new(value), Arc::clone))
 }

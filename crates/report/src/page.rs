@@ -4,6 +4,7 @@ use askama::Template;
 use credence_core::{
     Result,
     bundle::{Row, Summary},
+    history::{End, Hold, Kept, Occasion, Stamp},
     journal::{content::Preserved, kind},
     render::{Line, Role, phrases::count},
     text::brief,
@@ -12,11 +13,10 @@ use credence_core::{
 use crate::{
     Bounds, Listing,
     case::Case,
-    decision::{DecisionView, Decisions},
-    event::{Kept, Stamp, content, erasure_reason, when},
-    holds::{End, HoldState, HoldView, Holds, Occasion},
+    event::erasure_reason,
+    holds::HoldState,
     proof,
-    standing::Since,
+    standing::{self, Judged, Since},
     timeline::{self, Moment},
 };
 
@@ -39,8 +39,8 @@ pub struct Report<'a> {
     pub(crate) erasure: Option<(String, String)>,
     /// When and why the record was preserved, if it still is.
     pub(crate) preservation: Option<(Stamp, Kept<Line>)>,
-    pub(crate) decisions: Vec<DecisionView<'a>>,
-    holds: Listing<HoldView>,
+    pub(crate) decisions: Vec<Judged<'a>>,
+    holds: Listing<Hold>,
     has_blind_spots: bool,
     timeline: Vec<Moment>,
     bounds: Bounds,
@@ -50,26 +50,26 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// `progress` is called once for each of [`Case::decided_snapshots`].
     pub fn of(case: &'a Case, bounds: Bounds, progress: &dyn Fn()) -> Result<Self> {
-        let (summary, rows) = (&case.history.summary, &case.history.rows);
-        let holds = Holds::of(case);
-        let decisions = Decisions::of(case, bounds);
-        let compared = timeline::compared(&case.history, bounds.max_freezes).map(|(_, id)| id);
-        let states = case.states(decisions.snapshots().chain(compared))?;
-        let last_freeze = case.last_freeze().map(|(row, _)| &row.entry);
-        let has_later_hold_event = case.has_later_hold_event();
+        let (summary, rows) = (&case.journal.summary, &case.journal.rows);
+        let (holds, when) = (case.holds(), |row: &Row| Stamp::of(&row.entry).when());
+        let compared = timeline::compared(&case.journal, bounds.max_freezes).map(|(_, id)| id);
+        let states = case.states(standing::snapshots(case, bounds).into_iter().chain(compared))?;
+        let last_freeze = case.last_freeze().map(|(row, _)| row);
+        let has_later_hold_event = holds.moved_after_last_freeze;
+        let last_held = holds.held_after.last().copied().filter(|_| last_freeze.is_some() || has_later_hold_event);
         Ok(Self {
             case_id: brief(&summary.case_id).into(),
             summary,
-            span: rows.first().zip(rows.last()).map(|(first, last)| (when(&first.entry), when(&last.entry))),
+            span: rows.first().zip(rows.last()).map(|(first, last)| (when(first), when(last))),
             last_frozen_at: last_freeze.map(when),
-            last_hold_state: holds.states.last().copied().filter(|_| last_freeze.is_some() || has_later_hold_event),
+            last_hold_state: last_held.map(HoldState::as_kept),
             has_later_hold_event,
-            erasure: rows.iter().rev().find_map(|row| Some((when(&row.entry), erasure_reason(&row.entry)?))),
+            erasure: rows.iter().rev().find_map(|row| Some((when(row), erasure_reason(&row.entry)?))),
             preservation: preservation(rows),
-            decisions: decisions.views(&states, progress)?,
+            decisions: standing::judge(case, &states, &holds, bounds, progress)?,
             timeline: timeline::moments(&states, &holds, bounds.max_freezes)?,
             has_blind_spots: holds.has_blind_spots,
-            holds: Listing::first(holds.views, bounds.max_items),
+            holds: Listing::first(holds.all, bounds.max_items),
             bounds,
             origins: &[],
         })
@@ -81,8 +81,8 @@ impl<'a> Report<'a> {
     }
 
     /// The decision that the page leads with: the latest that is in force, or else the latest.
-    pub(crate) fn lead(&self) -> Option<&DecisionView<'a>> {
-        self.decisions.iter().rfind(|decision| decision.story.is_current()).or(self.decisions.last())
+    pub(crate) fn lead(&self) -> Option<&Judged<'a>> {
+        self.decisions.iter().rfind(|judged| judged.decision.life.is_in_force()).or(self.decisions.last())
     }
 
     /// Whether the timeline leaves out what the earliest freezes changed.
@@ -91,19 +91,19 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn decisions_while(&self, hold_state: HoldState) -> usize {
-        self.decisions.iter().filter(|decision| decision.hold_state == hold_state).count()
+        self.decisions.iter().filter(|judged| judged.decision.hold_state == hold_state).count()
     }
 
     /// For how many decisions in force the case has changed since, and for how many that is not known.
     pub(crate) fn changed_since(&self) -> (usize, usize) {
-        let count = |since| self.decisions.iter().filter(|decision| decision.since == since).count();
+        let count = |since| self.decisions.iter().filter(|judged| judged.since == since).count();
         (count(Since::Changed), count(Since::Indeterminate) + count(Since::Erased) + count(Since::NothingLater))
     }
 }
 
 fn preservation(rows: &[Row]) -> Option<(Stamp, Kept<Line>)> {
     let last = rows.iter().rfind(|row| [kind::PRESERVED, kind::UNPRESERVED].contains(&&*row.entry.event))?;
-    let reason = content(last).map(|Preserved { reason }| Line::text(&reason));
+    let reason = last.event().read().map(|Preserved { reason }| Line::text(&reason));
     (last.entry.event == kind::PRESERVED).then(|| (Stamp::of(&last.entry), reason))
 }
 

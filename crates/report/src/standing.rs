@@ -1,17 +1,21 @@
-//! Whether each decision still stands: as `credence_assess` judges, but against the last freeze.
-
-use std::{collections::HashMap, rc::Rc};
+//! Whether each decision still stands: as `credence_reports.standing` judges, but against the last freeze.
 
 use credence_core::{
     Hash, Json, Result,
     assess::{Scope, Standing, assess_decision},
-    bundle::Row,
     chunk::Tree,
     diff::no_comparator,
+    history::{CaseRecord, Decision, Holds, Standings, Turn},
     payload::{Field, Payload},
 };
 
-use crate::{Listing, case::Case, changes::ChangesView, states::States, story::Story};
+use crate::{
+    Bounds, Listing,
+    case::Case,
+    changes::ChangesView,
+    decision::{DecisionView, Description},
+    states::States,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Since {
@@ -27,9 +31,13 @@ pub enum Since {
 }
 
 impl Since {
-    /// A hold that came or went after the last freeze is in no comparison, but it is a change within any scope.
-    pub(crate) fn with_a_later_hold(self) -> Self {
-        if matches!(self, Self::Unchanged | Self::NothingLater) { Self::Changed } else { self }
+    fn of(standing: Standing, is_frozen_after: bool) -> Self {
+        match standing {
+            Standing::Stands if is_frozen_after => Self::Unchanged,
+            Standing::Stands => Self::NothingLater,
+            Standing::Changed => Self::Changed,
+            Standing::Indeterminate => Self::Indeterminate,
+        }
     }
 
     /// Whatever is not known looks alike, and unlike either answer.
@@ -62,126 +70,107 @@ pub struct Grounds {
     pub scope_doubts: Listing<String>,
 }
 
-type Judgement = (Since, Option<Rc<Grounds>>);
-
-/// What a judgement depends on, so that decisions that share it are judged once.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Basis {
-    decided: Hash,
-    upheld: Option<Hash>,
-    scope: Option<String>,
-    is_described: bool,
+/// A decision as the report has it.
+pub struct Judged<'a> {
+    pub decision: DecisionView<'a>,
+    pub since: Since,
+    pub needs_review: bool,
+    /// Whether the case was frozen after the decision was made, or upheld.
+    pub is_frozen_after: bool,
+    /// None for a decision that is only listed.
+    pub description: Option<Description>,
+    /// None unless it is described, and two states were compared.
+    pub grounds: Option<Grounds>,
 }
 
-/// How a decision is to be judged.
-pub(crate) enum Plan {
-    /// No payload is needed.
-    Settled(Since),
-    Compare(Basis),
+/// The decisions from the newest to the oldest, each with whether it is described.
+fn newest_first(case: &Case, bounds: Bounds) -> impl Iterator<Item = (&Decision, bool)> {
+    case.decisions.iter().rev().enumerate().map(move |(age, decision)| (decision, age < bounds.max_decisions))
 }
 
-impl Plan {
-    /// `last` is the case's last freeze. Grounds are given only for a decision that is described.
-    pub fn of(case: &Case, last: Option<(&Row, Hash)>, story: &Story, is_described: bool) -> Self {
-        let upheld = story.upheld();
-        let (seq, found) = match upheld {
-            Some(review) => (review.seq, review.snapshot),
-            None => (story.recorded.entry.seq, story.decision.at_commit.unwrap_or(story.snapshot)),
+/// Most decisions of a long case are only listed, and their outlines alone show that it has changed since.
+fn has_surely_changed(case: &Case, decision: &Decision, last: Hash) -> bool {
+    let outlines = decision.baseline().ok().and_then(|id| case.outline(id)).zip(case.outline(last));
+    !decision.is_scoped && !decision.is_erased && outlines.is_some_and(|(then, last)| then.surely_differs(last))
+}
+
+/// What the `states` given to [`judge`] must have.
+pub fn snapshots(case: &Case, bounds: Bounds) -> Vec<Hash> {
+    let Some((_, last)) = case.last_freeze() else { return Vec::new() };
+    let needed = newest_first(case, bounds).filter(|(decision, is_described)| {
+        *is_described || (decision.is_in_force() && !has_surely_changed(case, decision, last))
+    });
+    needed.flat_map(|(decision, _)| [decision.snapshot(), decision.baseline()]).flatten().chain([last]).collect()
+}
+
+/// `progress` is called once for each of [`Case::decided_snapshots`].
+pub fn judge<'a>(
+    case: &'a Case,
+    states: &States,
+    holds: &Holds,
+    bounds: Bounds,
+    progress: &dyn Fn(),
+) -> Result<Vec<Judged<'a>>> {
+    let Some((last_row, last)) = case.last_freeze().filter(|_| !case.decisions.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let last_state = without_meta(states, last)?;
+    let now = last_state.as_ref().map(Tree::of);
+    let mut standings = now.as_ref().map(|now| Standings::new(states, now, &no_comparator));
+    let (mut waiting, mut judged) = (case.decided_snapshots(), Vec::new());
+    for ((life, is_described), decision) in newest_first(case, bounds).zip(DecisionView::all(case).into_iter().rev()) {
+        if waiting.remove(&decision.snapshot) {
+            progress();
+        }
+        let was_upheld_last = life.upheld().is_some() && Turn::of(&last_row.entry) == Some((life.seq, Turn::Reviewed));
+        let is_frozen_after = last_row.entry.seq > life.seq && !was_upheld_last;
+        let (since, standing) = match standings.as_mut().filter(|_| !life.is_erased) {
+            _ if !life.is_in_force() => (Since::Ended, Standing::Indeterminate),
+            None => (Since::Erased, Standing::Indeterminate),
+            Some(_) if has_surely_changed(case, life, last) => (Since::Changed, Standing::Changed),
+            Some(standings) => match standings.of(life)? {
+                // That hold is in no comparison, but it is a change within any scope wherever holds can be compared.
+                found
+                    if holds.moved_after_last_freeze && found.moved.is_some_and(|moved| moved.oversight.is_some()) =>
+                {
+                    (Since::Changed, Standing::Changed)
+                }
+                found => (Since::of(found.verdict, is_frozen_after), found.verdict),
+            },
         };
-        if !story.is_current() {
-            return Self::Settled(Since::Ended);
-        }
-        // A review that saw less than the decision did leaves a doubt, even with nothing frozen after it.
-        let is_in_doubt = case
-            .outline(story.snapshot)
-            .zip(case.outline(found))
-            .is_some_and(|(decided, reviewed)| upheld.is_some() && decided.records_more_than(reviewed));
-        let Some((_, last)) = last.filter(|(row, id)| row.entry.seq > seq || *id != found || is_in_doubt) else {
-            return Self::Settled(Since::NothingLater);
-        };
-        // The snapshot may have been frozen again since, but the decision's scope and reviews are gone for good.
-        if story.content.is_erased() || story.review().is_some_and(|review| review.content.is_erased()) {
-            return Self::Settled(Since::Erased);
-        }
-        let (upheld, scope) = (upheld.map(|review| review.snapshot), story.scope());
-        match [story.snapshot, upheld.unwrap_or(story.snapshot), last].map(|id| case.outline(id)) {
-            [Some(_), Some(then), Some(last)] if !is_described && scope.is_none() && then.surely_differs(last) => {
-                Self::Settled(Since::Changed)
-            }
-            [Some(_), Some(_), Some(_)] => {
-                let scope = scope.map(|scope| scope.as_str().to_owned());
-                Self::Compare(Basis { decided: story.snapshot, upheld, scope, is_described })
-            }
-            _ => Self::Settled(Since::Erased),
-        }
+        let is_compared = is_described && !matches!(since, Since::Ended | Since::Erased | Since::NothingLater);
+        let grounds = now.as_ref().filter(|_| is_compared).map(|now| grounds(states, &decision, now, bounds.max_items));
+        judged.push(Judged {
+            since,
+            needs_review: life.needs_review(standing),
+            is_frozen_after,
+            description: is_described.then(|| decision.describe(case, states, bounds.max_items)).transpose()?,
+            grounds: grounds.transpose()?.flatten(),
+            decision,
+        });
     }
-
-    /// The payloads that it needs, besides that of the last freeze.
-    pub fn snapshots(&self) -> impl Iterator<Item = Hash> {
-        let basis = if let Self::Compare(basis) = self { Some(basis) } else { None };
-        basis.into_iter().flat_map(|basis| [Some(basis.decided), basis.upheld]).flatten()
-    }
-}
-
-pub(crate) struct Judge<'a> {
-    states: &'a States<'a>,
-    /// None if the case was never frozen, or its last state was erased.
-    last_state: Option<Tree<'a>>,
-    most: usize,
-    judged: HashMap<Basis, Judgement>,
+    judged.reverse();
+    Ok(judged)
 }
 
 /// A frozen state without its meta, which says who asked and not what is so. None if it was erased.
-pub(crate) fn without_meta(states: &States, id: Hash) -> Result<Option<Payload>> {
+fn without_meta(states: &States, id: Hash) -> Result<Option<Payload>> {
     let Some(snapshot) = states.snapshot(id)? else { return Ok(None) };
     let mut fields = Json::from_canonical(&snapshot.canonical()?)?.members();
     fields.remove(Field::Meta.name());
     Payload::from_json(&Json::of(&fields)).map(Some)
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(states: &'a States, last_state: Option<&'a Payload>, most: usize) -> Self {
-        Self { states, last_state: last_state.map(Tree::of), most, judged: HashMap::new() }
-    }
-
-    pub fn judge(&mut self, plan: Plan, story: &Story) -> Result<Judgement> {
-        let basis = match plan {
-            Plan::Settled(since) => return Ok((since, None)),
-            Plan::Compare(basis) => basis,
-        };
-        if let Some(judgement) = self.judged.get(&basis) {
-            return Ok(judgement.clone());
-        }
-        let judgement = self.compare(&basis, story.scope())?;
-        Ok(self.judged.entry(basis).or_insert(judgement).clone())
-    }
-
-    fn compare(&self, basis: &Basis, scope: Option<&Json>) -> Result<Judgement> {
-        let upheld = basis.upheld.map(|id| self.states.snapshot(id)).transpose()?;
-        let (Some(decided), Some(last), None | Some(Some(_))) =
-            (self.states.snapshot(basis.decided)?, &self.last_state, &upheld)
-        else {
-            return Ok((Since::Erased, None));
-        };
-        let (scope, unreadable) = match scope.map(Scope::from_json).transpose() {
-            Ok(scope) => (scope, None),
-            Err(cause) => (None, Some(format!("The scope cannot be read, so the whole case is shown: {cause}"))),
-        };
-        let describe = |refs: &[&str]| Result::Ok(self.states.history.describe(refs));
-        let assessment =
-            assess_decision(&decided, upheld.flatten().as_ref(), last, scope.as_ref(), &no_comparator, describe)?;
-        let since = match assessment.verdict {
-            _ if unreadable.is_some() => Since::Indeterminate,
-            Standing::Changed => Since::Changed,
-            Standing::Stands => Since::Unchanged,
-            Standing::Indeterminate => Since::Indeterminate,
-        };
-        let grounds = basis.is_described.then(|| {
-            let counted = assessment.within_scope.unwrap_or(assessment.diff);
-            let changes = ChangesView::of(self.states.history, counted, self.most);
-            let doubts = unreadable.into_iter().chain(assessment.unmatched);
-            Rc::new(Grounds { changes, scope_doubts: Listing::first(doubts, self.most) })
-        });
-        Ok((since, grounds))
-    }
+/// A verdict comes with a sample of the changes. A page counts all of them.
+fn grounds(states: &States, decision: &DecisionView, now: &Tree, most: usize) -> Result<Option<Grounds>> {
+    let sides = states.snapshot(decision.snapshot)?.zip(states.snapshot(decision.life.baseline()?)?);
+    let Some((decided, baseline)) = sides else { return Ok(None) };
+    let (scope, unreadable) = match decision.life.is_scoped.then(|| Scope::from_json(&decision.scope)).transpose() {
+        Ok(scope) => (scope, None),
+        Err(cause) => (None, Some(format!("The scope cannot be read, so the whole case is shown: {cause}"))),
+    };
+    let describe = |refs: &[&str]| states.describe(refs);
+    let found = assess_decision(&decided, Some(&baseline), now, scope.as_ref(), &no_comparator, describe)?;
+    let changes = ChangesView::of(states.journal, found.within_scope.unwrap_or(found.diff), most);
+    Ok(Some(Grounds { changes, scope_doubts: Listing::first(unreadable.into_iter().chain(found.unmatched), most) }))
 }

@@ -3,23 +3,25 @@
 use std::collections::HashMap;
 
 use credence_core::{
-    Error, Hash, Result,
+    Error, Hash, Json, Result,
     chunk::{Snapshot, Tree},
     diff::{Diff, State, diff, no_comparator},
-    payload::Payload,
+    history::CaseRecord,
+    journal::content::Decided,
+    payload::{Payload, Source},
 };
 
-use crate::history::History;
+use crate::journal::Journal;
 
 /// Made by [`Case::states`](crate::case::Case::states).
 pub struct States<'a> {
-    pub history: &'a History,
+    pub journal: &'a Journal,
     chunks: HashMap<Hash, Vec<u8>>,
 }
 
 impl<'a> States<'a> {
-    pub(crate) fn new(history: &'a History) -> Self {
-        Self { history, chunks: HashMap::new() }
+    pub(crate) fn new(journal: &'a Journal) -> Self {
+        Self { journal, chunks: HashMap::new() }
     }
 
     pub(crate) fn add(&mut self, payload: &Payload) {
@@ -27,17 +29,30 @@ impl<'a> States<'a> {
         self.chunks.extend(new);
     }
 
-    /// None if its content was erased. One that was not asked for is an error, so that it cannot pass for erased.
-    pub fn snapshot(&self, id: Hash) -> Result<Option<Snapshot<'_>>> {
-        match Snapshot::open(&self.chunks, &self.history.summary.case_id, id)? {
-            None if !self.history.is_erased(&id) => Err(Error::Invalid(format!("snapshot {id} was not rebuilt"))),
-            found => Ok(found),
-        }
-    }
-
     /// None if either side was erased.
     pub fn diff(&self, from: Hash, to: Hash) -> Result<Option<Diff>> {
         let sides = self.snapshot(from)?.zip(self.snapshot(to)?);
         sides.map(|(from, to)| diff(State::Chunked(&from), State::Chunked(&to), &no_comparator)).transpose()
+    }
+}
+
+impl CaseRecord for States<'_> {
+    type Error = Error;
+
+    /// One that was not asked for is an error, so that it cannot pass for erased.
+    fn snapshot(&self, id: Hash) -> Result<Option<Snapshot<'_>>> {
+        match Snapshot::open(&self.chunks, &self.journal.summary.case_id, id)? {
+            None if !self.journal.is_erased(&id) => Err(Error::Invalid(format!("snapshot {id} was not rebuilt"))),
+            found => Ok(found),
+        }
+    }
+
+    fn scope(&self, seq: i64) -> Result<Json> {
+        let scope = self.journal.row(seq).and_then(|row| Some(row.event().read::<Decided>().shown()?.scope.clone()));
+        scope.ok_or_else(|| Error::Invalid(format!("seq {seq} has no decision's content")))
+    }
+
+    fn describe(&self, refs: &[&str]) -> Result<Vec<Source>> {
+        Ok(self.journal.describe(refs))
     }
 }

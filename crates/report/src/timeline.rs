@@ -1,12 +1,19 @@
 //! The journal, with what each freeze changed.
 
-use credence_core::{Hash, Result, bundle::Row, journal::kind, render::Line, text::brief};
+use credence_core::{
+    Hash, Result,
+    bundle::Row,
+    history::{Holds, Kept, Stamp},
+    journal::kind,
+    render::Line,
+    text::brief,
+};
 
 use crate::{
     changes::ChangesView,
-    event::{Kept, Stamp, contents, decision_name, erasure_reason, recorded_seq},
-    history::History,
-    holds::{HoldState, Holds},
+    event::{contents, decision_name, erasure_reason, recorded_seq},
+    holds::HoldState,
+    journal::Journal,
     states::States,
 };
 
@@ -31,17 +38,17 @@ pub struct Moment {
 }
 
 /// The freezes to compare, latest first, by `seq`: the latest `most`, and the one before them.
-pub fn compared(history: &History, most: usize) -> impl Iterator<Item = (i64, Hash)> {
-    let freezes = history.rows.iter().rev().filter(|row| row.entry.is_freeze());
+pub fn compared(journal: &Journal, most: usize) -> impl Iterator<Item = (i64, Hash)> {
+    let freezes = journal.rows.iter().rev().filter(|row| row.entry.is_freeze());
     freezes.filter_map(|row| Some((row.entry.seq, row.snapshot?))).take(most.saturating_add(1))
 }
 
 /// `states` must have the snapshots that are [`compared`].
 pub fn moments(states: &States, holds: &Holds, most: usize) -> Result<Vec<Moment>> {
-    let history = states.history;
-    let first_compared = compared(history, most).last().map_or(0, |(seq, _)| seq);
+    let journal = states.journal;
+    let first_compared = compared(journal, most).last().map_or(0, |(seq, _)| seq);
     let mut previous = None;
-    let moment = |((row, content), hold_state): ((&Row, Option<Kept<Line>>), &HoldState)| {
+    let moment = |((row, content), held): ((&Row, Option<Kept<Line>>), &Kept<bool>)| {
         let Row { entry, snapshot, decision, .. } = row;
         let frozen = snapshot.filter(|_| entry.is_freeze());
         let step = frozen
@@ -51,20 +58,20 @@ pub fn moments(states: &States, holds: &Holds, most: usize) -> Result<Vec<Moment
         let (class, title) = class_and_title(&entry.event);
         Ok(Moment {
             seq: entry.seq,
-            stamp: Stamp::unless_late(entry),
+            stamp: row.event().stamp(),
             snapshot: *snapshot,
             class,
             title,
-            subject: subject(history, row),
+            subject: subject(journal, row),
             content: content.filter(|_| frozen.is_none()),
             hold_state: match decision {
                 Some(decision) if entry.event == kind::DECISION_RECORDED => HoldState::of(decision.held),
-                _ => *hold_state,
+                _ => HoldState::as_kept(*held),
             },
-            step: step.map(|diff| diff.map(|diff| ChangesView::of(history, diff, MOST_LINES))),
+            step: step.map(|diff| diff.map(|diff| ChangesView::of(journal, diff, MOST_LINES))),
         })
     };
-    contents(history).zip(&holds.states).map(moment).collect()
+    contents(journal).zip(&holds.held_after).map(moment).collect()
 }
 
 fn class_and_title(event: &str) -> (&'static str, &'static str) {
@@ -85,8 +92,8 @@ fn class_and_title(event: &str) -> (&'static str, &'static str) {
     }
 }
 
-fn subject(history: &History, row: &Row) -> String {
-    let recorded = || history.rows.get(usize::try_from(recorded_seq(row)? - 1).ok()?)?.decision.as_ref();
+fn subject(journal: &Journal, row: &Row) -> String {
+    let recorded = || journal.row(recorded_seq(row)?)?.decision.as_ref();
     let trigger = || row.entry.trigger.as_deref().map(|trigger| brief(trigger).into());
     let decision = row.decision.as_ref().or_else(recorded).map(decision_name);
     decision.or_else(|| erasure_reason(&row.entry)).or_else(trigger).unwrap_or_default()

@@ -3,191 +3,103 @@
 use std::sync::LazyLock;
 
 use credence_core::{
-    Json,
     diff::Outline,
-    journal::{
-        Decision,
-        content::{Decided, Reviewed},
-        kind,
-    },
+    history::{Decision, Review, Stamp},
+    time,
 };
-use serde::Deserialize;
 
 use crate::{
     error::Result,
     pg::{self, Sql},
-    store::{CaseId, as_owner, contents::Stored, journal::Event},
+    store::{CaseId, as_owner},
 };
 
 const INSERT: &str = "INSERT INTO credence.decision_facts VALUES \
     ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26)";
 
-/// A row of the table. What comes from content or from a snapshot is None once that is erased.
-#[derive(Clone, Default, PartialEq)]
+/// A row of the table. What comes from the decision's snapshot is None once that is erased.
+#[derive(PartialEq)]
 pub struct Facts {
-    pub seq: i64,
-    decided_at: i64,
+    pub decision: Decision,
     model: Option<String>,
-    outcome: Option<String>,
-    decided_by: String,
-    table: String,
-    key: Json,
-    pub snapshot_id: String,
-    pub held: Option<bool>,
     autonomy: Option<String>,
-    assumed_answers: Option<i64>,
-    tied_answers: Option<i64>,
-    open_unknowns: Option<i64>,
-    open_obligations: Option<i64>,
-    has_sources: bool,
-    pub is_scoped: bool,
-    pub erased: bool,
-    amended_seq: Option<i64>,
-    amended_at: Option<i64>,
-    pub superseded_at: Option<i64>,
-    pub deleted_at: Option<i64>,
-    /// The last review, unless an amendment has voided it.
-    pub review: Option<Review>,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Review {
-    pub at: i64,
-    pub by: String,
-    pub verdict: Option<String>,
-    pub snapshot_id: String,
-}
-
-/// The earlier decision that an event bears on.
-pub fn subject_of(event: &Event) -> Option<i64> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Detail {
-        recorded_seq: Option<i64>,
-        supersedes: Option<i64>,
-    }
-    let detail: Detail = event.entry.detail.decode("detail").ok()?;
-    detail.recorded_seq.or(detail.supersedes)
+    /// Assumed answers, tied answers, open unknowns and open obligations.
+    counts: [Option<i64>; 4],
+    pub has_sources: bool,
 }
 
 impl Facts {
-    /// From a `decision.recorded`.
-    pub fn new(event: &Event, decision: &Decision, content: Option<&Stored>, outline: Option<&Outline>) -> Self {
-        let decided = content.and_then(Stored::read::<Decided>);
+    /// `outline` is that of the decision's snapshot.
+    pub fn new(decision: Decision, outline: Option<&Outline>) -> Self {
+        let counts = |it: &Outline| [Some(it.answers.assumed), Some(it.answers.tied), it.unknowns, it.obligations];
         Self {
-            seq: event.entry.seq,
-            decided_at: event.at,
+            decision,
             model: outline.and_then(|outline| outline.model.clone()),
-            outcome: decided.as_ref().and_then(|decided| decided.outcome.as_text()),
-            decided_by: event.entry.actor.clone(),
-            table: decision.table.clone(),
-            key: decision.key.clone(),
-            snapshot_id: event.entry.snapshot_id.clone().unwrap_or_default(),
-            held: decision.held,
             autonomy: outline.and_then(|outline| outline.autonomy).map(|autonomy| autonomy.name().into()),
-            assumed_answers: outline.map(|outline| outline.answers.assumed),
-            tied_answers: outline.map(|outline| outline.answers.tied),
-            open_unknowns: outline.and_then(|outline| outline.unknowns),
-            open_obligations: outline.and_then(|outline| outline.obligations),
+            counts: outline.map(counts).unwrap_or_default(),
             has_sources: outline.is_some_and(|outline| outline.has_sources),
-            is_scoped: decided.is_some_and(|decided| !decided.scope.is_null()),
-            ..Self::default()
         }
-    }
-
-    /// Takes a later event about this decision, and says whether that outdates what the last sweep found.
-    pub fn follow(&mut self, event: &Event, content: Option<&Stored>) -> bool {
-        let Event { entry, at, .. } = event;
-        match entry.event.as_str() {
-            kind::DECISION_RECORDED => self.superseded_at = self.superseded_at.or(Some(*at)),
-            kind::DECISION_DELETED => self.deleted_at = self.deleted_at.or(Some(*at)),
-            kind::DECISION_REVIEWED => {
-                let verdict = content.and_then(Stored::read).map(|reviewed: Reviewed| reviewed.verdict);
-                let snapshot_id = entry.snapshot_id.clone().unwrap_or_default();
-                self.review = Some(Review { at: *at, by: entry.actor.clone(), verdict, snapshot_id });
-            }
-            _ => {
-                let ends = entry.detail.decode("detail").is_ok_and(|amendment: Decision| amendment.superseded);
-                (self.amended_seq, self.amended_at) = (Some(entry.seq), Some(*at));
-                self.superseded_at = self.superseded_at.or(ends.then_some(*at));
-                return self.review.take().is_some() || ends;
-            }
-        }
-        true
-    }
-
-    /// Whether the decision is still in force.
-    pub fn is_open(&self) -> bool {
-        self.superseded_at.is_none() && self.deleted_at.is_none()
     }
 
     /// In the table's order.
     pub fn columns<'a>(&'a self, case_id: &'a CaseId) -> [Sql<'a>; 26] {
-        let review = self.review.as_ref();
+        let (decision, [assumed, tied, unknowns, obligations]) = (&self.decision, self.counts.map(Sql::bigint_or_null));
+        let (amended, review) = (decision.amended.as_ref(), decision.review.as_ref());
         [
             case_id.sql(),
-            Sql::Bigint(self.seq),
-            Sql::Timestamp(self.decided_at),
+            Sql::Bigint(decision.seq),
+            Sql::utc_or_null(Some(&decision.made.at)),
             Sql::text_or_null(self.model.as_deref()),
-            Sql::text_or_null(self.outcome.as_deref()),
-            Sql::Text(&self.decided_by),
-            Sql::Text(&self.table),
-            Sql::json(&self.key),
-            Sql::Text(&self.snapshot_id),
-            Sql::bool_or_null(self.held),
+            Sql::text_or_null(decision.outcome.as_deref()),
+            Sql::Text(&decision.made.role),
+            Sql::Text(&decision.table),
+            Sql::json(&decision.key),
+            Sql::Text(&decision.snapshot_id),
+            Sql::bool_or_null(decision.held),
             Sql::text_or_null(self.autonomy.as_deref()),
-            Sql::bigint_or_null(self.assumed_answers),
-            Sql::bigint_or_null(self.tied_answers),
-            Sql::bigint_or_null(self.open_unknowns),
-            Sql::bigint_or_null(self.open_obligations),
+            assumed,
+            tied,
+            unknowns,
+            obligations,
             Sql::Bool(self.has_sources),
-            Sql::Bool(self.is_scoped),
-            Sql::Bool(self.erased),
-            Sql::bigint_or_null(self.amended_seq),
-            Sql::timestamp_or_null(self.amended_at),
-            Sql::timestamp_or_null(self.superseded_at),
-            Sql::timestamp_or_null(self.deleted_at),
-            Sql::timestamp_or_null(review.map(|review| review.at)),
-            Sql::text_or_null(review.map(|review| &*review.by)),
-            Sql::text_or_null(review.and_then(|review| review.verdict.as_deref())),
+            Sql::Bool(decision.is_scoped),
+            Sql::Bool(decision.is_erased),
+            Sql::bigint_or_null(amended.map(|(seq, _)| *seq)),
+            Sql::utc_or_null(amended.map(|(_, at)| &**at)),
+            Sql::utc_or_null(decision.superseded_at.as_deref()),
+            Sql::utc_or_null(decision.deleted_at.as_deref()),
+            Sql::utc_or_null(review.map(|review| &*review.stamp.at)),
+            Sql::text_or_null(review.map(|review| &*review.stamp.role)),
+            Sql::text_or_null(decision.verdict()),
             Sql::text_or_null(review.map(|review| &*review.snapshot_id)),
         ]
     }
 
     fn read(row: &pg::Row) -> Result<Self> {
         let count = |column| row.get(column).map(pg::Value::bigint);
-        let time = |column| row.get(column).map(pg::Value::timestamp);
+        let time = |column| row.get(column).map(|at| time::utc(at.timestamp()));
         let text = |column| row.string(column).unwrap_or_default();
-        Ok(Self {
+        let stamp = |at, role| Stamp { at: time(at).unwrap_or_default(), role: text(role) };
+        // A part of an amendment or a review without the rest is damage, which `credence_verify` must see.
+        let has_any = |columns: &[usize]| columns.iter().any(|column| row.get(*column).is_some());
+        let review = || Review { stamp: stamp(22, 23), verdict: row.string(24), snapshot_id: text(25) };
+        let decision = Decision {
             seq: row.at(1).bigint(),
-            decided_at: row.at(2).timestamp(),
-            model: row.string(3),
+            made: stamp(2, 5),
             outcome: row.string(4),
-            decided_by: text(5),
             table: text(6),
             key: row.at(7).json()?,
             snapshot_id: text(8),
             held: row.get(9).map(pg::Value::bool),
-            autonomy: row.string(10),
-            assumed_answers: count(11),
-            tied_answers: count(12),
-            open_unknowns: count(13),
-            open_obligations: count(14),
-            has_sources: row.at(15).bool(),
             is_scoped: row.at(16).bool(),
-            erased: row.at(17).bool(),
-            amended_seq: count(18),
-            amended_at: time(19),
+            is_erased: row.at(17).bool(),
+            amended: has_any(&[18, 19]).then(|| (count(18).unwrap_or_default(), time(19).unwrap_or_default())),
             superseded_at: time(20),
             deleted_at: time(21),
-            // A part of a review without the rest is damage, which `credence_verify` must see.
-            review: (22..=25).any(|column| row.get(column).is_some()).then(|| Review {
-                at: time(22).unwrap_or_default(),
-                by: text(23),
-                verdict: row.string(24),
-                snapshot_id: text(25),
-            }),
-        })
+            review: has_any(&[22, 23, 24, 25]).then(review),
+        };
+        let (model, autonomy, counts) = (row.string(3), row.string(10), [11, 12, 13, 14].map(count));
+        Ok(Self { decision, model, autonomy, counts, has_sources: row.at(15).bool() })
     }
 
     /// For a decision that has just been recorded. Looking for a conflict would add a tenth to its time.

@@ -35,7 +35,8 @@ pub fn rebuild(lock: &CaseLock) -> Result<()> {
 
 fn build(lock: &CaseLock) -> Result<()> {
     let Replayed { facts, sources } = scope::at(Instant::Fresh, || Replayed::of(lock.case_id))?;
-    facts.iter().try_for_each(|facts| facts.save(lock.case_id, facts.is_open().then_some(facts.seq)))?;
+    let unswept = |facts: &Facts| facts.decision.is_in_force().then_some(facts.decision.seq);
+    facts.iter().try_for_each(|facts| facts.save(lock.case_id, unswept(facts)))?;
     sources::save(lock.case_id, &sources)?;
     lock.state.is_indexed.set(true);
     as_owner(|| pg::execute("UPDATE credence.heads SET is_indexed = true WHERE case_id = $1", &[lock.case_id.sql()]))

@@ -95,32 +95,16 @@ pub fn citing(reference: &str, prefix: Option<&str>) -> Result<BTreeMap<String, 
     Ok(found)
 }
 
-/// A case with decisions whose sources were not recorded, or were erased.
-pub struct Doubtful {
-    pub case_id: CaseId,
-    pub decisions: i64,
-    /// Whether one of the erased snapshots has been frozen again, so that its sources are known again.
-    pub is_restored: bool,
-}
+/// A case, with how many of its decisions have sources that were not recorded, or were erased.
+pub type Doubtful = (CaseId, i64);
 
-/// With `most`, only the first that many.
-pub fn doubtful_cases(most: Option<usize>) -> Result<Vec<Doubtful>> {
-    doubtful("ORDER BY case_id LIMIT $1", Sql::bigint_or_null(most.map(|most| most as i64)))
-}
-
-pub fn doubtful_among(cases: &[&str]) -> Result<Vec<Doubtful>> {
-    doubtful("HAVING case_id = ANY ($1)", Sql::Texts(cases))
-}
-
-fn doubtful(choice: &str, parameter: Sql) -> Result<Vec<Doubtful>> {
+/// The first `most` of them, if that is given, and only from `among`, if that is.
+pub fn doubtful_cases(most: Option<usize>, among: Option<&[&str]>) -> Result<Vec<Doubtful>> {
     let sql = format!(
-        "SELECT case_id, count(*), bool_or(erased AND EXISTS ( \
-            SELECT FROM credence.chunks \
-            WHERE chunks.case_id = facts.case_id COLLATE \"C\" AND id = decode(snapshot_id, 'hex') OFFSET 0)) \
-        FROM credence.decision_facts AS facts WHERE NOT has_sources GROUP BY case_id {choice}"
+        "SELECT case_id, count(*) FROM credence.decision_facts WHERE NOT has_sources {} \
+        GROUP BY case_id ORDER BY case_id LIMIT $1",
+        among.map_or("", |_| "AND case_id = ANY ($2)")
     );
-    let read = |row: &pg::Row| {
-        Ok(Doubtful { case_id: CaseId::found(row, 0), decisions: row.at(1).bigint(), is_restored: row.at(2).bool() })
-    };
-    as_owner(|| pg::query_all(&sql, &[parameter], read))
+    let parameters = [Sql::bigint_or_null(most.map(|most| most as i64)), Sql::Texts(among.unwrap_or_default())];
+    as_owner(|| pg::query_all(&sql, &parameters, |row| Ok((CaseId::found(row, 0), row.at(1).bigint()))))
 }

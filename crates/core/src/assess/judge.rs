@@ -14,7 +14,16 @@ pub struct Judgement {
     pub verdict: Standing,
     pub reasons: Vec<String>,
     pub not_compared: Vec<String>,
-    pub moved: Moved,
+    /// None if nothing was compared.
+    pub moved: Option<Moved>,
+}
+
+impl Judgement {
+    /// For where nothing can be compared.
+    pub fn indeterminate(reason: impl Into<String>) -> Self {
+        let (reasons, not_compared) = (vec![reason.into()], vec!["everything".into()]);
+        Self { verdict: Standing::Indeterminate, reasons, not_compared, moved: None }
+    }
 }
 
 /// It is quickest if given the decisions from the newest to the oldest.
@@ -51,7 +60,7 @@ impl<'a> Judge<'a> {
 
         let comparison = Comparison { decided: &decided, frozen: &frozen, live: self.live, scope };
         let assessment = comparison.assess(moves, self.comparator, describe)?;
-        let (verdict, moved, mut reasons) = (assessment.verdict, assessment.moved(), assessment.reasons);
+        let (verdict, moved, mut reasons) = (assessment.verdict, Some(assessment.moved()), assessment.reasons);
         if is_partial && reasons.last().is_some_and(|last| last != AND_MORE) {
             reasons.push(AND_MORE.into());
         }

@@ -3,7 +3,8 @@
 use super::{Edits, working::invalid};
 use crate::{
     Hash, Json, Result,
-    journal::{Checker, Content, Decision, Entry, Frozen, Head, Problem, kind},
+    history::Event,
+    journal::{Checker, Content, DecisionDetail, Entry, Frozen, Head, Problem, kind},
     payload::Payload,
 };
 
@@ -15,13 +16,19 @@ pub struct Row {
     /// The entry's `snapshot_id`, which the events of holds and of the case itself lack.
     pub snapshot: Option<Hash>,
     /// The detail of a decision or of its amendment or deletion.
-    pub decision: Option<Decision>,
+    pub decision: Option<DecisionDetail>,
     /// The payload that the row stored, unless it was erased later.
     pub payload: Option<Payload>,
     /// What led to `payload`.
     pub edits: Edits,
     /// The event's content. None if it has none or it was erased, which [`Entry::content_hash`] tells apart.
     pub content: Option<Json>,
+}
+
+impl Row {
+    pub fn event(&self) -> Event<'_> {
+        Event { entry: &self.entry, content: self.content.as_ref() }
+    }
 }
 
 /// What the lines before an event gave for it.

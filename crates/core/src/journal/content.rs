@@ -69,7 +69,9 @@ pub struct Reviewed {
 }
 
 impl Reviewed {
-    pub const VERDICTS: [&str; 2] = ["upheld", "overturned"];
+    pub const UPHELD: &str = "upheld";
+    pub const OVERTURNED: &str = "overturned";
+    pub const VERDICTS: [&str; 2] = [Self::UPHELD, Self::OVERTURNED];
 }
 
 /// The content of `hold.released`.

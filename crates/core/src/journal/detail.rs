@@ -10,7 +10,7 @@ use crate::{Hash, Json};
 /// The detail of `decision.recorded`, `decision.amended` and `decision.deleted`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Decision {
+pub struct DecisionDetail {
     /// The state when the decision was made, if it rests on an earlier one that still stood within its scope.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_commit: Option<Hash>,
@@ -37,7 +37,7 @@ pub struct Decision {
     pub table: String,
 }
 
-impl Decision {
+impl DecisionDetail {
     /// The detail for amending or deleting this decision, which was recorded at `seq`.
     pub fn follow_up(self, seq: i64) -> Self {
         let Self { guard, held, key, table, .. } = self;
@@ -55,7 +55,7 @@ pub struct ReviewDetail {
 }
 
 /// The detail of `hold.placed` and `hold.released`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HoldDetail {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -4,6 +4,7 @@ mod checker;
 mod content;
 mod damage;
 mod forgery;
+mod history;
 mod holds;
 mod round_trip;
 mod support;

@@ -68,7 +68,7 @@ pub fn decision(mut more: Value) -> Value {
 
 #[derive(Default)]
 pub struct Journal {
-    chunks: HashMap<Hash, Vec<u8>>,
+    pub chunks: HashMap<Hash, Vec<u8>>,
     pub entries: Vec<Entry>,
     /// By `seq`.
     pub contents: HashMap<i64, Content>,

@@ -16,6 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["render"],
     &["assess"],
     &["brief", "journal"],
+    &["history"],
     &["bundle"],
 ];
 

@@ -4,7 +4,7 @@
 
 use credence_core::{
     Hash, Json,
-    journal::{Decision, Entry, kind},
+    journal::{DecisionDetail, Entry, kind},
 };
 use serde_json::json;
 
@@ -44,7 +44,7 @@ fn a_journal_row() {
         actor: "underwriting".into(),
         at: "2027-01-31T09:00:00.000000Z".into(),
         case_id: "loan-7".into(),
-        detail: Json::of(&Decision { held: Some(false), key, table, ..Decision::default() }),
+        detail: Json::of(&DecisionDetail { held: Some(false), key, table, ..DecisionDetail::default() }),
         event: kind::DECISION_RECORDED.into(),
         prev_hash: Some("ab".repeat(32)),
         seq: 2,

@@ -1,7 +1,10 @@
 //! What the report says changed since each decision.
 
 use credence_core::journal::{HoldDetail, kind};
-use credence_report::{Bounds, decision::Decisions, standing::Since};
+use credence_report::{
+    Bounds,
+    standing::{self, Since},
+};
 use proptest::{prelude::*, test_runner::TestRunner};
 use serde_json::{Value, json};
 
@@ -13,9 +16,9 @@ use crate::{
 /// Each decision's verdict, and whether it needs review.
 fn judged(journal: &Journal, bounds: Bounds) -> Vec<(Since, bool)> {
     let case = journal.case();
-    let decisions = Decisions::of(&case, bounds);
-    let states = case.states(decisions.snapshots()).unwrap();
-    decisions.views(&states, &|| ()).unwrap().iter().map(|view| (view.since, view.needs_review())).collect()
+    let states = case.states(standing::snapshots(&case, bounds)).unwrap();
+    let all = standing::judge(&case, &states, &case.holds(), bounds, &|| ()).unwrap();
+    all.iter().map(|judged| (judged.since, judged.needs_review)).collect()
 }
 
 fn since(journal: &Journal) -> Since {
@@ -162,4 +165,46 @@ fn a_decision_that_is_only_listed_is_judged_as_if_it_were_described() {
         Ok(())
     };
     TestRunner::new(seeded(200)).run(&steps, agree).unwrap();
+}
+
+#[test]
+fn a_doubt_that_needs_no_later_freeze_is_shown_and_needs_review() {
+    let unrecorded = state(1, 1, json!({"findings": null}));
+    for (state, scope) in
+        [(plain(1), json!([{"subject": "aplicant"}])), (plain(1), json!(7)), (unrecorded, Value::Null)]
+    {
+        let mut journal = Journal::default();
+        journal.guarded(&state, "approved", json!({}), scope);
+        assert_eq!(judged(&journal, BOUNDS), [(Since::Indeterminate, true)]);
+        assert_says(&journal.text("decision-2"), &["Nothing was frozen after this decision", "may have changed"]);
+    }
+}
+
+#[test]
+fn an_erased_decision_needs_review_whatever_was_frozen_later_and_even_if_it_had_no_content() {
+    let mut journal = Journal::default();
+    let id = journal.freeze(&plain(1));
+    journal.decide(id, Some(false));
+    journal.erase();
+    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, true)]);
+    journal.freeze(&plain(1));
+    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, true)]);
+}
+
+#[test]
+fn a_hold_after_the_last_freeze_is_a_change_even_if_another_section_is_in_doubt() {
+    let mut journal = Journal::default();
+    journal.approve(&state(1, 1, json!({"findings": null})));
+    journal.freeze(&state(1, 1, json!({"findings": null, "meta": {}})));
+    journal.place("h");
+    assert_eq!(judged(&journal, BOUNDS), [(Since::Changed, true)]);
+}
+
+#[test]
+fn a_decision_on_an_earlier_snapshot_is_not_called_unchanged_by_a_freeze_before_it() {
+    let mut journal = Journal::default();
+    let earlier = journal.freeze(&plain(1));
+    journal.freeze(&state(1, 1, json!({"meta": {"model": "m1"}})));
+    journal.decide(earlier, Some(false));
+    assert_eq!(since(&journal), Since::NothingLater);
 }

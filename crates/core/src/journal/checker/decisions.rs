@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{row::Row, snapshots::Snapshots};
 use crate::{
     interrupt::Cancellable,
-    journal::{Decision, ReviewDetail},
+    journal::{DecisionDetail, ReviewDetail},
 };
 
 /// A `decision.recorded` with no `decision.deleted` after it.
@@ -15,7 +15,7 @@ use crate::{
 pub struct Recorded {
     pub seq: i64,
     pub snapshot_id: String,
-    pub decision: Decision,
+    pub decision: DecisionDetail,
     /// Whether its row has since had another decision, or was amended so that it has none.
     pub superseded: bool,
     /// Whether another decision superseded it. The row is then verified against that one.
@@ -35,7 +35,7 @@ pub(super) struct Decisions {
 impl Decisions {
     pub fn record(&mut self, row: &mut Row, snapshots: &mut Snapshots) {
         snapshots.require_taken(row);
-        let Some(decision): Option<Decision> = row.detail() else { return };
+        let Some(decision): Option<DecisionDetail> = row.detail() else { return };
         if decision.recorded_seq.is_some() || decision.superseded {
             row.reject_member();
         }
@@ -60,7 +60,7 @@ impl Decisions {
 
     pub fn amend(&mut self, row: &mut Row, snapshots: &Snapshots, erased_at: i64) {
         snapshots.require_taken(row);
-        let Some(amendment): Option<Decision> = row.detail() else { return };
+        let Some(amendment): Option<DecisionDetail> = row.detail() else { return };
         let Some(seq) = amendment.recorded_seq else { return row.invalid("amends a decision without naming it") };
         if amendment.at_commit.is_some() || amendment.read.is_some() || amendment.supersedes.is_some() {
             row.reject_member();
@@ -91,7 +91,7 @@ impl Decisions {
     pub fn delete(&mut self, row: &mut Row, snapshots: &Snapshots) {
         snapshots.require_taken(row);
         row.require_format_1();
-        let Some(deletion): Option<Decision> = row.detail() else { return };
+        let Some(deletion): Option<DecisionDetail> = row.detail() else { return };
         if let Some(seq) = deletion.recorded_seq {
             self.require_recorded(row, "deletes", seq);
             self.undeleted.remove(&seq);

@@ -6,7 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Hash,
-    journal::{Decision, Entry, Problem, kind},
+    journal::{DecisionDetail, Entry, Problem, kind},
     json::{exact, object},
     text::quoted,
 };
@@ -17,7 +17,7 @@ pub struct Checked {
     pub problems: Vec<Problem>,
     pub snapshot: Option<Hash>,
     /// The detail of a decision, or of its amendment or deletion.
-    pub decision: Option<Decision>,
+    pub decision: Option<DecisionDetail>,
 }
 
 pub(super) struct Row<'a> {

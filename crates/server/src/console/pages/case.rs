@@ -6,10 +6,10 @@ use askama::Template;
 use axum::{Extension, extract::Query, response::Response};
 use credence_core::payload::Autonomy;
 use credence_report::{
-    Bounds, Listing,
+    Listing,
     case::Case,
-    decision::{DecisionView, Decisions},
-    holds::{HoldState, Holds},
+    decision::DecisionView,
+    holds::HoldState,
     knowledge::Knowledge,
     standing::Since,
     timeline::{self, Moment},
@@ -19,7 +19,7 @@ use super::{Subject, holds::HoldPanel, is_cut, prelude::*};
 use crate::console::reading::{self, Live, Record, Standing};
 
 /// Both lists have the latest first.
-struct History<'a> {
+struct OnRecord<'a> {
     decisions: Listing<DecisionView<'a>>,
     timeline: Listing<Moment>,
 }
@@ -33,14 +33,14 @@ struct CasePage<'a> {
     panel: HoldPanel,
     knowledge: Known<Knowledge>,
     standings: Known<HashMap<i64, Standing>>,
-    history: Known<History<'a>>,
+    on_record: Known<OnRecord<'a>>,
     most: usize,
 }
 
 impl CasePage<'_> {
     fn has_more(&self) -> bool {
         self.knowledge.as_ref().is_ok_and(is_cut)
-            || self.history.as_ref().is_ok_and(|history| history.timeline.more > 0)
+            || self.on_record.as_ref().is_ok_and(|on_record| on_record.timeline.more > 0)
     }
 }
 
@@ -63,16 +63,15 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
 
     tokio::task::block_in_place(|| {
         let case = record.and_then(|record| record.verified());
-        let history = case.as_ref().map_err(Trouble::clone).and_then(|case| history(case, most));
-        render(CasePage { frame: visit.frame(), case_id, title, panel, knowledge, standings, history, most })
+        let on_record = case.as_ref().map_err(Trouble::clone).and_then(|case| on_record(case, most));
+        render(CasePage { frame: visit.frame(), case_id, title, panel, knowledge, standings, on_record, most })
     })
 }
 
-fn history(case: &Case, most: usize) -> Known<History<'_>> {
-    let decisions = Decisions::of(case, Bounds { max_decisions: 0, max_freezes: most, max_items: most });
-    let states = case.states(decisions.snapshots().chain(timeline::compared(&case.history, most).map(|(_, id)| id)))?;
-    Ok(History {
-        decisions: Listing::first(decisions.views(&states, &|| ())?.into_iter().rev(), most),
-        timeline: Listing::first(timeline::moments(&states, &Holds::of(case), most)?.into_iter().rev(), most),
+fn on_record(case: &Case, most: usize) -> Known<OnRecord<'_>> {
+    let states = case.states(timeline::compared(&case.journal, most).map(|(_, id)| id))?;
+    Ok(OnRecord {
+        decisions: Listing::first(DecisionView::all(case).into_iter().rev(), most),
+        timeline: Listing::first(timeline::moments(&states, &case.holds(), most)?.into_iter().rev(), most),
     })
 }

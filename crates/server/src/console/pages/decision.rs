@@ -5,7 +5,7 @@ use axum::{Extension, extract::Query, response::Response};
 use credence_core::{assess::Scope, diff::Diff, text::quoted};
 use credence_report::{
     changes::ChangesView,
-    decision::{DecisionView, Decisions, Description},
+    decision::{DecisionView, Description},
     holds::HoldState,
 };
 
@@ -41,7 +41,7 @@ struct Moved {
 impl Moved {
     fn of(diff: &Diff, decision: &DecisionView, most: usize) -> Self {
         let whole = ChangesView::as_named(diff, most);
-        let Some(Ok(scope)) = decision.story.scope().map(Scope::from_json) else {
+        let Some(Ok(scope)) = decision.life.is_scoped.then(|| Scope::from_json(&decision.scope)) else {
             return Self { counted: whole, whole: None };
         };
         let counted = ChangesView::as_named(&scope.narrow(diff), most);
@@ -57,21 +57,18 @@ impl DecisionPage<'_> {
     }
 }
 
-/// The snapshot that the decision is compared from: that of the review that upheld it, or else its own.
-const BASIS: &str = "SELECT snapshot_id FROM credence.events WHERE case_id = $1 \
-    AND (seq = $2::bigint AND event = 'decision.recorded' \
-        OR $3 = 'upheld' AND event = 'decision.reviewed' AND detail ->> 'recordedSeq' = $2) \
-    ORDER BY seq DESC LIMIT 1";
-
 pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subject>) -> Result<Response, Trouble> {
     let (db, most) = (visit.begin(Mode::Read).await?, subject.most());
     let (case_id, seq) = (&*subject.case, subject.seq);
     let missing = || Trouble::NotFound(format!("Case {} has no decision {seq}.", quoted(case_id)));
     let record = Record::read(&db, &subject).await?;
-    let standing = Standing::of_decision(&db, case_id, seq).await?;
-    let review = standing.as_ref().and_then(|standing| standing.review_verdict.as_deref()).unwrap_or_default();
-    let basis = db.rows(BASIS, &[case_id, &seq.to_string(), review]).await?.pop().ok_or_else(missing)?;
-    let diff = reading::compare(&db, basis.get(0), None).await?;
+    let case = tokio::task::block_in_place(|| record.verified())?;
+    let life = case.decisions.iter().find(|decision| decision.seq == seq).ok_or_else(missing)?;
+    let standing = Standing::of_decision(&db, case_id, seq).await?.filter(|_| life.is_in_force());
+    let diff = match life.is_erased {
+        true => Err(Trouble::Failed("The decision was erased, with the snapshot that it rested on.".into())),
+        false => reading::compare(&db, &life.baseline()?.to_string(), None).await?,
+    };
     let live = db.attempt(Live::read(&db, case_id)).await?;
     let read = match (db.access.obstacle_to_review(), &live) {
         _ if standing.is_none() => Err("A decision that is no longer in force is not reviewed."),
@@ -83,12 +80,9 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
     drop(db);
 
     tokio::task::block_in_place(|| {
-        let case = record.verified()?;
-        let decisions = Decisions::only(&case, seq, most);
-        let states = case.states(decisions.snapshots())?;
-        let decision = &decisions.views(&states, &|| ())?.pop().ok_or_else(missing)?;
-        let description = decision.description.as_ref().ok_or_else(missing)?;
-        let (moved, seen) = (diff.map(|diff| Moved::of(&diff, decision, most)), case.history.summary.events);
+        let decision = &DecisionView::all(&case).into_iter().find(|view| view.life.seq == seq).ok_or_else(missing)?;
+        let description = &decision.describe(&case, &case.states([decision.snapshot])?, most)?;
+        let (moved, seen) = (diff.map(|diff| Moved::of(&diff, decision, most)), case.journal.summary.events);
         let frame = visit.frame();
         render(DecisionPage { frame, case_id, title, decision, description, standing, moved, panel, read, seen, most })
     })

@@ -18,7 +18,7 @@ pub fn as_of(case_id: &str, at: i64) -> Result<Option<String>> {
 }
 
 /// A row for each frozen change of one effective answer.
-pub fn history(case_id: &str, (subject, key): (&str, &str), after_seq: i64, rows: &mut Rows) -> Result<()> {
+pub fn answer_trail(case_id: &str, (subject, key): (&str, &str), after_seq: i64, rows: &mut Rows) -> Result<()> {
     scope::at(Instant::Statement, || {
         let case_id = Caller::current().stored_case(case_id)?;
         let (chunks, freezes) = (CaseChunks::remembering(&case_id)?, journal::freezes(&case_id, after_seq)?);

@@ -9,28 +9,27 @@ use credence_core::{
     Hash,
     bundle::{Row, Summary},
     diff::{Diff, Labels, label_sources},
+    history::Kept,
     journal::content::Described,
     payload::{Payload, Source},
 };
 
-use crate::event::{Kept, content};
-
 /// Collects the rows of a bundle as they are verified.
 #[derive(Default)]
-pub struct HistoryBuilder {
+pub struct JournalBuilder {
     rows: Vec<Row>,
     with_payload: HashSet<Hash>,
     sources: BTreeMap<String, Source>,
 }
 
-impl HistoryBuilder {
+impl JournalBuilder {
     /// Hands back the row's payload, since few readers can afford to keep them all whole.
     pub fn push(&mut self, mut row: Row) -> Option<Payload> {
         let payload = row.payload.take();
         row.edits = Default::default();
         self.with_payload.extend(payload.as_ref().map(Payload::id));
         if row.entry.stores_content()
-            && let Kept::Shown(Described { sources }) = content(&row)
+            && let Kept::Shown(Described { sources }) = row.event().read()
         {
             self.sources.extend(sources.into_iter().map(|source| (source.reference.clone(), source)));
         }
@@ -39,14 +38,14 @@ impl HistoryBuilder {
     }
 
     /// Only a bundle that verified has a summary.
-    pub fn finish(self, summary: Summary) -> History {
+    pub fn finish(self, summary: Summary) -> Journal {
         let Self { rows, with_payload, sources } = self;
         let source_labels = label_sources(sources.keys().map(String::as_str), sources.values());
-        History { summary, rows, source_labels, with_payload, sources }
+        Journal { summary, rows, source_labels, with_payload, sources }
     }
 }
 
-pub struct History {
+pub struct Journal {
     pub summary: Summary,
     /// Without their payloads.
     pub rows: Vec<Row>,
@@ -56,7 +55,11 @@ pub struct History {
     sources: BTreeMap<String, Source>,
 }
 
-impl History {
+impl Journal {
+    pub fn row(&self, seq: i64) -> Option<&Row> {
+        self.rows.get(usize::try_from(seq - 1).ok()?)
+    }
+
     pub fn is_erased(&self, id: &Hash) -> bool {
         !self.with_payload.contains(id)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use credence_core::{chunk::SourceSearch, text::quoted};
 
-use super::for_each_reached;
+use super::{columns, for_each_reached};
 use crate::{
     access::{Caller, Reach},
     binding::Sight,
@@ -15,9 +15,8 @@ use crate::{
     },
     store::{
         chunks::CaseChunks,
-        decisions,
         index::{
-            self,
+            self, Facts, facts,
             sources::{self, Doubtful},
         },
     },
@@ -33,29 +32,29 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
             Some(prefix) => completed(given, &prefix)?.unwrap_or_else(|| given.into()),
             None => given.into(),
         };
-        let (mut found, mut left_out) = (false, 0u64);
+        let (mut found, mut left_out) = (false, 0);
         // The index says which cases to read. Decisions with unknown sources are only counted, unless asked for.
         let mut cases: BTreeSet<_> = sources::citing(&source_ref, None)?.into_values().flatten().collect();
         let (doubtful_cases, are_all) = reached_doubtful_cases((!include_indeterminate).then_some(MOST_COUNTED))?;
-        for doubtful in doubtful_cases {
-            if include_indeterminate || doubtful.is_restored || cases.contains(&doubtful.case_id) {
-                cases.insert(doubtful.case_id);
+        for (case_id, decisions) in doubtful_cases {
+            if include_indeterminate || cases.contains(&case_id) {
+                cases.insert(case_id);
             } else {
-                left_out += doubtful.decisions as u64;
+                left_out += decisions;
             }
         }
-        for_each_reached(decisions::cases(Some(&Vec::from_iter(cases)))?, |case_id| {
+        for_each_reached(cases, |case_id| {
             let chunks = CaseChunks::remembering(case_id)?;
             let mut search = SourceSearch::new(|candidate: &str| candidate == source_ref);
-            for decision in decisions::of_case(case_id)? {
-                let snapshot = chunks.open_unless_erased(decision.snapshot_id)?;
+            for Facts { decision, has_sources, .. } in facts::stored(case_id)? {
+                let snapshot = has_sources.then(|| chunks.open(decision.snapshot()?)).transpose()?;
                 let matches = snapshot.map(|snapshot| search.matches(&snapshot)).transpose()?.flatten();
                 match matches.map(|matches| !matches.is_empty()) {
                     Some(false) => {}
                     None if !include_indeterminate => left_out += 1,
                     rests => {
                         found |= rests.is_some();
-                        rows.push(&decision.columns(case_id, &[Sql::Bool(rests.is_none())]))?;
+                        rows.push(&columns(case_id, &decision, &[Sql::Bool(rests.is_none())]))?;
                     }
                 }
             }
@@ -83,22 +82,19 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
 /// least one is certain to be left out of the answer.
 fn reached_doubtful_cases(most: Option<usize>) -> Result<(Vec<Doubtful>, bool)> {
     let (mut reach, mut reached) = (Reach::of(Caller::current()), Vec::new());
-    let first = sources::doubtful_cases(most)?;
+    let first = sources::doubtful_cases(most, None)?;
     let are_all = most.is_none_or(|most| first.len() < most);
     for doubtful in first {
-        if reach.includes(&doubtful.case_id)? {
+        if reach.includes(&doubtful.0)? {
             reached.push(doubtful);
         }
     }
-    if are_all || reached.iter().any(|doubtful| !doubtful.is_restored) {
+    if are_all || !reached.is_empty() {
         return Ok((reached, are_all));
-    }
-    if reach.caller.sight_to_read() == Sight::Every {
-        return reached_doubtful_cases(None);
     }
     let own = reach.caller.cases()?.all(Sight::Own)?;
     let own = own.iter().map(|(case_id, outcome)| outcome.clone().map(|()| &**case_id)).collect::<Result<Vec<_>>>()?;
-    Ok((sources::doubtful_among(&own)?, true))
+    Ok((sources::doubtful_cases(None, Some(&own))?, true))
 }
 
 /// The start of a ref that `credence_source_ref` made, as people copy it; None for anything else, or for a whole ref.

@@ -3,23 +3,23 @@
 use std::collections::{BTreeSet, HashMap};
 
 use credence_core::{Hash, payload::Payload, text::quoted};
-use credence_report::history::{History, HistoryBuilder};
+use credence_report::journal::{Journal, JournalBuilder};
 
 use crate::{args::Bundle, input::Lines, outcome::Stop, trust::Trust};
 
-pub fn read(bundle: &Bundle, mut keep: impl FnMut(Payload)) -> Result<History, Stop> {
-    let mut history = HistoryBuilder::default();
+pub fn read(bundle: &Bundle, mut keep: impl FnMut(Payload)) -> Result<Journal, Stop> {
+    let mut journal = JournalBuilder::default();
     let (lines, trust) = (Lines::open(bundle, None)?, Trust::of(bundle, None)?);
-    let summary = lines.verify(&trust.digests, |row| history.push(row).into_iter().for_each(&mut keep))?;
-    Ok(history.finish(summary))
+    let summary = lines.verify(&trust.digests, |row| journal.push(row).into_iter().for_each(&mut keep))?;
+    Ok(journal.finish(summary))
 }
 
 /// The one snapshot whose id has this prefix. It must not have been erased.
-fn resolve(history: &History, prefix: &str) -> Result<Hash, Stop> {
-    let ids: BTreeSet<Hash> = history.rows.iter().filter_map(|row| row.snapshot).collect();
+fn resolve(journal: &Journal, prefix: &str) -> Result<Hash, Stop> {
+    let ids: BTreeSet<Hash> = journal.rows.iter().filter_map(|row| row.snapshot).collect();
     let found: Vec<Hash> = ids.into_iter().filter(|id| id.to_string().starts_with(prefix)).collect();
     Err(Stop::Trouble(match found[..] {
-        [id] if !history.is_erased(&id) => return Ok(id),
+        [id] if !journal.is_erased(&id) => return Ok(id),
         [id] => format!("snapshot {} was erased: the bundle has its id, but not its content", id.short()),
         [] => format!("the bundle has no snapshot {prefix}; `credence log` lists those that it has"),
         [a, b, ..] => {
@@ -29,7 +29,7 @@ fn resolve(history: &History, prefix: &str) -> Result<Hash, Stop> {
 }
 
 pub struct Selection<const N: usize> {
-    pub history: History,
+    pub journal: Journal,
     pub payloads: HashMap<Hash, Payload>,
     /// In the order asked.
     pub ids: [Hash; N],
@@ -44,7 +44,7 @@ pub fn select<const N: usize>(bundle: &Bundle, names: [&str; N]) -> Result<Selec
     }
     // The first match is enough: a second one makes the prefix ambiguous.
     let (mut payloads, mut unmatched) = (HashMap::new(), prefixes.to_vec());
-    let history = read(bundle, |payload| {
+    let journal = read(bundle, |payload| {
         let id = payload.id().to_string();
         if unmatched.extract_if(.., |prefix| id.starts_with(&*prefix)).count() > 0 {
             payloads.insert(payload.id(), payload);
@@ -52,7 +52,7 @@ pub fn select<const N: usize>(bundle: &Bundle, names: [&str; N]) -> Result<Selec
     })?;
     let mut ids = [Hash([0; 32]); N];
     for (id, prefix) in ids.iter_mut().zip(&prefixes) {
-        *id = resolve(&history, prefix)?;
+        *id = resolve(&journal, prefix)?;
     }
-    Ok(Selection { history, payloads, ids })
+    Ok(Selection { journal, payloads, ids })
 }

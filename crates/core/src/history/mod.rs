@@ -1,0 +1,16 @@
+//! A case's history: what its journal says of each decision and hold, and whether a decision still stands.
+//!
+//! The index, the views, the report and the console all learn that here. The verifier does not, so that a fault in
+//! this code cannot make a journal verify.
+//!
+//! Nothing here refuses a damaged event, since old damage must not stop new work. What cannot be read is not known.
+
+mod decisions;
+mod event;
+mod holds;
+mod standing;
+
+pub use decisions::{Decision, Decisions, Review, Turn};
+pub use event::{Event, Kept, Stamp, stored_id};
+pub use holds::{End, Freeze, Hold, Holds, Occasion, Wording};
+pub use standing::{CaseRecord, Standings};

@@ -1,0 +1,49 @@
+//! What happened to each decision after it was made, in words.
+
+use std::collections::HashMap;
+
+use credence_core::{
+    history::{Decision, Kept, Stamp, Turn},
+    render::Line,
+};
+
+use crate::{
+    event::{amendments, review},
+    journal::Journal,
+};
+
+pub struct Sequel {
+    pub title: &'static str,
+    pub stamp: Stamp,
+    /// What it says, and what to call that where it is missing.
+    pub words: Option<(Kept<Line>, &'static str)>,
+    /// Whether it is a review of a decision that was amended afterwards, and so of something else.
+    pub is_void: bool,
+}
+
+/// By the `seq` of the decision, in the journal's order.
+pub(crate) fn of(journal: &Journal, decisions: &[Decision]) -> HashMap<i64, Vec<Sequel>> {
+    let (mut all, mut columns) = (HashMap::<i64, Vec<Sequel>>::new(), amendments(journal));
+    for row in &journal.rows {
+        let Some((seq, turn)) = Turn::of(&row.entry) else { continue };
+        let Ok(place) = decisions.binary_search_by_key(&seq, |decision| decision.seq) else { continue };
+        let (decision, sequels) = (&decisions[place], all.entry(seq).or_default());
+        let is_void = turn == Turn::Reviewed && decision.amended.as_ref().is_some_and(|(seq, _)| *seq > row.entry.seq);
+        let mut add = |title, words| sequels.push(Sequel { title, stamp: Stamp::of(&row.entry), words, is_void });
+        match turn {
+            Turn::Amended { .. } => {
+                let changed = columns.remove(&row.entry.seq).unwrap_or(Kept::NotRecorded);
+                add("Amended", Some((changed.map(|changed| Line::join(changed, "; ")), "columns")));
+            }
+            Turn::Reviewed => add("Reviewed", Some((row.event().read().map(|said| review(&said)), "verdict"))),
+            Turn::Deleted => add("This decision's row was deleted", None),
+            Turn::Superseded => {}
+        }
+        // A row that left the outcomes may get another decision later, which does not end this one a second time.
+        let ends = matches!(turn, Turn::Superseded | Turn::Amended { ends: true });
+        if ends && decision.superseded_at.as_ref() == Some(&row.entry.at) {
+            add("Superseded", None);
+        }
+    }
+    all
+}
