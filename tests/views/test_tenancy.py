@@ -5,7 +5,7 @@ import pytest
 from support import cases
 from support.views import VIEWS, read_all
 
-OF_CASE = ["live_state", "live_answers", "facts_of", "standing_of", "changes_of"]
+OF_CASE = ["live_state", "live_answers", "facts_of", "standing_of", "changes_of", "holds_of", "decisions_of"]
 OF_SNAPSHOT = ["frozen_answers", "frozen_sources"]
 INTERNAL = ["live_cases", "reached_cases", "reached_facts", "decision_facts", "cited_sources"]
 UNINDEX = "UPDATE credence.events SET seq = seq WHERE seq = 1"
@@ -54,9 +54,9 @@ def test_the_functions_behind_the_views_give_nothing_for_another_tenants_case(lo
     for call in calls:
         assert readers.other.rows(f"SELECT * FROM credence.{call}"), call
         assert readers.tenant.rows(f"SELECT * FROM credence.{call}") == [], call
-    scalars = f"SELECT credence.frozen_meta('theirs', '{snapshot}'), credence.has_all_holds('theirs')"
-    assert readers.other.rows(scalars) == [(cases.META, True)]
-    assert readers.tenant.rows(scalars) == [(None, False)]
+    meta = f"SELECT credence.frozen_meta('theirs', '{snapshot}')"
+    assert readers.other.rows(meta) == [(cases.META,)]
+    assert readers.tenant.rows(meta) == [(None,)]
     for name in *OF_SNAPSHOT, "frozen_meta":
         sql = f"SELECT credence.{name}('c', %s)"
         real, made_up = (readers.tenant.refuses("XX001", sql, it).replace(it, "") for it in (snapshot, "0" * 64))
