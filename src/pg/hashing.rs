@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_int, c_void};
 
-use credence_core::{Engine, interrupt};
+use credence_core::{Hash, interrupt};
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 
 unsafe extern "C-unwind" {
@@ -27,7 +27,7 @@ pub(super) fn choose() -> &'static CStr {
     {
         return c"SHA extensions";
     }
-    Engine { digest }.install();
+    Hash::use_engine(digest);
     c"the server's SHA-256"
 }
 

@@ -4,24 +4,20 @@ use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 /// Other code for SHA-256, for a host program that has something quicker on its processor.
-pub struct Engine {
-    pub digest: fn(&[&[u8]]) -> [u8; 32],
-}
+type Engine = fn(&[&[u8]]) -> [u8; 32];
 
 static ENGINE: OnceLock<Engine> = OnceLock::new();
-
-impl Engine {
-    /// Only the first call in a process counts.
-    pub fn install(self) {
-        ENGINE.get_or_init(|| self);
-    }
-}
 
 /// A SHA-256 digest: the id of a payload, a chunk or a journal row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Hash(pub [u8; 32]);
 
 impl Hash {
+    /// Only the first call in a process counts.
+    pub fn use_engine(engine: Engine) {
+        ENGINE.get_or_init(|| engine);
+    }
+
     pub fn of(bytes: &[u8]) -> Self {
         Self::of_parts(&[bytes])
     }
@@ -29,7 +25,7 @@ impl Hash {
     /// The hash of the parts laid end to end.
     pub fn of_parts(parts: &[&[u8]]) -> Self {
         if let Some(engine) = ENGINE.get() {
-            return Self((engine.digest)(parts));
+            return Self(engine(parts));
         }
         let mut hasher = Sha256::new();
         for block in parts.iter().flat_map(|part| part.chunks(1 << 20)) {

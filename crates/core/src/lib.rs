@@ -23,5 +23,5 @@ pub mod text;
 pub mod time;
 
 pub use error::{Error, Result};
-pub use hash::{Engine, Hash};
+pub use hash::Hash;
 pub use json::Json;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use credence_core::{chunk::SourceSearch, text::quoted};
+use credence_core::{chunk::Snapshot, diff::State, payload::Field, text::quoted};
 
 use super::{columns, for_each_reached};
 use crate::{
@@ -44,18 +44,16 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
             }
         }
         for_each_reached(cases, |case_id| {
-            let chunks = CaseChunks::remembering(case_id)?;
-            let mut search = SourceSearch::new(|candidate: &str| candidate == source_ref);
+            let (chunks, mut last) = (CaseChunks::remembering(case_id)?, None);
             for Facts { decision, has_sources, .. } in facts::stored(case_id)? {
                 let snapshot = has_sources.then(|| chunks.open(decision.snapshot()?)).transpose()?;
-                let matches = snapshot.map(|snapshot| search.matches(&snapshot)).transpose()?.flatten();
-                match matches.map(|matches| !matches.is_empty()) {
+                let rests = snapshot.map(|snapshot| cites(&snapshot, &source_ref, last)).transpose()?;
+                last = snapshot.zip(rests);
+                found |= rests == Some(true);
+                match rests {
                     Some(false) => {}
                     None if !include_indeterminate => left_out += 1,
-                    rests => {
-                        found |= rests.is_some();
-                        rows.push(&columns(case_id, &decision, &[Sql::Bool(rests.is_none())]))?;
-                    }
+                    _ => rows.push(&columns(case_id, &decision, &[Sql::Bool(rests.is_none())]))?,
                 }
             }
             Ok(())
@@ -76,6 +74,16 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
         }
         Ok(())
     })
+}
+
+/// `last` is another snapshot with its answer. What the two share is not read.
+fn cites(snapshot: &Snapshot, source_ref: &String, last: Option<(Snapshot, bool)>) -> Result<bool> {
+    let state = State::Chunked(snapshot);
+    let Some((other, was_cited)) = last else {
+        return Ok(state.list::<String>(Field::SourceRefs)?.unwrap_or_default().contains(source_ref));
+    };
+    let (before, now) = State::Chunked(&other).narrowed::<String>(&state, Field::SourceRefs)?.unwrap_or_default();
+    Ok(now.contains(source_ref) || (was_cited && !before.contains(source_ref)))
 }
 
 /// The caller's cases with decisions whose sources are unknown, and whether these are all of them. If they are not, at

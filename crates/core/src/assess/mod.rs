@@ -86,11 +86,6 @@ impl Assessment {
     }
 }
 
-/// For where no source is described.
-pub fn no_descriptions(_: &[&str]) -> Result<Vec<Source>> {
-    Ok(Vec::new())
-}
-
 /// Meta is compared only if the live state was given one. `describe` is as for [`Diff::describe_sources`].
 pub fn assess<E: From<Error>>(
     frozen: &Snapshot,

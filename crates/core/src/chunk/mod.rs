@@ -11,12 +11,10 @@
 
 mod manifest;
 mod snapshot;
-mod sources;
 mod tree;
 
 pub(crate) use snapshot::Leaves;
 pub use snapshot::Snapshot;
-pub use sources::SourceSearch;
 pub use tree::Tree;
 
 use crate::Hash;

@@ -124,7 +124,7 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    pub(super) fn root(&self, field: Field) -> Option<Hash> {
+    fn root(&self, field: Field) -> Option<Hash> {
         self.roots[field as usize].map(|root| root.id)
     }
 
@@ -162,7 +162,7 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    pub(super) fn chunk(&self, id: &Hash, depth: u8) -> Result<Vec<u8>> {
+    fn chunk(&self, id: &Hash, depth: u8) -> Result<Vec<u8>> {
         match self.store.fetch(id) {
             None => Err(self.damaged(id, "is missing")),
             Some(body) if Hash::of(&body) != *id => Err(self.damaged(id, "does not match its hash")),
@@ -171,7 +171,7 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    pub(super) fn damaged(&self, chunk: &Hash, how: &str) -> Error {
+    fn damaged(&self, chunk: &Hash, how: &str) -> Error {
         Error::Damaged(format!("chunk {chunk} of snapshot {} {how}", self.id))
     }
 }

@@ -39,14 +39,14 @@ impl Journal {
     /// A freeze, and a decision with `seq` 2.
     fn approved(detail: Value, scope: Value) -> Self {
         let mut journal = Self::default();
-        let id = journal.freeze(&income(1, false));
+        let id = journal.freeze(&whole(1));
         let content = json!({"outcome": "approved", "row": {}, "scope": scope});
         journal.append_with(kind::DECISION_RECORDED, Some(id), decision(detail), content);
         journal
     }
 
     fn follow_up(&mut self, event: &str, detail: Value) {
-        self.append(event, Some(income(1, false).id()), decision(detail));
+        self.append(event, Some(whole(1).id()), decision(detail));
     }
 
     fn judge(&mut self, verdict: &str, state: &Payload) {
@@ -79,13 +79,21 @@ impl CaseRecord for Journal {
     }
 }
 
+/// A state with every section recorded, since only on that can a decision stand.
+fn whole(amount: i64) -> Payload {
+    let claims = [claim("a", "income", amount.into())];
+    let (none, oversight) = (json!([]), oversight(false));
+    payload(json!({"claims": claims, "relations": none, "sourceRefs": none, "findings": none, "obligations": none,
+        "oversight": oversight}))
+}
+
 fn approved() -> Journal {
     Journal::approved(json!({}), Value::Null)
 }
 
 #[test]
 fn a_decision_is_compared_from_the_review_that_upheld_it_until_it_is_amended() {
-    let (mut journal, now) = (approved(), income(2, false));
+    let (mut journal, now) = (approved(), whole(2));
     assert_eq!(journal.standing(&now), Standing::Changed);
     journal.judge("upheld", &now);
     assert_eq!(journal.standing(&now), Standing::Stands);
@@ -96,9 +104,9 @@ fn a_decision_is_compared_from_the_review_that_upheld_it_until_it_is_amended() {
 #[test]
 fn a_decision_that_has_ended_is_compared_from_its_own_snapshot() {
     let mut journal = approved();
-    journal.judge("upheld", &income(2, false));
+    journal.judge("upheld", &whole(2));
     journal.follow_up(kind::DECISION_DELETED, json!({"recordedSeq": 2}));
-    assert_eq!(journal.first().baseline().unwrap(), income(1, false).id());
+    assert_eq!(journal.first().baseline().unwrap(), whole(1).id());
 }
 
 #[test]
@@ -116,7 +124,7 @@ fn a_decision_ends_at_the_first_event_that_ends_it() {
 #[test]
 fn an_event_of_an_unknown_kind_is_no_amendment() {
     let mut journal = approved();
-    journal.judge("overturned", &income(1, false));
+    journal.judge("overturned", &whole(1));
     let before = journal.first();
     journal.follow_up("decision.annotated", json!({"recordedSeq": 2}));
     assert!(journal.first() == before && before.is_overturned());
@@ -134,15 +142,15 @@ fn a_decision_whose_detail_is_damaged_is_listed_with_nothing_known_of_its_holds(
 fn a_decision_under_a_hold_needs_review_until_it_has_one() {
     let mut journal = Journal::approved(json!({"held": true}), Value::Null);
     assert!(journal.first().needs_review(Standing::Stands));
-    journal.judge("upheld", &income(1, false));
+    journal.judge("upheld", &whole(1));
     assert!(!journal.first().needs_review(Standing::Stands) && journal.first().needs_review(Standing::Indeterminate));
-    journal.judge("overturned", &income(1, false));
+    journal.judge("overturned", &whole(1));
     assert!(!journal.first().needs_review(Standing::Changed));
 }
 
 #[test]
 fn an_erased_decision_stays_erased_when_its_state_is_frozen_again() {
-    let (mut journal, now) = (approved(), income(1, false));
+    let (mut journal, now) = (approved(), whole(1));
     journal.judge("overturned", &now);
     journal.erase();
     journal.freeze(&now);
@@ -153,7 +161,7 @@ fn an_erased_decision_stays_erased_when_its_state_is_frozen_again() {
 
 #[test]
 fn only_a_scope_that_can_be_read_and_matches_something_lets_a_decision_stand() {
-    let standing = |scope| Journal::approved(json!({}), scope).standing(&income(1, false));
+    let standing = |scope| Journal::approved(json!({}), scope).standing(&whole(1));
     assert_eq!(standing(json!([{"subject": "applicant"}])), Standing::Stands);
     assert_eq!([json!([{"subject": "aplicant"}]), json!(7)].map(standing), [Standing::Indeterminate; 2]);
 }

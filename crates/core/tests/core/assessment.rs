@@ -2,7 +2,7 @@
 
 use credence_core::{
     Error, Json,
-    assess::{Assessment, Moved, Scope, Standing, assess, assess_decision, no_descriptions},
+    assess::{Assessment, Moved, Scope, Standing, assess, assess_decision},
     chunk::Tree,
     diff::Verdict,
 };

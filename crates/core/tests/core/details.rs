@@ -2,7 +2,7 @@
 
 use credence_core::{
     Error, Json,
-    assess::{Scope, Standing, assess, no_descriptions},
+    assess::{Scope, Standing, assess},
     canonical::MAX_VALUE_BYTES,
     chunk::Tree,
     diff::{Diff, Verdict},

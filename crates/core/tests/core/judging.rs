@@ -1,7 +1,7 @@
 //! Judging many decisions in turn gives what assessing each alone does, and reads only what lies between them.
 
 use credence_core::{
-    assess::{Judge, Scope, assess, no_descriptions},
+    assess::{Judge, Scope, assess},
     chunk::Tree,
     diff::Outline,
     payload::Payload,

@@ -1,6 +1,6 @@
 //! Snapshots of a case share what did not change, in the store and in the diff.
 
-use credence_core::{Hash, chunk::SourceSearch, payload::Payload};
+use credence_core::{Hash, payload::Payload};
 use serde_json::{Value, json};
 
 use crate::{cases::large, support::*};
@@ -66,24 +66,5 @@ fn the_diff_reads_no_claim_source_or_relation_that_both_sides_share() {
             assert!(body == "[]" || body.contains("holdCount"), "read the shared chunk {body}");
         }
         assert!(reads.len() < 20, "read {} of {} chunks", reads.len(), store.chunks.len());
-    }
-}
-
-#[test]
-fn looking_for_a_source_reads_what_snapshots_share_once() {
-    let case = large(2000, 1);
-    let (a, b) = (payload(&case), revalued(&case, 5));
-    let unrecorded = payload(&document(json!({"sourceRefs": null})));
-    let store = Store::of(&[&a, &b, &unrecorded]);
-    let [a, b, unrecorded] = [&a, &b, &unrecorded].map(|payload| store.open(payload).unwrap());
-    for (prefix, expected) in [("source:0", 1), ("source:19", 11), ("source:200", 0), ("source:", 200)] {
-        let mut search = SourceSearch::new(|source: &str| source.starts_with(prefix));
-        let found = search.matches(&a).unwrap().unwrap();
-        assert_eq!(found.len(), expected);
-        assert!(found.is_sorted() && found.iter().all(|source| source.starts_with(prefix)));
-        store.reads.take();
-        assert_eq!(search.matches(&b), Ok(Some(found)));
-        assert_eq!(store.reads.take(), Vec::<Hash>::new());
-        assert_eq!(search.matches(&unrecorded), Ok(None));
     }
 }

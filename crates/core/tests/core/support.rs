@@ -6,7 +6,7 @@ use credence_core::{
     Error, Hash, Json, Result,
     chunk::{ChunkStore, Snapshot, Tree},
     diff::{Diff, State, diff, no_comparator},
-    payload::Payload,
+    payload::{Payload, Source},
 };
 use proptest::{
     strategy::Strategy,
@@ -74,6 +74,10 @@ pub fn oversight(hold_count: usize, in_force: &[&str]) -> Value {
 pub fn by_equality(a: &Json, b: &Json) -> Option<Json> {
     let lines: &[&str] = if a == b { &[] } else { &["it moved"] };
     Some(exact(&json!({"changed": a != b, "lines": lines})))
+}
+
+pub fn no_descriptions(_: &[&str]) -> Result<Vec<Source>> {
+    Ok(Vec::new())
 }
 
 pub fn whole_diff(a: &Value, b: &Value) -> Diff {
