@@ -80,6 +80,12 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     ON CONFLICT ON CONSTRAINT binding_witnesses_pkey DO UPDATE SET relation = $2;
 $$;
 
+CREATE OR REPLACE FUNCTION credence.depends_on_session(view oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT regexp_replace(pg_get_viewdef(view), '''[^'']*''|"[^"]*"', '', 'g')
+        ~ $r$\m(CURRENT_USER|CURRENT_ROLE|SESSION_USER|USER)\M|\m(current_setting|pg_has_role)\($r$
+$$;
+
 COMMENT ON FUNCTION credence.guard_row() IS 'Internal: the row triggers of a table that was guarded in format 1';
 
 COMMENT ON FUNCTION credence.guard_decision() IS 'Internal: the row triggers of a guarded table';
@@ -222,6 +228,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM credence.guarded_tables AS known JOIN credence.guards() AS guard ON arguments[1] = guard_id
     WHERE guard.relation <> known.relation
 $$;
+
+CREATE OR REPLACE FUNCTION credence.plans_for_every_case()
+RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_plans_for_every_case';
 
 COMMENT ON FUNCTION credence.facts_of IS
     'Internal: a case''s rows of credence.decision_facts';
@@ -397,6 +407,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 
 COMMENT ON FUNCTION credence.release_hold IS 'Internal: the body of ledger.release_hold';
+
+CREATE OR REPLACE FUNCTION credence.due_time(written text, place bigint) RETURNS timestamptz
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts constant text[] := regexp_match(
+        written, $r$^(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(Z|[+-]\d\d(?::?\d\d)?)?\Z$r$, 'i');
+BEGIN
+    IF written IS NOT NULL AND parts IS NULL THEN
+        RAISE invalid_datetime_format;
+    END IF;
+    RETURN (parts[1] || ' ' || coalesce(parts[2], 'Z'))::timestamptz;
+EXCEPTION WHEN data_exception THEN
+    RAISE EXCEPTION 'changes.obligations[%].dueAt must be an ISO 8601 date or time, not %', place, to_json(written)
+        USING ERRCODE = '22023', HINT = 'Write it as 2031-03-01, or as 2031-03-01T12:00:00Z.';
+END $$;
 
 CREATE OR REPLACE FUNCTION credence.decide_once(
     schema_name text, case_id text, step text, outcome text, read text, meta jsonb, scope jsonb, detail jsonb)
@@ -759,11 +784,12 @@ COMMENT ON FUNCTION credence.guard_ledger_decisions IS 'Internal: guards the rea
 CREATE FUNCTION credence.ledger_functions(schema_name text)
 RETURNS TABLE (name text, signature text, parameters text, target regproc, definition text, comment text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT name, format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, '(^|, )\w+ ([^ ,]+)[^,]*', '\1\2', 'g')),
+    SELECT name,
+        format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, $r$(^|, )\w+ ([^ ,]+)[^,]*$r$, $r$\1\2$r$, 'g')),
         parameters, ('credence.' || target)::regproc,
         format('FUNCTION %I.%I(%s) RETURNS %s LANGUAGE sql RETURN credence.%I(credence.schema_of(%L::regclass), %s)',
             schema_name, name, parameters, result, target, format('%I.cases', schema_name),
-            regexp_replace(parameters, '(^|, )(\w+)[^,]*', '\1\2', 'g')),
+            regexp_replace(parameters, $r$(^|, )(\w+)[^,]*$r$, $r$\1\2$r$, 'g')),
         comment
     FROM (VALUES
         ('add_source', 'add_source', 'text', $p$kind text, uri text, meta jsonb DEFAULT '{}'::jsonb$p$,
@@ -894,7 +920,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
         AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
     FROM pg_proc,
-        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), '\s+', ' ', 'g') AS body
+        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), $r$\s+$r$, ' ', 'g') AS body
     WHERE oid = function
 $$;
 

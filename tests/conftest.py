@@ -34,7 +34,9 @@ EACH_VERSION = (
     "decisions/test_ways.py",
     "docs/test_examples.py",
     "freeze/",
-    "limits/",
+    "limits/test_cancelling.py",
+    "limits/test_memory.py",
+    "migration/",
     "operations/",
     "record/test_holds.py",
     "rights/",
@@ -48,7 +50,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     tests = Path(__file__).parent
     assert [name for name in EACH_VERSION if not any(tests.glob(f"{name}*"))] == []
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(EACH_VERSION) and not item.get_closest_marker("any_version"):
+        if item.nodeid.removeprefix("tests/").startswith(EACH_VERSION):
             item.add_marker("each_version")
 
 
@@ -59,6 +61,7 @@ def unique(prefix: str) -> str:
 @contextmanager
 def database(admin: Client, options: str = "", template: str = "template0", encoding: str = "UTF8") -> Iterator[Client]:
     name = unique("test")
+    # The checkpoints of file_copy cost less than the log of wal_log, since these servers never sync.
     admin.run(f"CREATE DATABASE {name} TEMPLATE {template} ENCODING '{encoding}' STRATEGY file_copy {options}")
     try:
         with Client(name) as client:

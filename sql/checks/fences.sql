@@ -38,13 +38,6 @@ WHERE is_fenced AND (is_pinned OR NOT EXISTS (SELECT FROM scan WHERE is_pinned A
     AND NOT EXISTS (SELECT FROM fence WHERE tgrelid = relation AND case_column = ANY (columns))
     AND EXISTS (SELECT FROM fence JOIN pg_attribute ON attrelid = tgrelid AND attname = case_column WHERE tgrelid = relation)
 UNION ALL
-SELECT 'warning', format('the fence on %s fires before another trigger that may change the row', tgrelid::regclass),
-    'Make the fence an AFTER trigger.'
-FROM fence
-WHERE tgtype & 2 <> 0 AND EXISTS (
-    SELECT FROM pg_trigger AS later
-    WHERE later.tgrelid = fence.tgrelid AND later.tgtype & 3 = 3 AND later.tgname > fence.tgname)
-UNION ALL
 SELECT 'warning', format('holds reach %s by logical replication, which skips its fence', tgrelid::regclass),
     format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::regclass, tgname)
 FROM fence

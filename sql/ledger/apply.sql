@@ -22,7 +22,7 @@ CREATE FUNCTION credence.due_time(written text, place bigint) RETURNS timestampt
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     parts constant text[] := regexp_match(
-        written, '^(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(Z|[+-]\d\d(?::?\d\d)?)?$', 'i');
+        written, $r$^(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(Z|[+-]\d\d(?::?\d\d)?)?\Z$r$, 'i');
 BEGIN
     IF written IS NOT NULL AND parts IS NULL THEN
         RAISE invalid_datetime_format;

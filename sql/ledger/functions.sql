@@ -7,11 +7,12 @@
 CREATE FUNCTION credence.ledger_functions(schema_name text)
 RETURNS TABLE (name text, signature text, parameters text, target regproc, definition text, comment text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT name, format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, '(^|, )\w+ ([^ ,]+)[^,]*', '\1\2', 'g')),
+    SELECT name,
+        format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, $r$(^|, )\w+ ([^ ,]+)[^,]*$r$, $r$\1\2$r$, 'g')),
         parameters, ('credence.' || target)::regproc,
         format('FUNCTION %I.%I(%s) RETURNS %s LANGUAGE sql RETURN credence.%I(credence.schema_of(%L::regclass), %s)',
             schema_name, name, parameters, result, target, format('%I.cases', schema_name),
-            regexp_replace(parameters, '(^|, )(\w+)[^,]*', '\1\2', 'g')),
+            regexp_replace(parameters, $r$(^|, )(\w+)[^,]*$r$, $r$\1\2$r$, 'g')),
         comment
     FROM (VALUES
         ('add_source', 'add_source', 'text', $p$kind text, uri text, meta jsonb DEFAULT '{}'::jsonb$p$,

@@ -27,7 +27,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
         AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
     FROM pg_proc,
-        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), '\s+', ' ', 'g') AS body
+        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), $r$\s+$r$, ' ', 'g') AS body
     WHERE oid = function
 $$;
 COMMENT ON FUNCTION credence.is_released_function IS 'Internal: whether a ledger''s function is as a release made it';

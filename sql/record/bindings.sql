@@ -96,7 +96,7 @@ COMMENT ON FUNCTION credence.is_fenced IS 'Internal: whether credence_fence fire
 CREATE FUNCTION credence.depends_on_session(view oid) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT regexp_replace(pg_get_viewdef(view), '''[^'']*''|"[^"]*"', '', 'g')
-        ~ '\m(CURRENT_USER|CURRENT_ROLE|SESSION_USER|USER)\M|\m(current_setting|pg_has_role)\('
+        ~ $r$\m(CURRENT_USER|CURRENT_ROLE|SESSION_USER|USER)\M|\m(current_setting|pg_has_role)\($r$
 $$;
 COMMENT ON FUNCTION credence.depends_on_session IS 'Internal: whether a view asks who reads it, or for a setting';
 

@@ -35,7 +35,7 @@ COMMENT ON FUNCTION credence.reads_every_case IS
 -- on JIT compilation for ten rows. It only picks between plans that are right for everyone, so a kept plan is safe.
 CREATE FUNCTION credence.plans_for_every_case()
 RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
-AS 'MODULE_PATHNAME', 'credence_reads_every_case';
+AS 'MODULE_PATHNAME', 'credence_plans_for_every_case';
 COMMENT ON FUNCTION credence.plans_for_every_case IS 'Internal: reads_every_case, at the time when a query is planned';
 
 CREATE FUNCTION credence.live_state(case_id text)

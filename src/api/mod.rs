@@ -70,6 +70,7 @@ sql_functions! {
     credence_last_sweep => record::last_sweep,
     credence_empty_test_store => record::empty_test_store,
     credence_list_cases => views::list_cases,
+    credence_plans_for_every_case => views::plans_for_every_case,
     credence_reads_every_case => views::reads_every_case,
     credence_live_state => views::live_state,
     credence_live_answers => views::live_answers,

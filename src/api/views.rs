@@ -18,10 +18,13 @@ pub fn list_cases(_: &Call) -> Result<Reply> {
     Ok(Reply::Handler(Handler::of::<CaseList>()))
 }
 
-pub fn reads_every_case(_: &Call) -> Result<Reply> {
-    let caller = Caller::reader("read the reports")?;
-    scope::at(Instant::Statement, index::require_whole)?;
-    Ok(Reply::Bool(caller.sight_to_read() == Sight::Every))
+pub fn plans_for_every_case(_: &Call) -> Result<Reply> {
+    Ok(Reply::Bool(Caller::reader("read the reports")?.sight_to_read() == Sight::Every))
+}
+
+pub fn reads_every_case(call: &Call) -> Result<Reply> {
+    let reply = plans_for_every_case(call)?;
+    scope::at(Instant::Statement, index::require_whole).map(|()| reply)
 }
 
 fn for_case<T: Default>(call: &Call, read: impl FnOnce(&Viewer, &CaseId) -> Result<T>) -> Result<T> {

@@ -25,6 +25,8 @@ const VALUES_IN_ARRAY: u32 = 10;
 
 pub trait Listing: Sized + 'static {
     fn open(table: Oid) -> Result<Self>;
+    /// Called when a query starts to run. The planner may have had an older snapshot.
+    fn begin(&self) -> Result<()>;
     /// About how many values there are.
     fn size(&self) -> Result<f64>;
     fn all(&self) -> Result<Vec<String>>;
@@ -220,6 +222,7 @@ unsafe extern "C-unwind" fn begin<L: Listing>(node: *mut ForeignScanState, _: c_
             let wanted = pointers(expressions).into_iter().map(|it| pg_sys::ExecInitExpr(it, &raw mut (*node).ss.ps));
             // Opened now, so that whether the caller is refused does not depend on which rows the query meets.
             let listing = L::open((*(*node).ss.ss_currentRelation).rd_id)?;
+            listing.begin()?;
             let scan = Scan { wanted: wanted.collect(), listing, values: None, returned: 0 };
             (*node).fdw_state = PgMemoryContexts::CurrentMemoryContext.leak_and_drop_on_delete(scan).cast();
             Ok(())

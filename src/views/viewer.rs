@@ -98,10 +98,11 @@ impl Listing for CaseList {
     fn open(table: Oid) -> Result<Self> {
         let caller = Caller::reader("read the reports")?;
         let is_of_record = catalog::relation_named(store::SCHEMA, c"reached_cases") == Some(table);
-        if is_of_record {
-            index::require_whole()?;
-        }
         Ok(Self { caller, is_of_record })
+    }
+
+    fn begin(&self) -> Result<()> {
+        if self.is_of_record { index::require_whole() } else { Ok(()) }
     }
 
     fn size(&self) -> Result<f64> {

@@ -22,6 +22,8 @@ def db(db):
 
 
 def test_one_call_writes_every_section_and_returns_the_refs(db):
+    db.run("DELETE FROM ledger.cases")
+
     refs = apply(db, "intake", {**INTAKE, "hold": HOLD})
 
     assert db.rows("TABLE ledger.cases") == [("c", "Loan for a house", True)]
@@ -41,7 +43,7 @@ def test_one_call_writes_every_section_and_returns_the_refs(db):
 
 
 def test_open_leaves_an_existing_case_and_the_users_defaults_alone(db):
-    db.run("ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT false")
+    db.run("DELETE FROM ledger.cases; ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT false")
     apply(db, "first", {"open": {"title": "First"}})
     apply(db, "second", {"open": {"title": "Second", "autonomous": True}})
     apply(db, "first", {"open": {}}, case="d")

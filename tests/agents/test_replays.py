@@ -149,7 +149,6 @@ PEOPLE = [
 ]
 
 
-@pytest.mark.any_version
 @pytest.mark.parametrize("seed", range(5))
 def test_replaying_any_prefix_of_a_history_changes_nothing(db, seed):
     rng, history = random.Random(seed), []

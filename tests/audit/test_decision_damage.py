@@ -6,6 +6,10 @@ from support.damage import for_a_moment, found
 FIRST = 'decision {"id":1} of public.approvals, recorded at seq 4, '
 
 
+def differs_in(column):
+    return f'{FIRST}differs in "{column}" from what the journal last recorded'
+
+
 def test_a_decision_that_is_gone_without_decision_deleted_is_named(loan, superuser):
     superuser.run("DELETE FROM approvals WHERE id = 1")
     assert found(superuser) == {"decision_missing": FIRST + "is gone, with no decision.deleted"}
@@ -20,12 +24,12 @@ def test_a_decision_that_points_at_another_snapshot_is_named(loan, superuser):
     for other in [loan.released, "", None]:
         with for_a_moment(superuser, "UPDATE approvals SET snapshot_id = %s WHERE id = 1", other):
             detail = FIRST + f'points at snapshot "{other or ""}", not at {loan.held}'
-            assert found(superuser) == {"decision_changed": detail}
+            assert found(superuser) == {"decision_changed": f"{differs_in('snapshot_id')}\n{detail}"}
 
 
 def test_a_decision_moved_to_another_case_is_named(loan, superuser):
     superuser.run("UPDATE approvals SET case_id = 'other' WHERE id = 1")
-    assert found(superuser) == {"decision_changed": FIRST + 'is now in case "other"'}
+    assert found(superuser) == {"decision_changed": f'{differs_in("case_id")}\n{FIRST}is now in case "other"'}
 
 
 def test_decisions_lost_with_their_rows_table_or_triggers_are_each_named(db, loan, superuser):

@@ -12,8 +12,9 @@ def digest(db, loan):
 
 
 def wipe(superuser):
-    for table in ["credence.events", "credence.snapshots", "credence.chunks", "credence.heads", "approvals"]:
-        superuser.run(f"DELETE FROM {table} WHERE case_id = 'c'")
+    for table in "events", "contents", "snapshots", "chunks", "heads", "decision_facts", "cited_sources", "unswept":
+        superuser.run(f"DELETE FROM credence.{table} WHERE case_id = 'c'")
+    superuser.run("DELETE FROM approvals WHERE case_id = 'c'")
 
 
 def test_a_digest_has_the_head_of_each_journal(db, digest):

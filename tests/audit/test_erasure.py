@@ -56,7 +56,7 @@ def test_ids_hashes_the_journal_and_the_users_own_tables_stay(db, loan):
     digest = db.one("SELECT credence_digest()")
     db.run(ERASE)
     assert {name: db.rows(f"SELECT * FROM {name}") for name in kept} == before
-    assert rows_of(db, "c")["events"][:-1] == journal
+    assert [row for row in rows_of(db, "c")["events"] if not row.startswith("(c,10,")] == journal
     added = db.rows("SELECT event, snapshot_id, actor, detail FROM credence.events WHERE seq = 10")
     assert added == [("case.erased", None, "postgres", {"reason": "asked to"})]
     assert cases.problems(db, None, digest) == []

@@ -22,6 +22,8 @@ def test_a_change_to_any_column_of_any_journal_row_is_named(loan, superuser):
     assert found(superuser) == {}
     for change in changes:
         for seq in [1, 2, 4, 5, 9]:
+            if change == "snapshot_id = NULL" and seq in (2, 5):
+                continue  # A hold's event has none.
             with for_a_moment(superuser, f"UPDATE credence.events SET {change} WHERE case_id = 'c' AND seq = {seq}"):
                 assert found(superuser)["event_changed"] == f"seq {seq} does not match its hash", change
 
@@ -34,7 +36,7 @@ def test_a_detail_past_every_limit_is_reported_and_does_not_end_the_check(loan, 
 
 def test_a_row_that_was_changed_and_hashed_again_breaks_the_next_link(loan, superuser):
     row = "WHERE case_id = 'c' AND seq = 4"
-    superuser.run(f"""UPDATE credence.events SET detail = detail || '{{"held": false}}' {row}""")
+    superuser.run(f"UPDATE credence.events SET actor = 'somebody_else' {row}")
     superuser.run(f"UPDATE credence.events SET hash = {ENTRY_HASH} {row}")
     assert found(superuser) == {"chain_broken": "seq 5 does not link to the row before it"}
 
@@ -60,7 +62,7 @@ def test_rows_that_changed_places_are_named(loan, superuser):
 def test_a_journal_that_is_gone_leaves_its_snapshots_and_chunks_unexplained(loan, superuser):
     superuser.run("DELETE FROM credence.events WHERE case_id = 'c'")
     problems = found(superuser)
-    assert problems.keys() == {"event_missing", "snapshot_not_journalled", "chunk_stray"}
+    assert problems.keys() == {"event_missing", "snapshot_not_journalled", "chunk_stray", "content_stray"}
     assert loan.held in problems["snapshot_not_journalled"]
 
 
@@ -73,6 +75,7 @@ def test_damage_deep_in_a_long_journal_is_named(db, superuser):
     superuser.run("DELETE FROM credence.events WHERE seq = 1001")
     assert found(db) == {
         "event_missing": "the journal should go on at seq 1001, but goes on at seq 1002",
+        "content_stray": "there is content for seq 1001, which the journal does not have",
         "event_changed": "seq 2001 does not match its hash",
     }
 

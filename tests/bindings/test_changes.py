@@ -113,9 +113,8 @@ def test_an_id_that_a_section_cannot_hold_exactly_is_an_error_not_another_cases_
     assert f'cannot hold "{case}"' in app.refuses("55000", "SELECT credence_current_payload(%s::text)", case)
 
 
-def test_a_new_ledger_says_that_it_replaces_the_bound_one(bare, app):
-    bare.run("SELECT credence_create_ledger()")
-    assert "replaces the one that was bound" in bare.notices[-1]
+def test_a_ready_made_ledger_does_not_replace_ones_own_tables(bare, app):
+    assert "cases is bound to app.cases" in bare.refuses("55000", "SELECT credence_create_ledger()")
 
 
 def test_a_restore_does_not_bind_whatever_has_the_oid_of_a_dropped_relation(bare, app, new_database):

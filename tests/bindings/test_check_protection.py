@@ -3,6 +3,7 @@
 import pytest
 
 from support import Client
+from support.agents import apply
 from support.checks import faults, follow_hints, only_fault
 from support.loans import guard_approvals
 from support.own_tables import bind
@@ -69,6 +70,8 @@ def test_the_ledger_and_a_guard_work_without_standard_conforming_strings(bare):
     odd.claim(odd.add_case(), "income", 1, status=" Verified\n")
     odd.run("INSERT INTO approvals (case_id) VALUES ('c')")
     assert odd.one("SELECT snapshot_id FROM approvals") == bare.freeze()
+    apply(odd, "owe", {"obligations": [{"ref": "o", "description": "Survey", "dueAt": "2031-03-01T09:30Z"}]})
+    assert odd.one("SELECT due_at = '2031-03-01 09:30Z' FROM ledger.obligations")
     assert faults(odd) == odd.rows("SELECT * FROM credence_verify()") == odd.notices == []
 
 

@@ -41,7 +41,7 @@ def test_a_fence_sees_a_generated_column(bare, app, kind, when):
                 CREATE INDEX ON app.stops ({"case_id" if kind == "STORED" else "lower(loan)"})""")
     fence(app, "case_id", "app.stops", when)
     bind(bare, "holds", "app.stops")
-    assert faults(bare) == []
+    assert len(faults(bare)) == (when == "BEFORE")
     assert_a_freeze_waits_for(bare, app, "INSERT INTO app.stops VALUES ('C', 'h1', 'compliance', 'review', false)")
 
 
@@ -99,10 +99,7 @@ def test_a_fence_whose_column_was_renamed_is_an_error(bare, app):
 
 def test_a_fence_that_fires_before_the_row_is_final_is_reported(bare, app):
     fence(app, "case_id", when="BEFORE")
-    app.run("""CREATE FUNCTION app.tidy() RETURNS trigger LANGUAGE plpgsql
-                   AS 'BEGIN NEW.case_id := lower(NEW.case_id); RETURN NEW; END';
-               CREATE TRIGGER tidy BEFORE INSERT ON app.holds FOR EACH ROW EXECUTE FUNCTION app.tidy()""")
-    assert "before another trigger" in only_fault(bare, "warning")
+    assert "before the row is written" in only_fault(bare, "warning")
 
 
 def test_a_hold_is_fenced_though_it_gets_the_transaction_id_that_a_restored_head_names(bare, app):

@@ -53,6 +53,7 @@ def test_a_case_id_has_one_spelling_and_is_found_by_index(bare, new_role, case_t
     assert app.freeze(spelled) == app.one("SELECT credence_as_of(%s, clock_timestamp())", given) == snapshot
     for absent in ["no such id", "99999999999999999999", "-1"]:
         app.refuses("P0002", "SELECT credence_snapshot(%s::text)", absent)
+    bare.run("SELECT credence_bind_empty('sources')")
     assert bare.rows("SELECT * FROM credence_check()") == []
 
 
@@ -141,4 +142,4 @@ def test_a_case_insensitive_id_is_frozen_and_fenced_as_cases_spells_it(icu):
         freeze = app.connect().start_blocked("SELECT credence_payload(credence_snapshot('LOAN'))")
     [(payload,)] = freeze.result()
     assert (payload["caseId"], payload["oversight"]["held"]) == ("Loan", True)
-    assert app.column("SELECT case_id FROM credence.events") == ["Loan", "Loan"]
+    assert app.column("SELECT case_id FROM credence.events") == ["Loan"] * 3

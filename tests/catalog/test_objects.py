@@ -42,7 +42,10 @@ def test_every_table_of_the_store_is_dumped_and_has_one_policy_that_only_reads(d
 
 
 def test_every_object_has_a_comment(db):
-    """But for those that PostgreSQL makes by itself: the index of a key, the triggers of a foreign key."""
+    """But for those that PostgreSQL makes by itself: the index of a key, the triggers of a foreign key.
+
+    Nor do a guard's triggers have one, since they are on the user's tables.
+    """
     objects = db.rows(
         """SELECT pg_describe_object(tableoid, oid, 0), obj_description(oid, tableoid::regclass::name)
            FROM (SELECT tableoid, oid FROM pg_extension
@@ -50,7 +53,8 @@ def test_every_object_has_a_comment(db):
                  UNION ALL SELECT tableoid, oid FROM pg_proc
                  UNION ALL SELECT tableoid, oid FROM pg_policy
                  UNION ALL SELECT tableoid, oid FROM pg_type WHERE typrelid = 0 AND typelem = 0
-                 UNION ALL SELECT tableoid, oid FROM pg_trigger WHERE NOT tgisinternal
+                 UNION ALL SELECT tableoid, oid FROM pg_trigger
+                     WHERE NOT tgisinternal AND tgrelid <> 'ledger.decisions'::regclass
                  UNION ALL SELECT tableoid, oid FROM pg_class
                      WHERE relnamespace <> 'pg_toast'::regnamespace AND oid NOT IN (SELECT conindid FROM pg_constraint)
            ) AS object WHERE oid >= 16384"""

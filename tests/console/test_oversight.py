@@ -6,8 +6,6 @@ from support import cases, credence, own_tables
 from support.console import approve, buttons, correct_income, follow, hold, open_loan, press, review, reviews, shows
 from support.record import assert_all_verify, journal
 
-pytestmark = pytest.mark.any_version
-
 
 @pytest.fixture
 def decision(db):

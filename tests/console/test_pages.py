@@ -6,8 +6,6 @@ import pytest
 
 from support.console import PASSWORD, approve, correct_income, follow, hold, open_loan, press, review, reviews, shows
 
-pytestmark = pytest.mark.any_version
-
 MARKUP = "<img src=x><script>document.title='ran'</script>\"'&amp;"
 
 

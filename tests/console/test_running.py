@@ -1,12 +1,8 @@
 """The console when things go wrong, on other kinds of database, and as the demo starts it."""
 
-import pytest
-
 from support import ROOT, format_1
 from support.console import approve, buttons, follow, hold, open_loan, review, running, shows, sign_in
 from support.released import SET_FORMAT
-
-pytestmark = pytest.mark.any_version
 
 ON_TRUST = ["credence-server", "console", "--listen=127.0.0.1:0", "--allow-unchecked-passwords"]
 
@@ -70,6 +66,7 @@ def test_a_database_of_format_1_is_served_once_it_is_upgraded(empty, new_page):
 
         empty.run(SET_FORMAT)
 
+        sign_in(page, "postgres", "")
         page.goto("/decision?case=loan-7&seq=5")
         shows(page, "#standing", "still stands")
         review(page, "Overturn")

@@ -13,8 +13,6 @@ from support import run
 from support.console import PASSWORD, approve, hold, open_loan, press, reviews, shows, sign_in
 from support.waiting import in_background, wait_until
 
-pytestmark = pytest.mark.any_version
-
 
 @pytest.mark.parametrize(
     ("role", "password", "words"),

@@ -4,8 +4,6 @@ import pytest
 
 from support.console import approve, correct_income, hold, open_loan, shows
 
-pytestmark = pytest.mark.any_version
-
 
 @pytest.fixture(autouse=True)
 def two_tenants(db):

@@ -5,7 +5,7 @@ import pytest
 from support.applications import AMENDED, COLUMNS, INCOME, RECORDED, approve, guard, journal, kinds, set_up, setting
 from support.cases import problems
 from support.checks import faults
-from support.loans import live_hash, open_loan, set_income
+from support.loans import live_hash, set_income
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_cascade_decides_in_the_name_of_the_role_that_started_it(db, new_role)
 
 
 def test_a_decided_row_cannot_move_between_partitions_and_pending_ones_raise_no_warning(db):
-    open_loan(db)
+    db.run("SELECT credence_unguard('loans'); DROP TABLE loans")
     db.run(f"CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id)) PARTITION BY RANGE (id)")
     guard(db)
     db.run(
@@ -161,7 +161,7 @@ def test_an_erased_decisions_row_is_not_stored_again_by_an_amendment(db):
 
 
 def test_a_key_may_be_a_domain_over_an_enum(db):
-    open_loan(db)
+    db.run("SELECT credence_unguard('loans'); DROP TABLE loans")
     db.run("CREATE TYPE stage AS ENUM ('offer'); CREATE DOMAIN known_stage AS stage")
     db.run(f"CREATE TABLE loans ({COLUMNS}, stage known_stage DEFAULT 'offer', PRIMARY KEY (id, stage))")
     guard(db)

@@ -121,16 +121,16 @@ def test_a_case_that_came_back_to_what_was_read_is_not_stale(db):
 
 
 def test_the_key_case_and_snapshot_cannot_be_updated_but_the_rest_can(db):
-    db.run(APPROVE, "c")
+    snapshot = db.one(APPROVE, "c")
     for change in [
         "id = 2",
         "case_id = 'other'",
         "case_id = NULL",
-        "snapshot_id = NULL",
         f"snapshot_id = '{NO_SUCH_ID}'",
     ]:
         db.refuses("55000", f"UPDATE approvals SET {change}")
     db.run("UPDATE approvals SET note = 'checked', id = id, case_id = case_id, snapshot_id = snapshot_id")
+    assert db.one("UPDATE approvals SET snapshot_id = NULL RETURNING snapshot_id") == snapshot
     assert events(db) == [*RECORDED, "decision.amended"]
 
 

@@ -33,7 +33,7 @@ def test_a_row_from_before_the_guard_does_not_take_its_successor_with_it(db):
     assert db.column(LIVE) == [{"id": 1}]
 
 
-@pytest.mark.parametrize("text", ["", "old"])
+@pytest.mark.parametrize("text", ["0", "old"])
 def test_a_snapshot_column_that_holds_no_hash_is_refused_only_if_the_row_goes_in(db, text):
     db.run(APPROVE, "c")
     db.run("INSERT INTO approvals VALUES (1, 'c', %s) ON CONFLICT DO NOTHING", text)

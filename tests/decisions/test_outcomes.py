@@ -3,7 +3,7 @@
 import pytest
 
 from support import applications, format_1, in_background
-from support.applications import AMENDED, INCOME, RECORDED, TABLE, approve, guard, journal, kinds, set_up, setting
+from support.applications import AMENDED, INCOME, RECORDED, approve, guard, journal, kinds, set_up, setting
 from support.cases import problems, release_all
 from support.checks import faults
 from support.loans import ISOLATION_LEVELS, events, live_hash, set_income
@@ -168,7 +168,8 @@ def test_without_outcomes_any_value_but_null_is_one(db):
 def test_outcomes_are_compared_as_the_columns_type_compares(db, kind, outcomes, pending, first, respelled, second):
     db.run("CREATE TYPE verdict AS ENUM ('open', 'yes', 'no'); CREATE DOMAIN strict_verdict AS verdict")
     db.run("CREATE SCHEMA extra; CREATE EXTENSION citext SCHEMA extra; SET search_path = public, extra")
-    set_up(db, TABLE.replace("status text DEFAULT 'pending'", f"status {kind}"), outcomes=outcomes)
+    db.run(f"SELECT credence_unguard('loans'); ALTER TABLE loans DROP status, ADD status {kind}")
+    guard(db, outcomes=outcomes)
     db.hold()
     db.run(*setting(status=pending))
     db.refuses("CR002", *setting(status=first))

@@ -168,7 +168,6 @@ def bindir_with_cron():
     shutil.rmtree(directory)
 
 
-@pytest.mark.any_version
 def test_pg_cron_sweeps_as_the_manual_says_and_a_listener_hears(bindir_with_cron, new_server):
     settings = {"shared_preload_libraries": "pg_cron", "cron.use_background_workers": "on"}
     server = new_server(bindir=bindir_with_cron, max_prepared_transactions=1, **settings)

@@ -28,7 +28,8 @@ def cite(db, case, *source_refs):
 def test_the_ref_that_a_diff_prints_finds_the_decision(db):
     before = db.freeze()
     db.run("UPDATE ledger.evidence SET retracted_at = now()")
-    printed = min(re.findall(r"source:\w+", db.words(before, db.freeze())), key=len)
+    unnamed = db.one("SELECT credence_render_diff(credence_diff(%s::text, %s::text) - 'names')", before, db.freeze())
+    printed = min(re.findall(r"source:\w+", unnamed), key=len)
     assert printed != PAYSLIP
 
     for given in printed, printed.upper(), f" {printed}… ", PAYSLIP[7:19], PAYSLIP[7:], PAYSLIP:

@@ -13,8 +13,6 @@ from support.checks import faults
 from support.loans import live_hash
 from support.manual import FENCE
 
-pytestmark = pytest.mark.any_version
-
 BLOCKS = list(FENCE.finditer((ROOT / "docs/frameworks.md").read_text()))
 
 

@@ -9,8 +9,6 @@ import pytest
 from support import ROOT, cases, run
 from support.manual import FENCE
 
-pytestmark = pytest.mark.any_version
-
 AUTHORITY = """
 [tsa]
 default_tsa = ours

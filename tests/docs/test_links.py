@@ -6,8 +6,6 @@ import pytest
 
 from support.manual import PAGES, anchors, relative_links
 
-pytestmark = pytest.mark.any_version
-
 
 def broken_links(page):
     def resolves(link):

@@ -2,11 +2,7 @@
 
 import re
 
-import pytest
-
 from support import ROOT
-
-pytestmark = pytest.mark.any_version
 
 
 def test_every_quoted_message_is_in_the_source():

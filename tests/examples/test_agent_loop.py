@@ -7,8 +7,6 @@ import pytest
 from support import ROOT, in_background, psql, run, wait_until
 from support.agents import everything
 
-pytestmark = pytest.mark.any_version
-
 COMMANDS = {
     "python": [sys.executable, ROOT / "examples/python/agent_loop.py"],
     "typescript": ["npm", "start", "--silent", "--prefix", ROOT / "examples/typescript", "--"],

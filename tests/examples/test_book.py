@@ -7,8 +7,6 @@ import pytest
 from support import ROOT, cases, run
 from support.views import assert_views_follow_the_record
 
-pytestmark = pytest.mark.any_version
-
 SUPERSET = ROOT / "examples/superset"
 LOAD = 'source scripts/lib/book.sh; PATH="$1:$PATH"; load_book 300'
 

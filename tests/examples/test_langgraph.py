@@ -2,13 +2,9 @@
 
 import sys
 
-import pytest
-
 from support import ROOT, psql, run
 from support.agents import in_force
 from support.cases import problems, release_all
-
-pytestmark = pytest.mark.any_version
 
 PROGRAM = ROOT / "examples/langgraph/loan_agent.py"
 

@@ -9,8 +9,6 @@ import pytest
 
 from support import ROOT
 
-pytestmark = pytest.mark.any_version
-
 SOURCES = [ROOT / "src", *sorted(ROOT.glob("crates/*/src"))]
 
 

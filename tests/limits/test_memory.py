@@ -88,7 +88,6 @@ def test_a_text_that_its_escapes_make_six_times_as_long(capped, function):
     assert capped.one(f"SELECT {function}('1')")
 
 
-@pytest.mark.any_version
 @pytest.mark.parametrize(("room", "sqlstate"), [(100 * MIB, "53200"), (3072 * MIB, "54000")])
 def test_a_case_past_2_gib_is_refused_before_it_takes_much_more(capped, room, sqlstate):
     capped.run("""BEGIN;

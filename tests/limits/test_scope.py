@@ -2,8 +2,6 @@
 
 import pytest
 
-pytestmark = pytest.mark.any_version
-
 ASSESS = """SELECT credence_assess(credence_snapshot('c') ->> 'id', scope => scope) ->> 'verdict'
             FROM (SELECT jsonb_agg(jsonb_build_object('subject', repeat('s', %s::int))) AS scope
                   FROM generate_series(1, %s::int)) AS built"""

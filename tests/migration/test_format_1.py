@@ -2,8 +2,6 @@
 
 import hashlib
 
-import pytest
-
 from support import credence, exact_json
 from support.history import FIXTURES, assert_verifies, assert_work_goes_on
 from support.released import OLDEST, SET_FORMAT
@@ -25,14 +23,12 @@ def test_the_dump_restores_verifies_and_takes_new_work(restored):
     assert_work_goes_on(db)
 
 
-@pytest.mark.any_version
 def test_the_bundle_verifies_and_makes_a_report(tmp_path):
     credence("verify", BUNDLE, "--digest", DIGEST)
     credence("report", BUNDLE, "-o", tmp_path / "case.html")
     assert "payment 60" in (tmp_path / "case.html").read_text()
 
 
-@pytest.mark.any_version
 def test_a_change_to_the_bundle_is_still_noticed(tmp_path):
     altered = tmp_path / "altered.jsonl"
     altered.write_text(BUNDLE.read_text().replace("52000", "92000"))

@@ -1,7 +1,5 @@
 """Every later release must open what 0.2.0 wrote. These fixtures are never made again."""
 
-import pytest
-
 from support import credence, exact_json
 from support.history import FIXTURES, assert_verifies, assert_work_goes_on
 from support.released import NEWEST, SET_FORMAT
@@ -32,7 +30,6 @@ def test_the_dump_restores_with_the_same_record_and_takes_new_work(restored):
     assert_work_goes_on(db)
 
 
-@pytest.mark.any_version
 def test_the_bundle_and_the_archive_verify_and_make_a_report(tmp_path):
     credence("verify", ARCHIVE, "--digest", DIGEST)
     credence("report", BUNDLE, "--digest", DIGEST, "-o", tmp_path / "case.html")
@@ -41,7 +38,6 @@ def test_the_bundle_and_the_archive_verify_and_make_a_report(tmp_path):
     assert [word for word in words if word not in page] == []
 
 
-@pytest.mark.any_version
 def test_a_change_to_the_content_is_still_noticed(tmp_path):
     altered = tmp_path / "altered.jsonl"
     altered.write_text(BUNDLE.read_text().replace("duty officer", "someone else"))

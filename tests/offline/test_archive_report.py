@@ -6,8 +6,6 @@ import pytest
 
 from support import bundles, cases, credence, signing
 
-pytestmark = pytest.mark.any_version
-
 HOSTILE = ["../../outside", "index", "INDEX", "a/b\\c", "CON", ".", "<script>alert(1)</script>", "é" * 500, "\u202e\n"]
 
 

@@ -8,8 +8,6 @@ import pytest
 
 from support import Client, cases, credence, run, signing
 
-pytestmark = pytest.mark.any_version
-
 
 @dataclass
 class Quarter:

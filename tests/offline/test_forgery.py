@@ -6,8 +6,6 @@ import pytest
 
 from support.bundles import HOLD, content_of, erased, event, place_of, rehash, sha256, whole_record, write
 
-pytestmark = pytest.mark.any_version
-
 
 @pytest.fixture
 def lines():

@@ -11,8 +11,6 @@ import pytest
 from support import cases, credence, psql
 from support.programs import started
 
-pytestmark = pytest.mark.any_version
-
 
 def on_terminal(*args, **env):
     """All that the program writes to a terminal."""

@@ -97,7 +97,8 @@ def test_an_erased_snapshot_is_never_shown_as_empty_or_unchanged(db, loan, tmp_p
     log = credence("log", bundle).stdout
     assert "reason: asked to" in log
     for line in log.splitlines()[1:]:
-        assert ("content erased" in line) == (loan.released[:12] not in line and "case.erased" not in line)
+        is_frozen_again = "snapshot." in line and loan.released[:12] in line
+        assert ("content erased" in line) == (not is_frozen_again and "case.erased" not in line), line
 
 
 def test_an_id_must_name_one_snapshot(db, tmp_path):

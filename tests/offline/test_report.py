@@ -5,8 +5,6 @@ import pytest
 from support import cases, credence, format_1
 from support.record import RELEASE
 
-pytestmark = pytest.mark.any_version
-
 HOSTILE = "</title></style></bdi>\"'><img src=x onerror=alert(1)><script>alert(1)</script>&amp;{{ x }}<!--"
 
 
@@ -41,7 +39,7 @@ def test_a_decision_shows_what_was_known_unknown_owed_and_who_had_it_stopped(loa
     page = report()
     assert "Held by compliance: sanctions match" in text(page, "#decision-4 .oversight")
     assert "applicant income 48500 reported in conflict none" in text(page, "#decision-4 .known")
-    assert "applicant income 52000 reported in conflict source:" in text(page, "#decision-4 .known")
+    assert "applicant income 52000 reported in conflict payslip file:payslip.pdf" in text(page, "#decision-4 .known")
     assert "Debts are unchecked" in text(page, "#decision-4 .unknowns")
     assert "Overdue Value the house, due 2001-01-01 00:00:00" in text(page, "#decision-4 .owed")
     assert "underwriter-2" in text(page, "#decision-4 .agent")
@@ -52,7 +50,6 @@ def test_a_decision_shows_what_was_known_unknown_owed_and_who_had_it_stopped(loa
 
 
 def test_refs_and_times_are_put_so_that_people_can_read_them(db, loan, report):
-    source = db.one("SELECT ref FROM ledger.sources")
     db.run("UPDATE ledger.evidence SET retracted_at = now()")
     db.run("UPDATE ledger.obligations SET due_at = due_at + interval '1 microsecond'")
     db.freeze("c", cases.META)
@@ -60,7 +57,7 @@ def test_refs_and_times_are_put_so_that_people_can_read_them(db, loan, report):
     assert "“applicant / income = 48500” doubts x" in text(page, "#decision-4 .relations")
     assert "Relation added: “applicant / income = 48500” doubts x" in text(page, "#timeline")
     since = text(page, "#decision-7 .since")
-    assert f"no longer rests on {source[:19]} " in since
+    assert "no longer rests on payslip file:payslip.pdf" in since
     assert "due 2001-01-01 00:00:00 → Value the house, due 2001-01-01T00:00:00.000001Z" in since
 
 

@@ -7,8 +7,6 @@ import pytest
 from support import cases, credence, run, signing
 from support.signing import SIGNER, new_key, public, sign, signed
 
-pytestmark = pytest.mark.any_version
-
 
 @pytest.fixture
 def digest(db, tmp_path):

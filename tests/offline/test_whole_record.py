@@ -7,8 +7,6 @@ import pytest
 from support import credence
 from support.bundles import erased, place_of, whole_record, write
 
-pytestmark = pytest.mark.any_version
-
 PAYSLIP = "payslip s3://loans/7/payslip.pdf (revision 1)"
 
 

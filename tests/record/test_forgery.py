@@ -115,7 +115,6 @@ def lines(case, tmp_path):
     return lines
 
 
-@pytest.mark.any_version
 @pytest.mark.parametrize(
     "forge",
     [
@@ -129,7 +128,6 @@ def test_a_forged_export_with_new_checks_and_links_fails_without_a_digest(lines,
         assert code == 1 and "Traceback" not in words, words
 
 
-@pytest.mark.any_version
 def test_an_export_whose_content_hash_was_forged_too_fails_against_the_digest(case, lines, tmp_path):
     change_the_outcome(lines)
     bundles.rehash(lines, "decision.recorded")

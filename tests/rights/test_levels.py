@@ -40,7 +40,8 @@ STATEMENTS = {
         "SELECT credence_grant({role}, 'auditor')",
         "SELECT credence_revoke({role})",
         "SELECT credence_erase('c', 'on request')",
-        "SELECT credence_create_ledger()",
+        "SELECT credence_set_format(3)",
+        "SELECT credence_unbind(section) FROM credence.bindings; SELECT credence_create_ledger()",
     ],
 }
 

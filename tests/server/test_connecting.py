@@ -12,8 +12,6 @@ from support import Server, run, wait_until
 from support.mcp_client import bare_server, greet
 from support.server import AS_SERVER_USER, bindir_of, free_port
 
-pytestmark = pytest.mark.any_version
-
 PASSWORD = "p@ss:w/rd 'é\\"
 RULES = """
 local all postgres trust

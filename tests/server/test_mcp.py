@@ -14,8 +14,6 @@ from support.agents import HOLD, INTAKE, apply, claim, everything, in_force, man
 from support.cases import export, problems, release_all, save_digest
 from support.mcp_client import agent_of, ask, bare_server, greet
 
-pytestmark = pytest.mark.any_version
-
 META = {"model": "underwriter-3", "seed": 2**70 + 1}
 APPROVE = {"step": "underwrite", "outcome": "approved"}
 WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pg_blocking_pids(pid) <> '{}'"

@@ -117,6 +117,14 @@ def test_a_journal_that_was_changed_by_hand_is_shown_only_once_it_is_indexed_aga
     assert cases.problems(loans) == []
 
 
+def test_a_view_answers_in_the_statement_that_built_the_index(loans):
+    loans.run("SELECT credence.forget_index(case_id) FROM ledger.cases; UPDATE credence.heads SET is_indexed = false")
+    loans.run("""DO $$ BEGIN
+                     PERFORM credence_reindex();
+                     ASSERT EXISTS (TABLE credence_reports.decisions) AND EXISTS (TABLE credence_reports.standing);
+                 END $$""")
+
+
 @pytest.mark.parametrize("forget", ["credence_reindex('c')", "credence_erase('c', 'asked to')"])
 def test_a_decision_that_changed_after_its_review_stays_queued_when_the_sweeps_result_is_deleted(db, forget):
     cases.guard_approvals(db)

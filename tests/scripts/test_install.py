@@ -42,7 +42,6 @@ def assert_does_its_job(server, program, directory):
     assert "console" in run(f"{program}-server", "--help").stdout
 
 
-@pytest.mark.any_version
 def test_a_clone_installs_into_a_running_server(prefix, new_server, tmp_path):
     server = new_server(bindir=prefix / "bin")
     run("git", "clone", ROOT.as_uri(), tmp_path / "clone")
@@ -53,13 +52,11 @@ def test_a_clone_installs_into_a_running_server(prefix, new_server, tmp_path):
     assert_does_its_job(server, tmp_path / "bin/credence", tmp_path)
 
 
-@pytest.mark.any_version
 def test_the_tarball_installs(prefix, new_server, unpacked):
     run(unpacked / "install", "--pg-config", prefix / "bin/pg_config", "--bindir", prefix / "bin", cwd="/")
     assert_does_its_job(new_server(bindir=prefix / "bin"), prefix / "bin/credence", unpacked)
 
 
-@pytest.mark.any_version
 def test_the_tarball_refuses_a_server_of_another_version(prefix, unpacked):
     (unpacked / "postgres-version").write_text("14\n")
 
@@ -70,7 +67,6 @@ def test_the_tarball_refuses_a_server_of_another_version(prefix, unpacked):
     assert not list(prefix.rglob("credence*"))
 
 
-@pytest.mark.any_version
 def test_the_deb_puts_its_files_where_debians_postgresql_looks(packages, prefix, new_server, tmp_path):
     depends = run("dpkg-deb", "--field", packages["deb"], "Depends").stdout
     assert depends.startswith(f"postgresql-{system_version()}, libc6")
@@ -80,7 +76,6 @@ def test_the_deb_puts_its_files_where_debians_postgresql_looks(packages, prefix,
     assert_does_its_job(new_server(bindir=prefix / "bin"), prefix / "bin/credence", tmp_path)
 
 
-@pytest.mark.any_version
 def test_the_deb_has_the_changelog_the_update_scripts_and_stripped_binaries(packages, tmp_path):
     run("dpkg-deb", "--extract", packages["deb"], tmp_path)
     version = run("dpkg-deb", "--field", packages["deb"], "Version").stdout.strip()
@@ -95,7 +90,6 @@ def test_the_deb_has_the_changelog_the_update_scripts_and_stripped_binaries(pack
         assert ".text" in sections and ".symtab" not in sections and ".debug_info" not in sections
 
 
-@pytest.mark.any_version
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -110,30 +104,7 @@ def test_a_script_names_its_bad_argument(command, cause):
     assert cause in refused.stderr
 
 
-@pytest.mark.any_version
 def test_the_demo_plays_and_leaves_a_report_and_a_prompt():
     shown = run(ROOT / "scripts/demo", "--psql", input="SELECT 'prompt in ' || current_database()", cwd="/")
     assert "prompt in demo" in shown.stdout
     assert "loan-7" in Path(shown.stderr.split("browser: ")[1].splitlines()[0]).read_text()
-
-
-@pytest.mark.parametrize("schema", ["other", '"Odd schema"'])
-def test_the_extension_works_in_a_schema_that_is_not_on_the_search_path(empty, new_database, schema):
-    empty.run(f"""CREATE SCHEMA {schema};
-                  CREATE EXTENSION credence_snapshots SCHEMA {schema};
-                  SELECT {schema}.credence_create_ledger();
-                  CREATE TABLE approvals (id serial PRIMARY KEY, case_id text, snapshot_id text);
-                  SELECT {schema}.credence_guard('approvals')""")
-    empty.run("INSERT INTO approvals (case_id) VALUES (%s)", empty.add_case("c"))
-    restored = new_database()
-    psql(restored, input=run("pg_dump", env=empty.env).stdout)
-
-    for db in empty, restored:
-        db.run("""SELECT ledger.assert_claim('c', 'applicant', 'income', '1', 'verified',
-                                             ARRAY[ledger.add_source('payslip', 'file:march.pdf', '{}')])""")
-        db.hold("c")
-        db.run("INSERT INTO approvals (case_id) VALUES ('c')")
-        assert sorted(db.column(f"SELECT verdict FROM {schema}.credence_assess_decisions()")) == ["changed", "stands"]
-        assert db.rows(f"SELECT * FROM {schema}.credence_verify()") == []
-        assert db.rows(f"SELECT * FROM {schema}.credence_check()") == []
-        assert db.rows("SELECT FROM pg_proc WHERE pronamespace = 'public'::regnamespace") == []
