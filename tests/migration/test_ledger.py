@@ -16,7 +16,8 @@ LEDGER = f"""
     UNION ALL SELECT concat(pg_get_functiondef(oid), obj_description(oid)) FROM pg_proc WHERE pronamespace {IN_LEDGER}
     UNION ALL SELECT regexp_replace(pg_get_triggerdef(pg_trigger.oid), '[0-9a-f-]{{36}}', 'id') || tgenabled::text
     FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid WHERE relnamespace {IN_LEDGER} AND NOT tgisinternal
-    UNION ALL SELECT (section, relation, optional_columns)::text FROM credence.bindings WHERE section <> 'obligations'"""
+    UNION ALL SELECT (section, relation, optional_columns)::text
+    FROM credence.bindings WHERE section <> 'obligations'"""
 PLACE_HOLD = "ledger.place_hold(text, text, text, text)"
 
 

@@ -52,9 +52,8 @@ def test_the_manuals_way_out_keeps_the_ledger_the_decisions_and_a_verifiable_arc
 def test_the_ledger_that_was_left_is_taken_up_again_with_its_triggers(db):
     db.claim(db.add_case("c"), "income", 52000)
     # The guard gets a new id.
-    triggers = (
-        "SELECT regexp_replace(pg_get_triggerdef(oid), '[0-9a-f-]{36}', ''), tgenabled FROM pg_trigger ORDER BY 1"
-    )
+    triggers = """SELECT regexp_replace(pg_get_triggerdef(oid), '[0-9a-f-]{36}', ''), tgenabled
+                  FROM pg_trigger ORDER BY 1"""
     snapshot = db.freeze()
     before = db.rows(triggers)
     db.run("DROP EXTENSION credence_snapshots CASCADE")

@@ -12,7 +12,8 @@ FIXTURES = ROOT / "tests/fixtures"
 INVENTORY = {
     "snapshots": "SELECT * FROM credence.snapshots",
     "events": "SELECT * FROM credence.events",
-    "payloads": "SELECT credence_payload(payload_hash) FROM credence.snapshots WHERE case_id NOT IN ('erased', 'withdrawn')",
+    "payloads": """SELECT credence_payload(payload_hash) FROM credence.snapshots
+                   WHERE case_id NOT IN ('erased', 'withdrawn')""",
     "live states": "SELECT credence_current_hash(case_id) FROM ledger.cases",
     "decisions": "SELECT * FROM credence_assess_decisions()",
     "bindings": "SELECT * FROM credence.bindings",

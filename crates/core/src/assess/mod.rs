@@ -9,7 +9,7 @@ pub use scope::{Entry, Scope};
 use serde::Serialize;
 
 use crate::{
-    Error, Result,
+    Error,
     chunk::{Snapshot, Tree},
     diff::{Comparator, Diff, Moves, OversightDiff, State, Verdict, diff_from, require_one_case},
     payload::{Field, Oversight, Source},
@@ -92,8 +92,8 @@ pub fn assess<E: From<Error>>(
     live: &Tree,
     scope: Option<&Scope>,
     comparator: Comparator,
-    describe: impl FnOnce(&[&str]) -> std::result::Result<Vec<Source>, E>,
-) -> std::result::Result<Assessment, E> {
+    describe: impl FnOnce(&[&str]) -> Result<Vec<Source>, E>,
+) -> Result<Assessment, E> {
     assess_decision(frozen, None, live, scope, comparator, describe)
 }
 
@@ -104,8 +104,8 @@ pub fn assess_decision<E: From<Error>>(
     live: &Tree,
     scope: Option<&Scope>,
     comparator: Comparator,
-    describe: impl FnOnce(&[&str]) -> std::result::Result<Vec<Source>, E>,
-) -> std::result::Result<Assessment, E> {
+    describe: impl FnOnce(&[&str]) -> Result<Vec<Source>, E>,
+) -> Result<Assessment, E> {
     let (frozen, now) = (upheld.unwrap_or(decided), live.snapshot());
     let (a, b) = (State::Chunked(frozen), State::Chunked(&now));
     require_one_case(a, b)?;
@@ -125,8 +125,8 @@ impl Comparison<'_> {
         self,
         moves: Moves,
         comparator: Comparator,
-        describe: impl FnOnce(&[&str]) -> std::result::Result<Vec<Source>, E>,
-    ) -> std::result::Result<Assessment, E> {
+        describe: impl FnOnce(&[&str]) -> Result<Vec<Source>, E>,
+    ) -> Result<Assessment, E> {
         let Self { decided, frozen, live, scope } = self;
         let counts = |subject, key| scope.is_none_or(|scope| scope.covers(subject, key));
         let has_other_answers = moves.claims.answers.iter().any(|answer| counts(&answer.subject, &answer.key));
