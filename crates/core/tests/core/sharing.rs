@@ -1,6 +1,6 @@
 //! Snapshots of a case share what did not change, in the store and in the diff.
 
-use credence_core::{Hash, payload::Payload};
+use credence_core::payload::Payload;
 use serde_json::{Value, json};
 
 use crate::{cases::large, support::*};
