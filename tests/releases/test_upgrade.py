@@ -6,8 +6,8 @@ import pytest
 from support import exact_json, psql, run
 from support.earlier import install, present_build
 from support.history import FIXTURES, assert_verifies, assert_work_goes_on, with_roles
+from support.released import SET_FORMAT, UPDATE
 
-UPDATE, SET_FORMAT = "ALTER EXTENSION credence_snapshots UPDATE", "SELECT credence_set_format(3)"
 FREEZE, DECIDE = "SELECT credence_snapshot('spare')", "INSERT INTO approvals (case_id) VALUES ('spare')"
 LEDGER_DECIDE = "SELECT ledger.decide('spare', 'underwrite', 'approved')"
 EVENTS = "SELECT count(*) FROM credence.events"
@@ -90,7 +90,8 @@ def assert_is_upgraded(db, before, start, tmp_path):
     db.run(DECIDE)
     db.run(LEDGER_DECIDE)
     decided = "SELECT snapshot_id FROM credence_reports.decisions WHERE case_id = 'spare'"
-    assert db.column(decided) == [before["live"]["spare"]] * 2
+    with_meta, without = db.column(f"{decided} ORDER BY decision_seq")
+    assert without == before["live"]["spare"] and db.one("SELECT credence_assess(%s)", with_meta)["verdict"] == "stands"
 
     digest, bundle = tmp_path / "digest.json", tmp_path / "bundle.jsonl"
     digest.write_text(before["digest"])
