@@ -9,7 +9,7 @@ FROM credence.members();
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
 SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
-    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds, credence.decisions}'::regclass[])));
+    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds}'::regclass[])));
 
 DROP TRIGGER old_library ON credence.heads;
 
@@ -25,11 +25,11 @@ DROP FUNCTION credence.require_format_2(feature text);
 
 DROP FUNCTION credence.switch_format(format integer, other_locks text[]);
 
-CREATE TABLE credence.ledger (cases regclass PRIMARY KEY);
+CREATE TABLE credence.ledger (anchor regclass PRIMARY KEY);
 
-COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by its table of cases';
+COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by one of its tables';
 
-SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE cases IN (SELECT oid FROM pg_catalog.pg_class)');
+SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE anchor IN (SELECT oid FROM pg_catalog.pg_class)');
 
 COMMENT ON TABLE credence.formats IS 'Internal: each format after 1 that the database has had';
 
@@ -202,6 +202,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION SELECT jsonb_array_elements_text(options -> 'recordColumns')) AS used (name)
     WHERE name NOT IN ('', '*') AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = name)
     UNION ALL
+    SELECT format('%s was guarded in format 1, so its decisions record none of its columns', relation),
+        format('Call credence_guard on %s again, with the same arguments.', relation)
+    FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
+    UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'
     WHERE credence.is_test_database()
@@ -299,19 +303,6 @@ SELECT * FROM (
 
 CREATE OR REPLACE VIEW credence_reports.holds AS
 SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
-
-CREATE FUNCTION credence.decisions_of(case_id text)
-RETURNS TABLE (
-    decision_table text, decision_key jsonb, snapshot_id text, decided_at timestamptz, decided_by text, held boolean,
-    deleted_at timestamptz)
-LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
-AS 'MODULE_PATHNAME', 'credence_decisions_of';
-
-COMMENT ON FUNCTION credence.decisions_of IS 'Internal: a case''s rows of credence.decisions';
-
-CREATE OR REPLACE VIEW credence.decisions WITH (security_invoker) AS
-SELECT * FROM (SELECT DISTINCT case_id FROM credence.events WHERE event LIKE 'decision.%') AS decided,
-    credence.decisions_of(case_id);
 
 CREATE FUNCTION credence.add_source(schema_name text, kind text, uri text, meta jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -528,22 +519,32 @@ COMMENT ON FUNCTION credence.schema_of IS 'Internal: the name that a table''s sc
 
 CREATE OR REPLACE FUNCTION credence.ready_made_ledger() RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT credence.schema_of(cases) FROM credence.ledger JOIN pg_class ON pg_class.oid = cases
+    SELECT credence.schema_of(anchor) FROM credence.ledger JOIN pg_class ON pg_class.oid = anchor
 $$;
 
 COMMENT ON FUNCTION credence.ready_made_ledger IS 'Internal: the schema of the ready-made ledger, if there is one';
 
+CREATE FUNCTION credence.ledger_anchor(schema_name text) RETURNS regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT anchor FROM unnest('{cases, claims, holds}'::text[]) AS name,
+        to_regclass(format('%I.%I', schema_name, name)) AS anchor
+    WHERE anchor IS NOT NULL LIMIT 1
+$$;
+
+COMMENT ON FUNCTION credence.ledger_anchor IS 'Internal: the table that stands for a ready-made ledger''s schema';
+
 CREATE FUNCTION credence.record_ledger(schema_name text) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    DELETE FROM credence.ledger WHERE cases <> format('%I.cases', schema_name)::regclass;
-    INSERT INTO credence.ledger VALUES (format('%I.cases', schema_name)::regclass) ON CONFLICT DO NOTHING;
+    DELETE FROM credence.ledger WHERE anchor <> credence.ledger_anchor(schema_name);
+    INSERT INTO credence.ledger VALUES (credence.ledger_anchor(schema_name)) ON CONFLICT DO NOTHING;
 $$;
 
 COMMENT ON FUNCTION credence.record_ledger IS 'Internal: notes where the ready-made ledger is';
 
 CREATE FUNCTION credence.ledger_owner(schema_name text) RETURNS regrole
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT relowner FROM pg_class WHERE oid = format('%I.claims', schema_name)::regclass
+    SELECT relowner FROM pg_class
+    WHERE oid = coalesce(to_regclass(format('%I.claims', schema_name)), credence.ledger_anchor(schema_name))
 $$;
 
 COMMENT ON FUNCTION credence.ledger_owner IS 'Internal: the role that gets whatever is added to a ready-made ledger';
@@ -646,7 +647,7 @@ END $$;
 
 COMMENT ON FUNCTION credence.create_ledger_tables IS 'Internal: the ready-made ledger''s tables of what is known';
 
-CREATE FUNCTION credence.create_ledger_steps(schema_name text) RETURNS void
+CREATE FUNCTION credence.create_step_tables(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text;
@@ -692,7 +693,7 @@ BEGIN
     PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
 END $$;
 
-COMMENT ON FUNCTION credence.create_ledger_steps IS 'Internal: the ready-made ledger''s tables of what the agent did';
+COMMENT ON FUNCTION credence.create_step_tables IS 'Internal: the ready-made ledger''s tables of what the agent did';
 
 CREATE FUNCTION credence.ledger_views() RETURNS TABLE (section text, columns text, filter text)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ VALUES
@@ -713,9 +714,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     EXECUTE (
         SELECT format('CREATE VIEW %1$I.%2$I WITH (security_invoker) AS SELECT %3$s FROM %1$I.%4$I %5$s; '
             'ALTER VIEW %1$I.%2$I OWNER TO %6$s; COMMENT ON VIEW %1$I.%2$I IS %7$L',
-            schema_name, 'bound_' || $2, columns, $2, filter, credence.ledger_owner(schema_name),
-            'What a freeze reads of ' || $2)
-        FROM credence.ledger_views() AS view WHERE view.section = $2);
+            schema_name, 'bound_' || $2, columns, $2, filter, relowner::regrole, 'What a freeze reads of ' || $2)
+        FROM credence.ledger_views() AS view, pg_class
+        WHERE view.section = $2 AND oid = format('%I.%I', schema_name, $2)::regclass);
 END $$;
 
 COMMENT ON FUNCTION credence.create_ledger_view IS 'Internal: one section''s view in the ready-made ledger';
@@ -749,10 +750,11 @@ BEGIN
             format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
         FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
     LOOP
-        -- The user may have dropped a table that they do not need.
+        -- The user may have dropped a table that they do not need, or renamed a trigger. Only refusals share a function.
         CONTINUE WHEN to_regclass(format('%I.%I', schema_name, rule.relation)) IS NULL OR EXISTS (
             SELECT FROM pg_trigger
-            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND tgname = rule.name);
+            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND (tgname = rule.name
+                OR tgfoid = nullif(regexp_replace(rule.function, '[(][^(]*$', ''), 'credence.refuse_change')::regproc));
         EXECUTE format('CREATE TRIGGER %3$I %4$s ON %1$I.%2$I FOR EACH %5$s EXECUTE FUNCTION %6$s; '
             'COMMENT ON TRIGGER %3$I ON %1$I.%2$I IS %7$L',
             schema_name, rule.relation, rule.name, rule.events, rule.each, rule.function, rule.comment);
@@ -788,7 +790,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, $r$(^|, )\w+ ([^ ,]+)[^,]*$r$, $r$\1\2$r$, 'g')),
         parameters, ('credence.' || target)::regproc,
         format('FUNCTION %I.%I(%s) RETURNS %s LANGUAGE sql RETURN credence.%I(credence.schema_of(%L::regclass), %s)',
-            schema_name, name, parameters, result, target, format('%I.cases', schema_name),
+            schema_name, name, parameters, result, target, credence.ledger_anchor(schema_name),
             regexp_replace(parameters, $r$(^|, )(\w+)[^,]*$r$, $r$\1\2$r$, 'g')),
         comment
     FROM (VALUES
@@ -836,7 +838,7 @@ COMMENT ON FUNCTION credence.create_ledger_function IS 'Internal: the ready-made
 
 CREATE FUNCTION credence.is_ledger_of_format_1(schema_name text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT NOT EXISTS (
+    SELECT to_regclass(format('%I.claims', schema_name)) IS NOT NULL AND NOT EXISTS (
         SELECT FROM pg_trigger
         WHERE tgrelid = to_regclass(format('%I.claims', schema_name)) AND tgfoid = 'credence.check_detail'::regproc
         UNION ALL
@@ -861,8 +863,10 @@ BEGIN
         RAISE duplicate_function USING MESSAGE = 'function assert_claim already exists with seven arguments';
     END IF;
     EXECUTE format('ALTER TABLE %s ADD COLUMN detail jsonb', claims);
-    EXECUTE format('CREATE INDEX evidence_of_source ON %1$s.evidence (source_ref); '
-        'COMMENT ON INDEX %1$s.evidence_of_source IS %2$L', ledger, 'Finds whether any case still cites a source');
+    IF to_regclass(ledger || '.evidence') IS NOT NULL THEN
+        EXECUTE format('CREATE INDEX evidence_of_source ON %1$s.evidence (source_ref); '
+            'COMMENT ON INDEX %1$s.evidence_of_source IS %2$L', ledger, 'Finds whether any case still cites a source');
+    END IF;
     FOR view IN SELECT *, to_regclass(format('%s.bound_%s', ledger, section)) AS relation_id FROM (VALUES
         ('claims', 'detail',
          'SELECT case_id, ref, subject, key, value, status FROM %s.claims WHERE withdrawn_at IS NULL'),
@@ -870,15 +874,22 @@ BEGIN
          'SELECT case_id, ref, held_by, reason, released_at IS NOT NULL AS released, intervention_point FROM %s.holds')
         ) AS views (section, name, query)
     LOOP
-        CONTINUE WHEN view.relation_id IS NULL;
+        CONTINUE WHEN view.relation_id IS NULL OR to_regclass(format('%s.%s', ledger, view.section)) IS NULL;
         PERFORM credence.add_view_column(
             view.relation_id, format('%s.%s', ledger, view.section)::regclass, view.name, format(view.query, ledger));
         PERFORM @extschema@.credence_bind(section, relation)
         FROM credence.bindings WHERE section = view.section AND relation = view.relation_id;
     END LOOP;
-    PERFORM credence.create_ledger_view(schema_name, 'sources'), credence.create_ledger_steps(schema_name);
-    PERFORM @extschema@.credence_bind('sources', (ledger || '.bound_sources')::regclass),
-        credence.guard_ledger_decisions(schema_name);
+    IF to_regclass(ledger || '.sources') IS NOT NULL THEN
+        PERFORM credence.create_ledger_view(schema_name, 'sources');
+        PERFORM @extschema@.credence_bind('sources', (ledger || '.bound_sources')::regclass)
+        FROM credence.bindings WHERE section = 'evidence' AND relation = to_regclass(ledger || '.bound_evidence');
+    END IF;
+    IF to_regclass(ledger || '.cases') IS NULL THEN
+        RAISE WARNING '% has no table cases, so its functions apply and decide will not work', ledger;
+        RETURN;
+    END IF;
+    PERFORM credence.create_step_tables(schema_name), credence.guard_ledger_decisions(schema_name);
     -- This lets nobody change or remove a row, and the guard still asks for the writer level.
     FOR writer IN
         SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
@@ -897,14 +908,17 @@ COMMENT ON FUNCTION credence.extend_ledger_of_format_1 IS 'Internal: adds what s
 
 CREATE FUNCTION credence.unrecorded_ledger() RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT DISTINCT nspname::text
-    FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE tgfoid = 'credence.prepare_claim'::regproc AND relname = 'claims' AND EXISTS (
-        SELECT FROM credence.bindings
-        LEFT JOIN pg_rewrite ON ev_class = relation
-        LEFT JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
-        LEFT JOIN pg_class AS view ON view.oid IN (relation, refobjid) AND view.relname = 'bound_claims'
-        WHERE section = 'claims' AND (tgrelid IN (relation, refobjid) OR view.relnamespace = pg_namespace.oid))
+    WITH RECURSIVE reached (section, relation) AS (
+        SELECT section, relation::oid FROM credence.bindings
+        UNION
+        SELECT section, refobjid FROM reached JOIN pg_rewrite ON ev_class = relation
+        JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, pg_rewrite.oid, 'pg_class'::regclass))
+    SELECT credence.schema_of(ours.oid)
+    FROM pg_trigger JOIN pg_class AS ours ON ours.oid = tgrelid
+    JOIN pg_class AS bound ON bound.relnamespace = ours.relnamespace JOIN reached ON relation = bound.oid
+    WHERE tgfoid IN ('credence.prepare_claim'::regproc, 'credence.allow_only_release'::regproc)
+        AND ours.relname IN ('claims', 'holds') AND (bound.oid = ours.oid OR bound.relname = 'bound_' || section)
+    ORDER BY section <> 'holds', section LIMIT 1
 $$;
 
 COMMENT ON FUNCTION credence.unrecorded_ledger IS 'Internal: the schema of the ready-made ledger that is bound';
@@ -920,7 +934,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
         AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
     FROM pg_proc,
-        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), $r$\s+$r$, ' ', 'g') AS body
+        regexp_replace(prosrc, $r$(("[^"]*")+|\w+)\.(?=credence_source_ref)$r$, '', 'g') AS unqualified,
+        regexp_replace(unqualified, $r$\s+$r$, ' ', 'g') AS body
     WHERE oid = function
 $$;
 
@@ -1072,7 +1087,7 @@ BEGIN
             EXECUTE format('CREATE SCHEMA %1$I; COMMENT ON SCHEMA %1$I IS %2$L',
                 schema_name, 'A ledger for credence_snapshots');
         END IF;
-        PERFORM credence.create_ledger_tables(schema_name), credence.create_ledger_steps(schema_name),
+        PERFORM credence.create_ledger_tables(schema_name), credence.create_step_tables(schema_name),
             credence.create_ledger_triggers(schema_name), credence.record_ledger(schema_name);
         PERFORM credence.create_ledger_view(schema_name, section) FROM credence.ledger_views();
         PERFORM credence.create_ledger_function(schema_name, target) FROM credence.ledger_functions(schema_name);
@@ -1106,7 +1121,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             require_level, guard_options, is_test_database, test_database}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
-            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of, decisions_of}') THEN 'public'
+            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
@@ -1131,6 +1146,27 @@ $$;
 
 DROP FOREIGN TABLE credence.unindexed_cases;
 DROP FUNCTION credence.has_all_holds(case_id text);
+
+-- The names of internal objects that earlier releases had. After GRANT … ON ALL … IN SCHEMA credence, their dumps grant
+-- on each of them, and a missing one would fail the restore.
+
+CREATE VIEW credence.unindexed_cases WITH (security_invoker) AS SELECT NULL::text AS case_id WHERE false;
+COMMENT ON VIEW credence.unindexed_cases IS 'Internal: always empty; kept because old dumps may grant on it';
+
+DO $$
+DECLARE
+    signature text;
+BEGIN
+    FOREACH signature IN ARRAY ARRAY[
+        'attach_upgraded_ledger(text)', 'create_detail_write(text, regrole)', 'create_ledger_steps(text, regrole)',
+        'create_ledger_writes(text)', 'has_all_holds(text)', 'require_format_2(text)', 'switch_format(integer, text[])']
+    LOOP
+        EXECUTE pg_catalog.format(
+            'CREATE FUNCTION credence.%1$s RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS %2$L; '
+            'REVOKE ALL ON FUNCTION credence.%1$s FROM PUBLIC; COMMENT ON FUNCTION credence.%1$s IS %3$L',
+            signature, '', 'Internal: does nothing; kept because old dumps may grant on it');
+    END LOOP;
+END $$;
 
 -- Each table of the store has a policy for SELECT only, so not even pg_write_all_data can plant a row. An update runs
 -- this too, for the tables that it added.

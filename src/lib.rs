@@ -59,7 +59,8 @@ extension_sql_file!("../sql/ledger/home.sql", name = "ledger_home", requires = [
 extension_sql_file!("../sql/ledger/tables.sql", name = "ledger_tables", requires = ["ledger_home"]);
 extension_sql_file!("../sql/ledger/wiring.sql", name = "ledger_wiring", requires = ["ledger_tables"]);
 extension_sql_file!("../sql/ledger/functions.sql", name = "ledger_functions", requires = ["ledger_wiring"]);
-extension_sql_file!("../sql/migrate/format_1.sql", name = "migrate_format_1", requires = ["ledger_functions"]);
+extension_sql_file!("../sql/migrate/retired.sql", name = "migrate_retired", requires = ["ledger_functions"]);
+extension_sql_file!("../sql/migrate/format_1.sql", name = "migrate_format_1", requires = ["migrate_retired"]);
 extension_sql_file!("../sql/migrate/ledger.sql", name = "migrate_ledger", requires = ["migrate_format_1"]);
 extension_sql_file!("../sql/migrate/database.sql", name = "migrate_database", requires = ["migrate_ledger"]);
 extension_sql_file!("../sql/setup/create_ledger.sql", name = "setup_create_ledger", requires = ["migrate_database"]);

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         format('%I.%I(%s)', schema_name, name, regexp_replace(parameters, $r$(^|, )\w+ ([^ ,]+)[^,]*$r$, $r$\1\2$r$, 'g')),
         parameters, ('credence.' || target)::regproc,
         format('FUNCTION %I.%I(%s) RETURNS %s LANGUAGE sql RETURN credence.%I(credence.schema_of(%L::regclass), %s)',
-            schema_name, name, parameters, result, target, format('%I.cases', schema_name),
+            schema_name, name, parameters, result, target, credence.ledger_anchor(schema_name),
             regexp_replace(parameters, $r$(^|, )(\w+)[^,]*$r$, $r$\1\2$r$, 'g')),
         comment
     FROM (VALUES

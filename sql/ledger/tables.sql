@@ -98,7 +98,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 COMMENT ON FUNCTION credence.create_ledger_tables IS 'Internal: the ready-made ledger''s tables of what is known';
 
-CREATE FUNCTION credence.create_ledger_steps(schema_name text) RETURNS void
+CREATE FUNCTION credence.create_step_tables(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text;
@@ -143,4 +143,4 @@ BEGIN
     END LOOP;
     PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
 END $$;
-COMMENT ON FUNCTION credence.create_ledger_steps IS 'Internal: the ready-made ledger''s tables of what the agent did';
+COMMENT ON FUNCTION credence.create_step_tables IS 'Internal: the ready-made ledger''s tables of what the agent did';

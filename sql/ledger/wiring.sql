@@ -19,9 +19,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     EXECUTE (
         SELECT format('CREATE VIEW %1$I.%2$I WITH (security_invoker) AS SELECT %3$s FROM %1$I.%4$I %5$s; '
             'ALTER VIEW %1$I.%2$I OWNER TO %6$s; COMMENT ON VIEW %1$I.%2$I IS %7$L',
-            schema_name, 'bound_' || $2, columns, $2, filter, credence.ledger_owner(schema_name),
-            'What a freeze reads of ' || $2)
-        FROM credence.ledger_views() AS view WHERE view.section = $2);
+            schema_name, 'bound_' || $2, columns, $2, filter, relowner::regrole, 'What a freeze reads of ' || $2)
+        FROM credence.ledger_views() AS view, pg_class
+        WHERE view.section = $2 AND oid = format('%I.%I', schema_name, $2)::regclass);
 END $$;
 COMMENT ON FUNCTION credence.create_ledger_view IS 'Internal: one section''s view in the ready-made ledger';
 
@@ -54,10 +54,11 @@ BEGIN
             format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
         FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
     LOOP
-        -- The user may have dropped a table that they do not need.
+        -- The user may have dropped a table that they do not need, or renamed a trigger. Only refusals share a function.
         CONTINUE WHEN to_regclass(format('%I.%I', schema_name, rule.relation)) IS NULL OR EXISTS (
             SELECT FROM pg_trigger
-            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND tgname = rule.name);
+            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND (tgname = rule.name
+                OR tgfoid = nullif(regexp_replace(rule.function, '[(][^(]*$', ''), 'credence.refuse_change')::regproc));
         EXECUTE format('CREATE TRIGGER %3$I %4$s ON %1$I.%2$I FOR EACH %5$s EXECUTE FUNCTION %6$s; '
             'COMMENT ON TRIGGER %3$I ON %1$I.%2$I IS %7$L',
             schema_name, rule.relation, rule.name, rule.events, rule.each, rule.function, rule.comment);

@@ -4,7 +4,7 @@
 -- A user may have a column detail, or a table steps, of their own. Ours come with a trigger and a telltale column.
 CREATE FUNCTION credence.is_ledger_of_format_1(schema_name text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT NOT EXISTS (
+    SELECT to_regclass(format('%I.claims', schema_name)) IS NOT NULL AND NOT EXISTS (
         SELECT FROM pg_trigger
         WHERE tgrelid = to_regclass(format('%I.claims', schema_name)) AND tgfoid = 'credence.check_detail'::regproc
         UNION ALL
@@ -47,8 +47,10 @@ BEGIN
         RAISE duplicate_function USING MESSAGE = 'function assert_claim already exists with seven arguments';
     END IF;
     EXECUTE format('ALTER TABLE %s ADD COLUMN detail jsonb', claims);
-    EXECUTE format('CREATE INDEX evidence_of_source ON %1$s.evidence (source_ref); '
-        'COMMENT ON INDEX %1$s.evidence_of_source IS %2$L', ledger, 'Finds whether any case still cites a source');
+    IF to_regclass(ledger || '.evidence') IS NOT NULL THEN
+        EXECUTE format('CREATE INDEX evidence_of_source ON %1$s.evidence (source_ref); '
+            'COMMENT ON INDEX %1$s.evidence_of_source IS %2$L', ledger, 'Finds whether any case still cites a source');
+    END IF;
     FOR view IN SELECT *, to_regclass(format('%s.bound_%s', ledger, section)) AS relation_id FROM (VALUES
         ('claims', 'detail',
          'SELECT case_id, ref, subject, key, value, status FROM %s.claims WHERE withdrawn_at IS NULL'),
@@ -56,15 +58,22 @@ BEGIN
          'SELECT case_id, ref, held_by, reason, released_at IS NOT NULL AS released, intervention_point FROM %s.holds')
         ) AS views (section, name, query)
     LOOP
-        CONTINUE WHEN view.relation_id IS NULL;
+        CONTINUE WHEN view.relation_id IS NULL OR to_regclass(format('%s.%s', ledger, view.section)) IS NULL;
         PERFORM credence.add_view_column(
             view.relation_id, format('%s.%s', ledger, view.section)::regclass, view.name, format(view.query, ledger));
         PERFORM @extschema@.credence_bind(section, relation)
         FROM credence.bindings WHERE section = view.section AND relation = view.relation_id;
     END LOOP;
-    PERFORM credence.create_ledger_view(schema_name, 'sources'), credence.create_ledger_steps(schema_name);
-    PERFORM @extschema@.credence_bind('sources', (ledger || '.bound_sources')::regclass),
-        credence.guard_ledger_decisions(schema_name);
+    IF to_regclass(ledger || '.sources') IS NOT NULL THEN
+        PERFORM credence.create_ledger_view(schema_name, 'sources');
+        PERFORM @extschema@.credence_bind('sources', (ledger || '.bound_sources')::regclass)
+        FROM credence.bindings WHERE section = 'evidence' AND relation = to_regclass(ledger || '.bound_evidence');
+    END IF;
+    IF to_regclass(ledger || '.cases') IS NULL THEN
+        RAISE WARNING '% has no table cases, so its functions apply and decide will not work', ledger;
+        RETURN;
+    END IF;
+    PERFORM credence.create_step_tables(schema_name), credence.guard_ledger_decisions(schema_name);
     -- This lets nobody change or remove a row, and the guard still asks for the writer level.
     FOR writer IN
         SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END

@@ -1,17 +1,20 @@
 -- Bringing the ready-made ledger of any release up to date, from what the catalog shows.
 
--- Before format 3 nothing recorded where the ledger is. It is known by our trigger on its claims, since the user may have
--- bound views of their own over its tables.
+-- Before format 3 nothing recorded where the ledger is. It is known by our triggers on its tables. The user may have
+-- bound views of their own over those, and some sections to other tables.
 CREATE FUNCTION credence.unrecorded_ledger() RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT DISTINCT nspname::text
-    FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE tgfoid = 'credence.prepare_claim'::regproc AND relname = 'claims' AND EXISTS (
-        SELECT FROM credence.bindings
-        LEFT JOIN pg_rewrite ON ev_class = relation
-        LEFT JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
-        LEFT JOIN pg_class AS view ON view.oid IN (relation, refobjid) AND view.relname = 'bound_claims'
-        WHERE section = 'claims' AND (tgrelid IN (relation, refobjid) OR view.relnamespace = pg_namespace.oid))
+    WITH RECURSIVE reached (section, relation) AS (
+        SELECT section, relation::oid FROM credence.bindings
+        UNION
+        SELECT section, refobjid FROM reached JOIN pg_rewrite ON ev_class = relation
+        JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, pg_rewrite.oid, 'pg_class'::regclass))
+    SELECT credence.schema_of(ours.oid)
+    FROM pg_trigger JOIN pg_class AS ours ON ours.oid = tgrelid
+    JOIN pg_class AS bound ON bound.relnamespace = ours.relnamespace JOIN reached ON relation = bound.oid
+    WHERE tgfoid IN ('credence.prepare_claim'::regproc, 'credence.allow_only_release'::regproc)
+        AND ours.relname IN ('claims', 'holds') AND (bound.oid = ours.oid OR bound.relname = 'bound_' || section)
+    ORDER BY section <> 'holds', section LIMIT 1
 $$;
 COMMENT ON FUNCTION credence.unrecorded_ledger IS 'Internal: the schema of the ready-made ledger that is bound';
 
@@ -27,7 +30,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         AND provolatile = 'v' AND NOT prosecdef AND NOT proisstrict
         AND cardinality(proconfig) IS NOT DISTINCT FROM 1 AND proconfig[1] ~ '^search_path=(("[^"]*")+|[^,]+), pg_temp$'
     FROM pg_proc,
-        regexp_replace(replace(prosrc, '@extschema@.credence_source_ref', 'credence_source_ref'), $r$\s+$r$, ' ', 'g') AS body
+        regexp_replace(prosrc, $r$(("[^"]*")+|\w+)\.(?=credence_source_ref)$r$, '', 'g') AS unqualified,
+        regexp_replace(unqualified, $r$\s+$r$, ' ', 'g') AS body
     WHERE oid = function
 $$;
 COMMENT ON FUNCTION credence.is_released_function IS 'Internal: whether a ledger''s function is as a release made it';

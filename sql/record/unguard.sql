@@ -78,6 +78,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         UNION SELECT jsonb_array_elements_text(options -> 'recordColumns')) AS used (name)
     WHERE name NOT IN ('', '*') AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = name)
     UNION ALL
+    SELECT format('%s was guarded in format 1, so its decisions record none of its columns', relation),
+        format('Call credence_guard on %s again, with the same arguments.', relation)
+    FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
+    UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'
     WHERE credence.is_test_database()

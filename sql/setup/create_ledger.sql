@@ -31,7 +31,7 @@ BEGIN
             EXECUTE format('CREATE SCHEMA %1$I; COMMENT ON SCHEMA %1$I IS %2$L',
                 schema_name, 'A ledger for credence_snapshots');
         END IF;
-        PERFORM credence.create_ledger_tables(schema_name), credence.create_ledger_steps(schema_name),
+        PERFORM credence.create_ledger_tables(schema_name), credence.create_step_tables(schema_name),
             credence.create_ledger_triggers(schema_name), credence.record_ledger(schema_name);
         PERFORM credence.create_ledger_view(schema_name, section) FROM credence.ledger_views();
         PERFORM credence.create_ledger_function(schema_name, target) FROM credence.ledger_functions(schema_name);

@@ -2,8 +2,8 @@
 --
 -- A level is a set of ordinary grants, which pg_dump keeps and which need no cluster-wide role.
 --
--- Roles that got their level from an earlier release, or from one of its dumps, have no grant on any later object. So those objects
--- are either for administrators alone, or open to PUBLIC and ask for the level's mark when they run.
+-- Roles that got their level from an earlier release, or from one of its dumps, have no grant on any later object. So
+-- those objects are either for administrators alone, or open to PUBLIC and ask for the level's mark when they run.
 
 CREATE FUNCTION credence.members() RETURNS TABLE (kind text, object text, level text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -20,7 +20,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             require_level, guard_options, is_test_database, test_database}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
-            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of, decisions_of}') THEN 'public'
+            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'

@@ -116,8 +116,8 @@ CREATE TABLE credence.host (
 COMMENT ON TABLE credence.host IS 'The functions that credence_set_host named';
 
 -- A table stands for the schema, since pg_upgrade refuses regnamespace columns.
-CREATE TABLE credence.ledger (cases regclass PRIMARY KEY);
-COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by its table of cases';
+CREATE TABLE credence.ledger (anchor regclass PRIMARY KEY);
+COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by one of its tables';
 
 CREATE TABLE credence.lifted_guards (
     guard_id text PRIMARY KEY,
@@ -146,6 +146,6 @@ SELECT pg_catalog.pg_extension_config_dump('credence.bindings', '');
 SELECT pg_catalog.pg_extension_config_dump(
     'credence.binding_witnesses', 'WHERE relation IN (SELECT oid FROM pg_catalog.pg_class)');
 SELECT pg_catalog.pg_extension_config_dump('credence.host', '');
-SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE cases IN (SELECT oid FROM pg_catalog.pg_class)');
+SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE anchor IN (SELECT oid FROM pg_catalog.pg_class)');
 SELECT pg_catalog.pg_extension_config_dump('credence.lifted_guards', '');
 SELECT pg_catalog.pg_extension_config_dump('credence.guarded_tables', '');

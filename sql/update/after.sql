@@ -4,6 +4,7 @@
 DROP FOREIGN TABLE credence.unindexed_cases;
 DROP FUNCTION credence.has_all_holds(case_id text);
 
+\i sql/migrate/retired.sql
 \i sql/setup/policies.sql
 -- A GRANT or REVOKE in this script would make all of that object's grants part of the extension, and pg_dump would
 -- leave them out from then on. So no released object is touched.

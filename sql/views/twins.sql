@@ -1,16 +1,16 @@
 -- What repeats a part of a view of credence_reports, for programs that were written before those.
 
-CREATE FUNCTION credence.decisions_of(case_id text)
-RETURNS TABLE (
-    decision_table text, decision_key jsonb, snapshot_id text, decided_at timestamptz, decided_by text, held boolean,
-    deleted_at timestamptz)
-LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
-AS 'MODULE_PATHNAME', 'credence_decisions_of';
-COMMENT ON FUNCTION credence.decisions_of IS 'Internal: a case''s rows of credence.decisions';
-
+-- A window pairs each decision with its deletion. As a join, that took quadratic time whenever statistics were stale.
 CREATE VIEW credence.decisions WITH (security_invoker) AS
-SELECT * FROM (SELECT DISTINCT case_id FROM credence.events WHERE event LIKE 'decision.%') AS decided,
-    credence.decisions_of(case_id);
+SELECT case_id, detail ->> 'table' AS decision_table, detail -> 'key' AS decision_key, snapshot_id, at AS decided_at,
+    actor AS decided_by, (detail ->> 'held')::boolean AS held, deleted_at
+FROM (
+    SELECT *, min(at) FILTER (WHERE event = 'decision.deleted') OVER same_decision AS deleted_at
+    FROM credence.events
+    WHERE event LIKE 'decision.%'
+    WINDOW same_decision AS (PARTITION BY case_id, snapshot_id, coalesce((detail ->> 'recordedSeq')::bigint, seq))
+) AS paired
+WHERE event = 'decision.recorded';
 COMMENT ON VIEW credence.decisions IS
     'Every decision ever recorded; held is its snapshot''s, and NULL where oversight was not recorded';
 

@@ -81,7 +81,6 @@ sql_functions! {
     credence_standing_of => views::standing_of,
     credence_changes_of => views::changes_of,
     credence_holds_of => views::holds_of,
-    credence_decisions_of => views::decisions_of,
     credence_assess_decisions => views::assess_decisions,
     credence_decisions_on_source => views::decisions_on_source,
     credence_record_of => console::record_of,

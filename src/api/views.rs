@@ -83,10 +83,6 @@ pub fn holds_of(call: &Call) -> Result<Reply> {
     rows_of_case(call, views::holds)
 }
 
-pub fn decisions_of(call: &Call) -> Result<Reply> {
-    rows_of_case(call, |_, case_id, rows| twins::decisions(case_id, rows))
-}
-
 pub fn assess_decisions(call: &Call) -> Result<Reply> {
     call.rows(|rows| twins::assess_decisions(call.optional(0).map(Value::text).as_deref(), rows))
 }

@@ -23,7 +23,7 @@ DECLARED = {
         credence_format credence_event_content credence.require_level credence.guard_options
         credence.require_guard_options credence.is_test_database credence.reads_every_case credence.live_state
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
-        credence.standing_of credence.changes_of credence.holds_of credence.decisions_of
+        credence.standing_of credence.changes_of credence.holds_of
         credence.record_of credence.cases_that_are""",
     ("reader", READS): """
         credence_current_payload credence_current_hash credence_payload credence_diff credence_assess
@@ -44,7 +44,7 @@ DECLARED = {
         credence.require_administrator credence.require_section credence.check_binding credence.is_fenced
         credence.checked_host_function credence.guard_problems credence.members credence.grantee
         credence.depends_on_session credence.lost_guards credence.locks_of_upgrade credence.ledger_functions
-        credence.ledger_owner credence.unrecorded_ledger credence.is_released_function
+        credence.ledger_owner credence.ledger_anchor credence.unrecorded_ledger credence.is_released_function
         credence.is_ledger_of_format_1""",
     ("administrator", WRITES): """
         credence_preserve credence_unpreserve credence_expire
@@ -52,11 +52,13 @@ DECLARED = {
         credence_grant credence_revoke credence.grant_levels credence.save_binding credence.require_erasure
         credence.create_ledger_tables credence.create_ledger_triggers credence.create_ledger_function
         credence.prepare_claim credence.prepare_source credence.fill_ref credence.allow_only_release
-        credence.create_ledger_steps credence.create_ledger_view credence.erase_ledger_case
+        credence.create_step_tables credence.create_ledger_view credence.erase_ledger_case
         credence_unguard_dropped credence_set_format credence_sweep credence_reindex credence.lock_together
         credence.record_ledger credence.meet_old_library credence.forget_index credence.list_cases credence.check_detail
         credence.upgrade_ledger credence.add_view_column credence.outdate_index credence.guard_ledger_decisions
-        credence.upgrade_ledger_functions credence.upgrade_guards credence.extend_ledger_of_format_1""",
+        credence.upgrade_ledger_functions credence.upgrade_guards credence.extend_ledger_of_format_1
+        credence.attach_upgraded_ledger credence.create_detail_write credence.create_ledger_steps credence.has_all_holds
+        credence.create_ledger_writes credence.require_format_2 credence.switch_format""",
 }
 OURS = "pronamespace::regnamespace::text IN ('public', 'credence', 'ledger')"
 NAME = "split_part(oid::regprocedure::text, '(', 1)"

@@ -114,12 +114,14 @@ def test_the_twins_list_the_decisions_that_the_views_do(db):
         assert twin == listed(in_view, source, more=", indeterminate")
 
 
-def test_two_twins_answer_for_a_case_that_is_not_indexed_and_the_third_refuses(db):
+def test_the_twins_answer_for_a_case_that_is_not_indexed(db):
     play(db)
-    questions = ["TABLE credence.decisions ORDER BY case_id", "SELECT * FROM credence_assess_decisions()"]
+    source = db.one("SELECT min(ref) FROM ledger.sources")
+    twins = ["credence.decisions", "credence_assess_decisions()", f"credence_decisions_on_source('{source}', true)"]
+    questions = [f"SELECT * FROM {twin} ORDER BY case_id" for twin in twins]
     answers = [db.rows(question) for question in questions]
 
     db.run("SELECT credence.forget_index(case_id) FROM ledger.cases; UPDATE credence.heads SET is_indexed = false")
 
-    assert [db.rows(question) for question in questions] == answers
-    db.refuses("55000", "SELECT * FROM credence_decisions_on_source('payslip')")
+    assert all(answers) and [db.rows(question) for question in questions] == answers
+    db.refuses("55000", "SELECT * FROM credence_decisions_on_source(%s)", source[:19])

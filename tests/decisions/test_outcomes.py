@@ -5,7 +5,7 @@ import pytest
 from support import applications, format_1, in_background
 from support.applications import AMENDED, INCOME, RECORDED, approve, guard, journal, kinds, set_up, setting
 from support.cases import problems, release_all
-from support.checks import faults
+from support.checks import faults, only_fault
 from support.loans import ISOLATION_LEVELS, events, live_hash, set_income
 from support.released import SET_FORMAT
 
@@ -257,7 +257,7 @@ def test_a_guard_of_format_1_records_nothing_until_it_is_put_on_again(empty):
     assert "credence_set_format(3)" in db.refuses("55000", insert)
     db.run(f"{SET_FORMAT}; {insert}")
     assert db.notices == ["the guard of public.approvals records none of its columns"]
-    assert faults(db) == []
+    assert "record none of its columns" in only_fault(db, "warning")
     db.run(f"SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse'); {insert}")
     assert [event["content"] is None for event in journal(db, "arrears")] == [True, False]
     assert problems(db) == faults(db) == []

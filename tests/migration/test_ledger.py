@@ -169,6 +169,53 @@ def test_tables_of_the_users_own_are_not_bound_again(old):
     assert old.freeze("loan-7") == before
 
 
+OVER_TWO_VIEWS = """CREATE VIEW live AS SELECT * FROM ledger.claims WHERE withdrawn_at IS NULL;
+                    CREATE VIEW mine AS SELECT case_id, ref, subject, key, value, status FROM live;
+                    SELECT credence_bind('claims', 'mine')"""
+CHANGED = {
+    "claims through two views": OVER_TWO_VIEWS,
+    "claims of one's own": "CREATE TABLE mine AS TABLE ledger.bound_claims; SELECT credence_bind('claims', 'mine')",
+    "no evidence": """SELECT credence_bind_empty('evidence'); DELETE FROM credence.bindings WHERE section = 'sources';
+                      DROP TABLE ledger.evidence, ledger.sources CASCADE""",
+    "cases renamed": "ALTER TABLE ledger.cases RENAME TO matters",
+    "a trigger renamed": "ALTER TRIGGER fence ON ledger.holds RENAME TO zz_fence",
+    "two owners": "GRANT USAGE ON SCHEMA ledger TO stranger; ALTER TABLE ledger.claims OWNER TO stranger",
+    "odd settings": "SET quote_all_identifiers = on; SET standard_conforming_strings = off",
+}
+
+
+@pytest.mark.parametrize("dump", [OLDEST, NEWEST], ids=str)
+@pytest.mark.parametrize("change", CHANGED)
+def test_a_ledger_that_the_user_has_changed_is_found_and_upgraded(restored, dump, change):
+    old = restored(dump)
+    old.run(CHANGED[change])
+
+    old.run(f"{SET_FORMAT}; {SET_FORMAT}; RESET ALL; ALTER SCHEMA ledger RENAME TO beliefs")
+
+    assert (old.column("SELECT credence.ready_made_ledger()"), edited(old)) == (["beliefs"], [])
+    assert old.one("SELECT count(*) FROM pg_trigger WHERE tgfoid = 'credence_fence'::regproc") == 1
+    assert [fault for fault in faults(old) if fault[0] == "error"] == []
+    decide = "INSERT INTO approvals (case_id) VALUES ('loan-7')"
+    old.run(f"INSERT INTO beliefs.findings (case_id, summary) VALUES ('loan-7', 'New'); {decide}")
+    old.run("SELECT beliefs.place_hold('loan-7', 'compliance', 'stop')")
+    old.refuses("CR002", decide)
+
+
+def test_a_function_is_known_as_released_though_its_release_was_installed_with_quoted_names(old):
+    released = definition(old, "ledger.add_source(text, text, jsonb)")
+    assert "public.credence_source_ref" in released
+    old.run(released.replace("public.credence_source_ref", '"public".credence_source_ref'))
+    old.run(SET_FORMAT)
+    assert edited(old) == []
+
+
+def test_a_ledger_that_nothing_reads_is_not_taken_for_the_bound_one(old):
+    old.run("""CREATE TABLE ledger.mine (case_id text); SELECT credence_unbind(section) FROM credence.bindings;
+               SELECT credence_bind('cases', 'ledger.mine')""")
+    old.run(SET_FORMAT)
+    assert old.rows("TABLE credence.ledger") == []
+
+
 def test_a_fence_that_the_user_disabled_stays_so(old):
     old.run(f"ALTER TABLE ledger.holds DISABLE TRIGGER fence; {SET_FORMAT}")
     assert old.one("SELECT tgenabled::text FROM pg_trigger WHERE tgname = 'fence'") == "D"

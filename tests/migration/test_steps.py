@@ -3,7 +3,7 @@
 import pytest
 
 from support import psql, record, run
-from support.checks import faults
+from support.checks import faults, only_fault
 from support.history import assert_verifies, assert_work_goes_on, inventory, read_everything
 from support.released import CREATE, DUMPS, NEWEST, OLDEST, SET_FORMAT, UPDATE
 
@@ -118,7 +118,7 @@ def test_history_that_is_not_indexed_is_refused_and_never_left_out(old):
     of_the_record = set(views) - {"credence_reports.cases", "credence_reports.answers"}
     assert len(of_the_record) > 5
     for client in old, old.connect("collections"):
-        for source in [*of_the_record, "credence_decisions_on_source('x')"]:
+        for source in [*of_the_record, "credence_decisions_on_source('source:12')"]:
             assert "credence_set_format(3)" in client.refuses("55000", f"SELECT * FROM {source}"), source
 
 
@@ -177,6 +177,14 @@ def test_a_materialized_view_of_the_reports_can_be_filled_while_a_dump_of_format
     assert db.one("SELECT count(*) FROM kept") > 0
 
 
+def test_materialized_views_of_the_twins_can_be_filled_while_a_dump_of_the_first_release_is_restored(old):
+    on_sources = "SELECT found.* FROM ledger.sources, credence_decisions_on_source(ref, true) AS found"
+    for query in "TABLE credence.decisions", "SELECT * FROM credence_assess_decisions()", on_sources:
+        with old.transaction(force_rollback=True):
+            old.run(f"CREATE MATERIALIZED VIEW kept AS {query}; {SET_FORMAT}")
+            assert sorted(map(str, old.rows("TABLE kept"))) == sorted(map(str, old.rows(query))) != []
+
+
 def test_a_format_means_at_least_that_one(restored, empty, new_role):
     empty.run(CREATE)
     empty.as_role(new_role(), "writer").refuses("42501", SET_FORMAT)
@@ -203,6 +211,7 @@ def test_a_guard_of_format_1_is_named_and_records_no_row_until_it_is_put_on_agai
     decide = "INSERT INTO approvals (case_id) VALUES ('c') RETURNING id"
     old.run(SET_FORMAT)
     assert old.notices == ["the guard of public.approvals records none of its columns"]
+    assert "record none of its columns" in only_fault(old, "warning")
     old.run(decide)
 
     old.run("SELECT credence_guard('approvals', meta_column => 'agent')")

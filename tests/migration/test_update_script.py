@@ -75,3 +75,12 @@ def test_another_superuser_updates_and_the_owner_stays(new_database, new_role):
     updated.connect(new_role("SUPERUSER")).run(UPDATE)
 
     assert schema_of(updated) == schema_of(fresh)
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_whatever_an_old_dump_may_grant_on_is_still_there(empty, bare, release):
+    names = f"""SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace{OURS}
+                UNION ALL SELECT oid::regclass::text FROM pg_class
+                WHERE relnamespace::regnamespace::text LIKE 'credence%' AND relkind <> 'i'"""
+    empty.run(f"{CREATE} VERSION '{release}'")
+    assert set(empty.column(names)) - set(bare.column(names)) == set()

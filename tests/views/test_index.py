@@ -75,7 +75,7 @@ def assert_old_history_is_shown(db):
 
 def assert_nothing_is_answered_from_the_index(db, remedy):
     sources = [f"credence_reports.{view}" for view in VIEWS if view not in ("cases", "answers")]
-    for source in *sources, f"credence_decisions_on_source({SOURCE})":
+    for source in sources:
         assert remedy in db.refuses("55000", f"SELECT * FROM {source}"), source
 
 

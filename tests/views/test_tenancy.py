@@ -5,7 +5,7 @@ import pytest
 from support import cases
 from support.views import VIEWS, read_all
 
-OF_CASE = ["live_state", "live_answers", "facts_of", "standing_of", "changes_of", "holds_of", "decisions_of"]
+OF_CASE = ["live_state", "live_answers", "facts_of", "standing_of", "changes_of", "holds_of"]
 OF_SNAPSHOT = ["frozen_answers", "frozen_sources"]
 INTERNAL = ["live_cases", "reached_cases", "reached_facts", "decision_facts", "cited_sources"]
 UNINDEX = "UPDATE credence.events SET seq = seq WHERE seq = 1"

@@ -28,7 +28,7 @@ pub(crate) fn of(journal: &Journal, decisions: &[Decision]) -> HashMap<i64, Vec<
         let Some((seq, turn)) = Turn::of(&row.entry) else { continue };
         let Ok(place) = decisions.binary_search_by_key(&seq, |decision| decision.seq) else { continue };
         let (decision, sequels) = (&decisions[place], all.entry(seq).or_default());
-        let is_void = turn == Turn::Reviewed && decision.amended.as_ref().is_some_and(|(seq, _)| *seq > row.entry.seq);
+        let is_void = turn == Turn::Reviewed && decision.has_voided_review(row.entry.seq);
         let mut add = |title, words| sequels.push(Sequel { title, stamp: Stamp::of(&row.entry), words, is_void });
         match turn {
             Turn::Amended { .. } => {

@@ -8,6 +8,8 @@ mod replay;
 pub mod sources;
 mod sweep;
 
+use std::collections::BTreeSet;
+
 pub use facts::Facts;
 pub use replay::Replayed;
 pub use sweep::{last_sweep, lock_between_sweeps, lock_out_sweeps, sweep};
@@ -57,6 +59,11 @@ pub fn build_missing() -> Result<i64> {
 
 pub fn is_indexed(case_id: &CaseId) -> Result<bool> {
     as_owner(|| pg::has_rows("SELECT 1 FROM credence.heads WHERE case_id = $1 AND is_indexed", &[case_id.sql()]))
+}
+
+pub fn unindexed_cases() -> Result<BTreeSet<CaseId>> {
+    let sql = "SELECT case_id FROM credence.heads WHERE NOT is_indexed AND seq > 0";
+    as_owner(|| pg::query_all(sql, &[], |row| Ok(CaseId::found(row, 0)))).map(BTreeSet::from_iter)
 }
 
 /// Whoever answers from the index asks this first, or a case that is not indexed would seem to have no decisions.

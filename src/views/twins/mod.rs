@@ -1,8 +1,7 @@
-//! The functions and the view that repeat a part of a view of `credence_reports`, for programs that were written
-//! before those. They have no rules of their own.
+//! The functions that repeat a part of a view of `credence_reports`. They have no rules of their own.
 //!
-//! `credence.decisions` and `credence_assess_decisions` read the journal and not the index, because restoring an old
-//! dump may refresh a materialized view over them before any case is indexed.
+//! Restoring a dump of 0.1.0 may refresh a materialized view over them before any case is indexed, so they can also
+//! answer from the journal.
 
 mod on_source;
 
@@ -33,10 +32,6 @@ fn columns<'a>(case_id: &'a CaseId, decision: &'a Decision, more: &[Sql<'a>]) ->
         Sql::bool_or_null(decision.held),
     ];
     [&first, more, &[Sql::utc_or_null(decision.deleted_at.as_deref())]].concat()
-}
-
-pub fn decisions(case_id: &CaseId, rows: &mut Rows) -> Result<()> {
-    history::bare_decisions(case_id)?.iter().try_for_each(|decision| rows.push(&columns(case_id, decision, &[])[1..]))
 }
 
 /// Assesses the decisions of the one case given, or else of every case that the caller reaches.

@@ -16,7 +16,7 @@ use crate::{
     store::{
         chunks::CaseChunks,
         index::{
-            self, Facts, facts,
+            self, Facts, Replayed, facts,
             sources::{self, Doubtful},
         },
     },
@@ -27,7 +27,7 @@ const MOST_COUNTED: usize = 10;
 
 pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut Rows) -> Result<()> {
     scope::at(Instant::Statement, || {
-        index::require_whole()?;
+        let unindexed = index::unindexed_cases()?;
         let source_ref = match shortened(given) {
             Some(prefix) => completed(given, &prefix)?.unwrap_or_else(|| given.into()),
             None => given.into(),
@@ -35,6 +35,7 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
         let (mut found, mut left_out) = (false, 0);
         // The index says which cases to read. Decisions with unknown sources are only counted, unless asked for.
         let mut cases: BTreeSet<_> = sources::citing(&source_ref, None)?.into_values().flatten().collect();
+        cases.extend(unindexed.iter().cloned());
         let (doubtful_cases, are_all) = reached_doubtful_cases((!include_indeterminate).then_some(MOST_COUNTED))?;
         for (case_id, decisions) in doubtful_cases {
             if include_indeterminate || cases.contains(&case_id) {
@@ -45,7 +46,8 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
         }
         for_each_reached(cases, |case_id| {
             let (chunks, mut last) = (CaseChunks::remembering(case_id)?, None);
-            for Facts { decision, has_sources, .. } in facts::stored(case_id)? {
+            let all = if unindexed.contains(case_id) { Replayed::of(case_id)?.facts } else { facts::stored(case_id)? };
+            for Facts { decision, has_sources, .. } in all {
                 let snapshot = has_sources.then(|| chunks.open(decision.snapshot()?)).transpose()?;
                 let rests = snapshot.map(|snapshot| cites(&snapshot, &source_ref, last)).transpose()?;
                 last = snapshot.zip(rests);
@@ -66,7 +68,7 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
                     .hint("Pass include_indeterminate => true to list them."),
             );
         }
-        if !found && in_any_snapshot(&source_ref, None)?.is_empty() {
+        if !found && unindexed.is_empty() && in_any_snapshot(&source_ref, None)?.is_empty() {
             pg::warn(
                 Error::new(SqlState::WARNING, format!("no snapshot has a source {}", quoted(given)))
                     .hint("Give the source's ref, or the short form that reports print. It may be mistyped."),
@@ -116,6 +118,7 @@ fn shortened(given: &str) -> Option<String> {
 }
 
 fn completed(given: &str, prefix: &str) -> Result<Option<String>> {
+    index::require_whole()?;
     let mut found = in_any_snapshot(given, Some(prefix))?;
     if found.len() > 1 && !found.contains(given) {
         let some: Vec<&str> = found.iter().take(5).map(String::as_str).collect();

@@ -151,6 +151,11 @@ impl Decision {
         self.verdict() == Some(Reviewed::OVERTURNED)
     }
 
+    /// Whether an amendment has voided the review that has this `seq`.
+    pub fn has_voided_review(&self, seq: i64) -> bool {
+        self.amended.as_ref().is_some_and(|(amended, _)| *amended > seq)
+    }
+
     /// The review that upheld it, while it is in force.
     pub fn upheld(&self) -> Option<&Review> {
         self.review.as_ref().filter(|_| self.is_in_force() && self.verdict() == Some(Reviewed::UPHELD))

@@ -201,6 +201,16 @@ fn a_hold_after_the_last_freeze_is_a_change_even_if_another_section_is_in_doubt(
 }
 
 #[test]
+fn a_decision_on_an_outdated_snapshot_says_so() {
+    let mut journal = Journal::default();
+    let earlier = journal.freeze(&plain(1));
+    journal.freeze(&plain(2));
+    journal.decide(earlier, Some(false));
+    assert_eq!(since(&journal), Since::Changed);
+    assert_says(&journal.text("decision-3"), &["Nothing was frozen after this decision, which names an earlier"]);
+}
+
+#[test]
 fn a_decision_on_an_earlier_snapshot_is_not_called_unchanged_by_a_freeze_before_it() {
     let mut journal = Journal::default();
     let earlier = journal.freeze(&plain(1));

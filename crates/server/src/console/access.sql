@@ -3,9 +3,9 @@ WITH ledger AS (
     SELECT holds.oid AS holds, holds.relnamespace AS schema,
         has_schema_privilege(holds.relnamespace, 'USAGE') AND NOT pg_is_in_recovery()
             AND has_column_privilege(holds.oid, 'ref', 'SELECT') AS is_open
-    FROM credence.ledger AS recorded JOIN pg_class AS cases ON cases.oid = recorded.cases
-    JOIN pg_class AS holds ON holds.relnamespace = cases.relnamespace AND holds.relname = 'holds'
-    JOIN pg_class AS bound ON bound.relnamespace = cases.relnamespace AND bound.relname = 'bound_holds'
+    FROM credence.ledger AS recorded JOIN pg_class AS anchor ON anchor.oid = recorded.anchor
+    JOIN pg_class AS holds ON holds.relnamespace = anchor.relnamespace AND holds.relname = 'holds'
+    JOIN pg_class AS bound ON bound.relnamespace = anchor.relnamespace AND bound.relname = 'bound_holds'
     JOIN credence.bindings ON relation = bound.oid AND section = 'holds'
 ), needs (function, privilege, columns) AS (
     VALUES ('place_hold', 'INSERT', '{case_id, held_by, reason, intervention_point}'::text[]),

@@ -6,6 +6,7 @@ use credence_core::{
     Json,
     bundle::Verifier,
     diff::{Diff, Labels, State},
+    journal::content::Reviewed,
     payload::{Field, Oversight, Payload},
 };
 use credence_report::{
@@ -136,7 +137,7 @@ impl Standing {
     }
 
     pub fn is_overturned(&self) -> bool {
-        self.review_verdict.as_deref() == Some("overturned")
+        self.review_verdict.as_deref() == Some(Reviewed::OVERTURNED)
     }
 }
 
