@@ -2,8 +2,9 @@
 
 -- The start of the update from the last release: what the new statements do not replace by themselves.
 
--- after.sql sets the rights of new objects only.
-SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(object)::text, true)
+-- after.sql sets the rights of new objects only. A new one may take the name of one that is dropped.
+SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(
+    CASE kind WHEN 'TABLE' THEN object::regclass::oid ELSE object::regprocedure::oid END)::text, true)
 FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
@@ -1163,7 +1164,7 @@ BEGIN
     LOOP
         EXECUTE pg_catalog.format(
             'CREATE FUNCTION credence.%1$s RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS %2$L; '
-            'REVOKE ALL ON FUNCTION credence.%1$s FROM PUBLIC; COMMENT ON FUNCTION credence.%1$s IS %3$L',
+            'COMMENT ON FUNCTION credence.%1$s IS %3$L',
             signature, '', 'Internal: does nothing; kept because old dumps may grant on it');
     END LOOP;
 END $$;
@@ -1199,7 +1200,9 @@ DECLARE
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     FOR member IN
-        SELECT * FROM credence.members() WHERE object <> ALL (current_setting('credence.released_objects')::text[])
+        SELECT * FROM credence.members()
+        WHERE CASE kind WHEN 'TABLE' THEN object::regclass::oid ELSE object::regprocedure::oid END
+            <> ALL (current_setting('credence.released_objects')::oid[])
     LOOP
         -- ALTER DEFAULT PRIVILEGES may have handed the new object to anyone.
         FOR grantee IN

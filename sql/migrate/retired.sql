@@ -14,7 +14,7 @@ BEGIN
     LOOP
         EXECUTE pg_catalog.format(
             'CREATE FUNCTION credence.%1$s RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS %2$L; '
-            'REVOKE ALL ON FUNCTION credence.%1$s FROM PUBLIC; COMMENT ON FUNCTION credence.%1$s IS %3$L',
+            'COMMENT ON FUNCTION credence.%1$s IS %3$L',
             signature, '', 'Internal: does nothing; kept because old dumps may grant on it');
     END LOOP;
 END $$;

@@ -16,7 +16,9 @@ DECLARE
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     FOR member IN
-        SELECT * FROM credence.members() WHERE object <> ALL (current_setting('credence.released_objects')::text[])
+        SELECT * FROM credence.members()
+        WHERE CASE kind WHEN 'TABLE' THEN object::regclass::oid ELSE object::regprocedure::oid END
+            <> ALL (current_setting('credence.released_objects')::oid[])
     LOOP
         -- ALTER DEFAULT PRIVILEGES may have handed the new object to anyone.
         FOR grantee IN

@@ -1,7 +1,8 @@
 -- The start of the update from the last release: what the new statements do not replace by themselves.
 
--- after.sql sets the rights of new objects only.
-SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(object)::text, true)
+-- after.sql sets the rights of new objects only. A new one may take the name of one that is dropped.
+SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(
+    CASE kind WHEN 'TABLE' THEN object::regclass::oid ELSE object::regprocedure::oid END)::text, true)
 FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.

@@ -3,7 +3,7 @@
 import pytest
 
 from support import loans, psql, record, run
-from support.checks import faults
+from support.checks import faults, faults_but_old_guards
 from support.released import CREATE, DUMPS, NEWEST, OLDEST, SET_FORMAT
 
 IN_LEDGER = "= 'ledger'::regnamespace"
@@ -56,7 +56,7 @@ def test_a_ledger_of_any_release_is_taken_up_without_its_comments(restored, db, 
 
     old.run("""SELECT ledger.apply('new', 'intake', '{"open": {}}'), ledger.decide('new', 'last', 'approved')""")
     assert definition(old, PLACE_HOLD) == definition(db, PLACE_HOLD)
-    assert (faults(old), edited(old)) == ([], [])
+    assert (faults_but_old_guards(old), edited(old)) == ([], [])
 
 
 @pytest.mark.parametrize("dump", [OLDEST, NEWEST], ids=str)
@@ -144,7 +144,7 @@ def test_a_ledger_that_was_handed_to_an_ordinary_role_goes_on_working(old):
     record.cite(app, "file:a.pdf")
     app.run("SELECT ledger.decide('c', 'last', 'approved')")
     assert record.contents(app, "snapshot.taken")[0]["sources"][0]["uri"] == "file:a.pdf"
-    assert faults(old) == []
+    assert faults_but_old_guards(old) == []
 
 
 def test_whoever_could_write_claims_can_apply_and_decide_but_change_no_step(old):

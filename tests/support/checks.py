@@ -7,6 +7,11 @@ def faults(db: Client) -> list[tuple[str, str, str]]:
     return db.rows("SELECT severity, problem, hint FROM credence_check()")
 
 
+def faults_but_old_guards(db: Client) -> list[tuple[str, str, str]]:
+    """An upgrade leaves a guard of format 1 as it is, so its warning stays."""
+    return [fault for fault in faults(db) if "was guarded in format 1" not in fault[1]]
+
+
 def only_fault(db: Client, severity: str) -> str:
     [(found, problem, hint)] = faults(db)
     assert found == severity and hint, problem
