@@ -98,7 +98,7 @@ fn compare(frozen: &Frozen, id: Hash, scope: Option<&Json>) -> Result<std::resul
         };
         let now = Tree::of(&frozen.payload);
         let describe = |refs: &[&str]| descriptions::describe(&frozen.case_id, refs);
-        let mut assessment = assess::assess(&read, &now, scope.as_ref(), &host::comparator(None), describe)?;
+        let mut assessment = assess::assess(&read, None, &now, scope.as_ref(), &host::comparator(None), describe)?;
         if State::Chunked(&read).value::<Json>(Field::Meta)? != State::Whole(&frozen.payload).value(Field::Meta)? {
             assessment.reasons.insert(0, "What was read has another meta".into());
         } else if assessment.verdict == Standing::Stands && scope.is_some() {

@@ -62,7 +62,7 @@ pub fn assess(id: Hash, provenance: &Provenance, scope: Option<&Scope>) -> Resul
         let frozen = chunks.open(id)?;
         let live = Ledger::open()?.read(&case_id, provenance.clone())?.ok_or_else(|| Error::no_such_case(&case_id))?;
         let describe = |refs: &[&str]| descriptions::describe(&case_id, refs);
-        assess::assess(&frozen, &Tree::of(&live.payload), scope, &host::comparator(None), describe)
+        assess::assess(&frozen, None, &Tree::of(&live.payload), scope, &host::comparator(None), describe)
     })
 }
 

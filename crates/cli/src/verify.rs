@@ -21,17 +21,17 @@ pub fn run(evidence: &Evidence) -> Result<Outcome, Stop> {
     let summary = input.verify(&trust.digests, drop)?;
     let counts = [
         count(summary.events as usize, "event"),
-        count(summary.snapshots, "snapshot"),
-        count(summary.decisions, "decision"),
+        count(summary.counts.snapshots, "snapshot"),
+        count(summary.counts.decisions, "decision"),
     ];
     let verified = style("Verified").green().bold();
     let mut lines = vec![format!("{verified}: case {}, {}", brief(&summary.case_id), counts.join(", "))];
     lines.extend(summary.head.iter().map(|head| format!("Head: {head}")));
-    let kept_contents = summary.contents - summary.erased_contents;
+    let kept_contents = summary.counts.contents - summary.counts.erased_contents;
     if kept_contents > 0 {
         lines.push(format!("The content of {} matches the journal.", count(kept_contents, "event")));
     }
-    for (erased, noun) in [(summary.erased_snapshots, "snapshot"), (summary.erased_contents, "event")] {
+    for (erased, noun) in [(summary.counts.erased_snapshots, "snapshot"), (summary.counts.erased_contents, "event")] {
         if erased > 0 {
             lines.push(style(format!("The content of {} was erased.", count(erased, noun))).yellow().to_string());
         }

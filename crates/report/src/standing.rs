@@ -2,7 +2,7 @@
 
 use credence_core::{
     Hash, Json, Result,
-    assess::{Scope, Standing, assess_decision},
+    assess::{Scope, Standing, assess},
     chunk::Tree,
     diff::no_comparator,
     history::{CaseRecord, Decision, Holds, Standings, Turn},
@@ -170,7 +170,7 @@ fn grounds(states: &States, decision: &DecisionView, now: &Tree, most: usize) ->
         Err(cause) => (None, Some(format!("The scope cannot be read, so the whole case is shown: {cause}"))),
     };
     let describe = |refs: &[&str]| states.describe(refs);
-    let found = assess_decision(&decided, Some(&baseline), now, scope.as_ref(), &no_comparator, describe)?;
+    let found = assess(&decided, Some(&baseline), now, scope.as_ref(), &no_comparator, describe)?;
     let changes = ChangesView::of(states.journal, found.within_scope.unwrap_or(found.diff), most);
     Ok(Some(Grounds { changes, scope_doubts: Listing::first(unreadable.into_iter().chain(found.unmatched), most) }))
 }

@@ -39,7 +39,7 @@ impl<'a> Judge<'a> {
         Self { live, comparator, last: None }
     }
 
-    /// The arguments are those of [`assess_decision`](super::assess_decision).
+    /// The arguments are those of [`assess`](super::assess).
     pub fn judge<E: From<Error>>(
         &mut self,
         decided: Snapshot<'a>,

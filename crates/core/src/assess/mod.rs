@@ -87,18 +87,8 @@ impl Assessment {
 }
 
 /// Meta is compared only if the live state was given one. `describe` is as for [`Diff::describe_sources`].
+/// `upheld` is the state in which a review upheld the decision. The comparison then starts from there.
 pub fn assess<E: From<Error>>(
-    frozen: &Snapshot,
-    live: &Tree,
-    scope: Option<&Scope>,
-    comparator: Comparator,
-    describe: impl FnOnce(&[&str]) -> Result<Vec<Source>, E>,
-) -> Result<Assessment, E> {
-    assess_decision(frozen, None, live, scope, comparator, describe)
-}
-
-/// As [`assess`], but from the state in which a review upheld the decision, if there is one that no amendment voided.
-pub fn assess_decision<E: From<Error>>(
     decided: &Snapshot,
     upheld: Option<&Snapshot>,
     live: &Tree,

@@ -209,8 +209,8 @@ impl ArchiveVerifier {
         let (findings, witnessed) = (&mut self.findings, summary.witnessed.unwrap_or(summary.events));
         findings.cases += 1;
         findings.events += summary.events as usize;
-        findings.snapshots += summary.snapshots;
-        findings.decisions += summary.decisions;
+        findings.snapshots += summary.counts.snapshots;
+        findings.decisions += summary.counts.decisions;
         findings.erased_cases += usize::from(erased_at.is_some());
         findings.erased_later.extend((erased_at > Some(witnessed)).then(|| summary.case_id.clone()));
         findings.later_events += (summary.events - witnessed) as usize;

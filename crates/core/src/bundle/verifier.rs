@@ -34,14 +34,7 @@ pub struct Summary {
     pub events: i64,
     /// The last row's hash.
     pub head: Option<String>,
-    pub snapshots: usize,
-    /// Those of `snapshots` whose payload is gone.
-    pub erased_snapshots: usize,
-    pub decisions: usize,
-    /// The events that were given content.
-    pub contents: usize,
-    /// Those of `contents` whose content is gone.
-    pub erased_contents: usize,
+    pub counts: Counts,
     /// The last `seq` that a digest vouches for; None if there was no digest.
     pub witnessed: Option<i64>,
 }
@@ -112,7 +105,6 @@ impl Verifier {
             return Err(failure);
         }
         let cut_short = |reason: &str| Err(Failure::Unsound { line: self.line + 1, reason: reason.into() });
-        let Counts { snapshots, erased_snapshots, decisions, contents, erased_contents } = self.events.checker.counts();
         match self.place {
             Place::BeforeHeader => cut_short("the bundle is empty"),
             Place::BetweenEvents | Place::InPayload => cut_short("the bundle is cut short: its end line is missing"),
@@ -121,11 +113,7 @@ impl Verifier {
                 version: self.events.version,
                 events: self.events.checker.seq(),
                 head: self.head,
-                snapshots,
-                erased_snapshots,
-                decisions,
-                contents,
-                erased_contents,
+                counts: self.events.checker.counts(),
                 witnessed: self.witnessed,
             }),
         }

@@ -48,7 +48,10 @@ fn each_event_reads_back_with_its_content() {
         rows.extend(verifier.push(line.as_bytes()).unwrap());
     }
     let summary = verifier.finish().unwrap();
-    assert_eq!((summary.version, summary.events, summary.contents, summary.erased_contents), (2, 10, 8, 0));
+    assert_eq!(
+        (summary.version, summary.events, summary.counts.contents, summary.counts.erased_contents),
+        (2, 10, 8, 0)
+    );
     for row in rows {
         assert_eq!(row.content.as_ref(), journal.contents.get(&row.entry.seq).map(|content| &content.value));
     }
@@ -125,7 +128,7 @@ fn an_erasure_destroys_all_earlier_content_and_excuses_no_later_content() {
     journal.erase();
     journal.place("later");
     let summary = read(&journal.export(), &[]).unwrap().0;
-    assert_eq!((summary.contents, summary.erased_contents), (9, 8));
+    assert_eq!((summary.counts.contents, summary.counts.erased_contents), (9, 8));
     assert!(!journal.export().concat().contains("refused"));
 
     journal.contents.insert(6, kept);
@@ -239,7 +242,7 @@ fn the_deepest_content_that_can_be_made_reads_back() {
     };
     let mut journal = Journal::default();
     journal.freeze_describing(&income(1, false), Some(described(100)));
-    assert_eq!(read(&journal.export(), &[]).unwrap().0.contents, 1);
+    assert_eq!(read(&journal.export(), &[]).unwrap().0.counts.contents, 1);
     let too_deep = Described::new(canonical(&described(101)).decode("sources").unwrap());
     assert!(matches!(Content::new([0; 16], &too_deep), Err(Error::Limit(_))));
 }

@@ -64,7 +64,7 @@ proptest! {
         }
         let (summary, payloads) = read(&lines, &[journal.digest()]).unwrap();
         prop_assert_eq!(texts(&payloads), texts(&frozen));
-        prop_assert_eq!((summary.snapshots, summary.erased_snapshots), (frozen.len(), 0));
+        prop_assert_eq!((summary.counts.snapshots, summary.counts.erased_snapshots), (frozen.len(), 0));
     }
 }
 
@@ -116,11 +116,11 @@ fn erased_snapshots_are_counted_and_restored_ones_have_content() {
     let mut journal = Journal::sample();
     journal.erase();
     let (summary, payloads) = read(&journal.export(), &[]).unwrap();
-    assert_eq!((summary.snapshots, summary.erased_snapshots, payloads.len()), (2, 2, 0));
+    assert_eq!((summary.counts.snapshots, summary.counts.erased_snapshots, payloads.len()), (2, 2, 0));
 
     journal.freeze(&income(200, true));
     let (summary, payloads) = read(&journal.export(), &[]).unwrap();
-    assert_eq!((summary.snapshots, summary.erased_snapshots), (2, 1));
+    assert_eq!((summary.counts.snapshots, summary.counts.erased_snapshots), (2, 1));
     assert_eq!(texts(&payloads), texts([&income(200, true)]));
 }
 

@@ -2,7 +2,7 @@
 
 use credence_core::{
     Error, Json,
-    assess::{Assessment, Moved, Scope, Standing, assess, assess_decision},
+    assess::{Assessment, Moved, Scope, Standing, assess},
     chunk::Tree,
     diff::Verdict,
 };
@@ -16,7 +16,8 @@ use crate::{
 fn assessed(frozen: &Value, live: &Value, scope: Option<Value>) -> Assessment {
     let (frozen, live) = (payload(frozen), payload(live));
     let scope = scope.map(|scope| Scope::from_json(&exact(&scope)).unwrap());
-    assess(&Tree::of(&frozen).snapshot(), &Tree::of(&live), scope.as_ref(), &by_equality, no_descriptions).unwrap()
+    assess(&Tree::of(&frozen).snapshot(), None, &Tree::of(&live), scope.as_ref(), &by_equality, no_descriptions)
+        .unwrap()
 }
 
 /// A decision that rested on the income, after these fields of its case were replaced.
@@ -130,7 +131,7 @@ fn an_entry_that_may_be_absent_is_listed_until_something_matches_it() {
 fn reviewed(states: [Value; 3]) -> Assessment {
     let payloads = states.map(|fields| payload(&document(fields)));
     let [decided, upheld, live] = payloads.each_ref().map(Tree::of);
-    assess_decision(&decided.snapshot(), Some(&upheld.snapshot()), &live, None, &by_equality, no_descriptions).unwrap()
+    assess(&decided.snapshot(), Some(&upheld.snapshot()), &live, None, &by_equality, no_descriptions).unwrap()
 }
 
 #[test]

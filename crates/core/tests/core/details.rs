@@ -62,7 +62,7 @@ fn a_changed_detail_counts_only_within_the_scope() {
     });
     let verdict = |key| {
         let scope = Scope::from_json(&exact(&json!([{"subject": "applicant", "key": key}]))).unwrap();
-        assess(&Tree::of(&frozen).snapshot(), &Tree::of(&live), Some(&scope), &by_equality, no_descriptions)
+        assess(&Tree::of(&frozen).snapshot(), None, &Tree::of(&live), Some(&scope), &by_equality, no_descriptions)
             .unwrap()
             .verdict
     };

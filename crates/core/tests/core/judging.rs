@@ -22,7 +22,7 @@ fn check(states: &[Value], scopes: &[Option<Value>], is_small: bool) {
     for (frozen, scope) in payloads.iter().rev().flat_map(|frozen| scopes.iter().map(move |scope| (frozen, scope))) {
         let (frozen, scope) =
             (store.open(frozen).unwrap(), scope.as_ref().map(|it| Scope::from_json(&exact(it)).unwrap()));
-        let alone = assess(&frozen, &live, scope.as_ref(), &by_equality, no_descriptions).unwrap();
+        let alone = assess(&frozen, None, &live, scope.as_ref(), &by_equality, no_descriptions).unwrap();
         let judged = judge.judge(frozen, None, scope.as_ref(), no_descriptions).unwrap();
         assert_eq!((judged.verdict, judged.moved), (alone.verdict, Some(alone.moved())));
         assert_eq!(judged.not_compared, alone.not_compared);
