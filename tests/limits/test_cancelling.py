@@ -22,9 +22,11 @@ def large_template(admin, ledger_template):
 def cancel_ever_later(db, query):
     """The rows, once the query ends in time, and the source files that raised each cancellation before that."""
     cancelled_in = set()
+    # A timeout that fires as the last statement ends would fail the next query, so the last one has none.
+    untimed = "SET LOCAL statement_timeout = 0; SELECT"
     for step in itertools.count():
         try:
-            cursor = db.run(f"SET LOCAL statement_timeout = {round(1.7**step)}; {query}")
+            cursor = db.run(f"SET LOCAL statement_timeout = {round(1.7**step)}; {query}; {untimed}")
         except psycopg.errors.QueryCanceled as error:
             cancelled_in.add(error.diag.source_file)
         else:
