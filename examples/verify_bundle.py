@@ -3,7 +3,7 @@
 
 usage: verify_bundle.py BUNDLE [DIGEST]
 
-It reads versions 1 and 2. It recomputes every check, snapshot id, journal hash and content hash, and checks that
+It reads versions 1 to 3. It recomputes every check, snapshot id, journal hash and content hash, and checks that
 content, holds and erasures agree with the journal. `credence verify` also judges whether the rest is well formed and
 makes sense.
 """
@@ -121,7 +121,8 @@ class Record:
         require(event in FORMAT_1 or event in CONTENT, "the event is unknown")
         members = detail.keys() if isinstance(detail, dict) else set()
         is_format_2 = event not in FORMAT_1 or bool(members - FORMAT_1[event])
-        self.format = 2 if is_format_2 else self.format
+        is_format_3 = event == "decision.recorded" and "marked" in members
+        self.format = max(self.format, 3 if is_format_3 else 2 if is_format_2 else 1)
         if content is not None:
             check_content(event, detail, content)
             self.given += 1
@@ -187,7 +188,7 @@ class Bundle:
         self.last_kind = kind
 
     def on_header(self, header: Any) -> None:
-        require(header["version"] in (1, 2), "the version is neither 1 nor 2")
+        require(header["version"] in (1, 2, 3), "the version is not 1, 2 or 3")
         self.case_id, self.version = header["caseId"], header["version"]
 
     def on_set(self, edit: Any) -> None:

@@ -8,11 +8,12 @@ SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(
 FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
-SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads'] || ARRAY(
+SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
-    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds}'::regclass[])));
+    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decisions, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds}'::regclass[])));
 
 DROP TRIGGER old_library ON credence.heads;
+ALTER TABLE credence.decision_facts ADD COLUMN mark text;
 
 DROP FUNCTION credence.attach_upgraded_ledger(schema_name text);
 
@@ -32,7 +33,32 @@ COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, b
 
 SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE anchor IN (SELECT oid FROM pg_catalog.pg_class)');
 
+CREATE FUNCTION credence.overseer_mark() RETURNS void
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
+
+COMMENT ON FUNCTION credence.overseer_mark IS 'Internal: EXECUTE on this shows that a role is an overseer';
+
+CREATE FUNCTION credence.agent_mark() RETURNS void
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
+
+COMMENT ON FUNCTION credence.agent_mark IS 'Internal: EXECUTE on this binds a role to what people have said';
+
+CREATE FUNCTION credence.is_agent(role oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE')
+        AND NOT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE WITH GRANT OPTION')
+$$;
+
+COMMENT ON FUNCTION credence.is_agent IS 'Internal: whether a role has the level agent, itself or through a group';
+
 COMMENT ON TABLE credence.formats IS 'Internal: each format after 1 that the database has had';
+
+CREATE TABLE credence.uncounted_holds (case_id text PRIMARY KEY, holds bigint NOT NULL);
+
+COMMENT ON TABLE credence.uncounted_holds IS
+    'Internal: how many holds of a case had lost their rows before format 3, and so are not in its holdCount';
+
+SELECT pg_catalog.pg_extension_config_dump('credence.uncounted_holds', '');
 
 COMMENT ON FUNCTION credence_format() IS 'The database''s format: 3, or an earlier one until credence_set_format(3)';
 
@@ -58,6 +84,10 @@ CREATE TRIGGER old_library BEFORE UPDATE OF moves ON credence.heads
 
 COMMENT ON TRIGGER old_library ON credence.heads IS 'Fires for connections that have the library of an earlier release';
 
+CREATE INDEX decisions_reviewed ON credence.decision_facts (case_id) WHERE reviewed_at IS NOT NULL;
+
+COMMENT ON INDEX credence.decisions_reviewed IS 'Finds the overturns that the gate must heed';
+
 CREATE OR REPLACE FUNCTION credence.require_section(section text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -81,15 +111,106 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     ON CONFLICT ON CONSTRAINT binding_witnesses_pkey DO UPDATE SET relation = $2;
 $$;
 
+CREATE FUNCTION credence.origin_of_cases(relation regclass) RETURNS TABLE (origin oid, number bigint)
+LANGUAGE c STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_origin_of_cases';
+
+COMMENT ON FUNCTION credence.origin_of_cases IS 'Internal: the table and column that a relation''s case_id is, if it is one';
+
+CREATE FUNCTION credence.table_of_cases() RETURNS TABLE (origin regclass, id_column name, refuses_reuse boolean)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT origin::regclass, attname,
+        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = origin AND tgfoid = '@extschema@.credence_refuse_reuse'::regproc)
+    FROM credence.bindings JOIN credence.binding_witnesses USING (section, relation), credence.origin_of_cases(relation)
+    JOIN pg_attribute ON (attrelid, attnum) = (origin, number) JOIN pg_class ON pg_class.oid = origin
+    WHERE section = 'cases' AND pg_has_role(relowner, 'USAGE') AND (origin = relation OR EXISTS (
+        SELECT FROM pg_index WHERE indrelid = origin AND indisunique AND indnkeyatts = 1 AND indkey[0] = number
+            AND indpred IS NULL))
+$$;
+
+COMMENT ON FUNCTION credence.table_of_cases IS 'Internal: the table with a row for each case, if that can be told';
+
+CREATE FUNCTION credence.refuse_reuse_of_cases() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    cases record;
+    former regclass;
+BEGIN
+    FOR cases IN SELECT * FROM credence.table_of_cases() LOOP
+        FOR former IN
+            SELECT tgrelid FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid
+            WHERE tgname = 'credence_refuse_reuse' AND tgparentid = 0 AND tgrelid <> cases.origin
+                AND pg_has_role(relowner, 'USAGE')
+        LOOP
+            EXECUTE format('DROP TRIGGER credence_refuse_reuse ON %s', former);
+        END LOOP;
+        IF NOT (SELECT refuses_reuse FROM credence.table_of_cases()) THEN
+            EXECUTE format('CREATE TRIGGER credence_refuse_reuse AFTER INSERT OR UPDATE ON %s '
+                'FOR EACH ROW EXECUTE FUNCTION %s(%L)', cases.origin, '@extschema@.credence_refuse_reuse'::regproc,
+                cases.id_column);
+        END IF;
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.refuse_reuse_of_cases IS 'Internal: moves the trigger against reusing an id to that table';
+
+CREATE OR REPLACE FUNCTION credence_bind(section text, relation regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.require_section(section);
+    PERFORM credence.save_binding(section, relation, bound_as, optional_columns)
+    FROM credence.check_binding(section, relation);
+    PERFORM credence.refuse_reuse_of_cases() WHERE section = 'cases';
+    -- This view is no member of the extension and depends on it, so DROP EXTENSION needs CASCADE from now on.
+    IF to_regclass('credence.in_use') IS NULL THEN
+        CREATE VIEW credence.in_use WITH (security_invoker) AS
+            SELECT EXISTS (SELECT FROM credence.snapshots) AS has_snapshots;
+        COMMENT ON VIEW credence.in_use IS 'Keeps a DROP EXTENSION without CASCADE from destroying the snapshots';
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION credence.depends_on_session(view oid) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT regexp_replace(pg_get_viewdef(view), '''[^'']*''|"[^"]*"', '', 'g')
-        ~ $r$\m(CURRENT_USER|CURRENT_ROLE|SESSION_USER|USER)\M|\m(current_setting|pg_has_role)\($r$
+        ~ $r$\m(CURRENT_USER|CURRENT_ROLE|USER)\M|\mpg_has_role\($r$
 $$;
+
+COMMENT ON FUNCTION credence.depends_on_session IS 'Internal: whether a view asks who reads it';
 
 COMMENT ON FUNCTION credence.guard_row() IS 'Internal: the row triggers of a table that was guarded in format 1';
 
 COMMENT ON FUNCTION credence.guard_decision() IS 'Internal: the row triggers of a guarded table';
+
+CREATE FUNCTION credence.folded(text text)
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_folded';
+
+COMMENT ON FUNCTION credence.folded IS 'Internal: a text without its letter case and surrounding space, in any locale';
+
+CREATE FUNCTION credence.choose_guard_options(relation regclass, previous text[], given jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    options jsonb := '{"caseColumn": "case_id", "snapshotColumn": "snapshot_id", "onHold": "refuse", "recordColumns": ["*"]}';
+    unnamed text[];
+BEGIN
+    IF previous IS NOT NULL THEN
+        options := options || credence.guard_options(previous)
+            || jsonb_build_object('caseColumn', previous[2], 'snapshotColumn', previous[3], 'metaColumn', previous[4]);
+    ELSE
+        unnamed := ARRAY(
+            SELECT attname FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+            WHERE attrelid = relation AND attgenerated = '' AND attname NOT IN (SELECT value FROM jsonb_each_text(given))
+                AND CASE attname WHEN 'meta' THEN 'jsonb'::regtype IN (atttypid, typbasetype)
+                    WHEN 'outcome' THEN typcategory NOT IN ('A', 'C') END);
+        options := options || CASE WHEN 'meta' = ANY (unnamed) THEN '{"metaColumn": "meta"}' ELSE '{}' END::jsonb
+            || CASE WHEN 'outcome' = ANY (unnamed) THEN '{"outcomeColumn": "outcome", "everyInsert": true}' ELSE '{}' END::jsonb;
+    END IF;
+    options := options - CASE WHEN given ->> 'outcomeColumn' = '' THEN '{everyInsert, outcomes}'
+        WHEN given ?| '{outcomeColumn, outcomes}' THEN '{everyInsert}' ELSE '{}' END::text[] || given;
+    RETURN options - ARRAY(
+        SELECT key FROM jsonb_each(options)
+        WHERE (key IN ('metaColumn', 'outcomeColumn', 'scopeColumn') AND value = '""') OR (key, value) = ('outcomes', '["*"]'));
+END $$;
+
+COMMENT ON FUNCTION credence.choose_guard_options IS
+    'Internal: what a call names, over what the guard had, or else over the defaults for its table';
 
 CREATE OR REPLACE FUNCTION credence.put_guard(
     table_name regclass, case_column text, snapshot_column text, meta_column text, on_hold text, options jsonb)
@@ -100,11 +221,9 @@ DECLARE
     arguments text;
     partition regclass;
     relative regclass;
-    dropped text;
 BEGIN
     PERFORM credence.require_level('writer', 'guard a table');
-    PERFORM credence.require_argument('table_name', table_name), credence.require_argument('case_column', case_column),
-        credence.require_argument('snapshot_column', snapshot_column), credence.require_argument('on_hold', on_hold);
+    PERFORM credence.require_argument('table_name', table_name);
     IF on_hold NOT IN ('record', 'refuse') THEN
         RAISE EXCEPTION 'on_hold must be ''record'' or ''refuse'', not %', to_json(on_hold) USING ERRCODE = '22023';
     ELSIF NOT EXISTS (
@@ -123,6 +242,13 @@ BEGIN
             DETAIL = 'The journal names each decision by its key.',
             HINT = format('ALTER TABLE %s ADD COLUMN id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY', table_name);
     END IF;
+    previous := (SELECT guard.arguments FROM credence.guards() AS guard WHERE relation = table_name);
+    options := credence.choose_guard_options(table_name, previous, coalesce(options, '{}') || jsonb_strip_nulls(
+        jsonb_build_object('caseColumn', case_column, 'snapshotColumn', snapshot_column, 'metaColumn', meta_column,
+            'onHold', on_hold)));
+    SELECT options ->> 'caseColumn', options ->> 'snapshotColumn', options ->> 'metaColumn',
+        options - '{caseColumn, snapshotColumn, metaColumn}'::text[]
+    INTO case_column, snapshot_column, meta_column, options;
     PERFORM credence.require_guard_column(table_name, case_column, 'case_column', NULL);
     PERFORM credence.require_guard_column(table_name, snapshot_column, 'snapshot_column', '{text, varchar, bpchar}');
     PERFORM credence.require_guard_column(table_name, meta_column, 'meta_column', '{jsonb, json}')
@@ -141,8 +267,6 @@ BEGIN
             USING ERRCODE = '55000', HINT = 'A guard on a partitioned table covers all its partitions.';
     END IF;
 
-    -- A guard keeps its id, so that its earlier decisions stay verified.
-    previous := (SELECT guard.arguments FROM credence.guards() AS guard WHERE relation = table_name);
     IF previous[6:] <> key_columns THEN
         RAISE EXCEPTION 'the primary key of % has changed since it was guarded', table_name USING ERRCODE = '55000',
             DETAIL = format('The journal names its decisions by (%s).', array_to_string(previous[6:], ', ')),
@@ -154,21 +278,9 @@ BEGIN
         RAISE EXCEPTION '% is already guarded, by other columns', table_name USING ERRCODE = '55000',
             DETAIL = format('Its case column is %I, and its snapshot column %I.', previous[2], previous[3]),
             HINT = 'A table has one guard. Give each case a row of its own, or call credence_unguard first.';
-    ELSIF credence.guard_options(previous) ->> 'onHold' = 'refuse' AND on_hold <> 'refuse' THEN
-        RAISE WARNING '% no longer refuses decisions on a held case', table_name
-            USING HINT = 'Guard it again with on_hold => ''refuse'' if it should.';
     END IF;
-    options := coalesce(options, '{"recordColumns": ["*"]}' || coalesce(credence.guard_options(previous), '{}'))
-        || jsonb_build_object('onHold', on_hold);
     PERFORM credence.require_guard_options(table_name, options);
-    FOR dropped IN
-        SELECT argument FROM (VALUES ('outcomeColumn', 'outcome_column'), ('scopeColumn', 'scope_column'),
-            ('requireAutonomy', 'require_autonomy')) AS known (name, argument)
-        WHERE credence.guard_options(previous) ? name AND NOT options ? name
-    LOOP
-        RAISE WARNING 'the guard of % no longer has %', table_name, dropped
-            USING HINT = 'A call with record_columns replaces every argument. Give them all again.';
-    END LOOP;
+    -- A guard keeps its id, so that its earlier decisions stay verified.
     SELECT string_agg(quote_literal(argument), ', ') INTO arguments
     FROM unnest(ARRAY[coalesce(previous[1], gen_random_uuid()::text), case_column, snapshot_column,
                       coalesce(meta_column, ''), options::text] || key_columns) AS argument;
@@ -188,10 +300,33 @@ BEGIN
     PERFORM credence.register_guard(table_name);
 END $$;
 
+COMMENT ON FUNCTION credence.put_guard IS
+    'Internal: creates a guard''s triggers; it keeps whatever is NULL or not among the options';
+
+CREATE OR REPLACE FUNCTION credence_guard(
+    table_name regclass, case_column text DEFAULT NULL, snapshot_column text DEFAULT NULL,
+    meta_column text DEFAULT NULL, on_hold text DEFAULT NULL)
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT credence.put_guard(table_name, case_column, snapshot_column, meta_column, on_hold, NULL)
+$$;
+
+CREATE OR REPLACE FUNCTION credence_guard(
+    table_name regclass, record_columns text[], case_column text DEFAULT NULL,
+    snapshot_column text DEFAULT NULL, meta_column text DEFAULT NULL, on_hold text DEFAULT NULL,
+    outcome_column text DEFAULT NULL, outcomes text[] DEFAULT NULL, scope_column text DEFAULT NULL,
+    require_autonomy boolean DEFAULT NULL)
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT credence.put_guard(table_name, case_column, snapshot_column, meta_column, on_hold, jsonb_strip_nulls(
+        jsonb_build_object('recordColumns', CASE WHEN record_columns IS NOT NULL THEN ARRAY(SELECT unnest(record_columns)) END,
+            'outcomeColumn', outcome_column,
+            'outcomes', CASE WHEN outcomes IS NOT NULL THEN ARRAY(SELECT unnest(outcomes)) END,
+            'scopeColumn', scope_column, 'requireAutonomy', require_autonomy)));
+$$;
+
 CREATE OR REPLACE FUNCTION credence.guard_problems() RETURNS TABLE (problem text, hint text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s is guarded, but its trigger %s is missing or disabled', partition, name),
-        format('Call credence_guard on %s again, with the same arguments.', relation)
+        format('Call credence_guard on %s again.', relation)
     FROM credence.guards(), credence.with_partitions(relation) AS partition,
         unnest('{zz_credence_freeze, CREDENCE_record, credence_no_truncate}'::text[]) AS name
     WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = partition AND tgname = name AND tgenabled IN ('O', 'A'))
@@ -204,8 +339,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE name NOT IN ('', '*') AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = name)
     UNION ALL
     SELECT format('%s was guarded in format 1, so its decisions record none of its columns', relation),
-        format('Call credence_guard on %s again, with the same arguments.', relation)
+        format('Call credence_guard on %s again.', relation)
     FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
+    UNION ALL
+    SELECT format('%s is guarded, but its column needs_approval is not boolean, so it stops nothing', relation),
+        'Make it boolean, or give it another name.'
+    FROM credence.guards() JOIN pg_attribute ON attrelid = relation JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attname = 'needs_approval' AND typcategory <> 'B'
     UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'
@@ -252,12 +392,27 @@ AS 'MODULE_PATHNAME', 'credence_holds_of';
 COMMENT ON FUNCTION credence.holds_of IS 'Internal: each wording of each hold in a case''s journal';
 
 CREATE OR REPLACE VIEW credence.reached_facts WITH (security_barrier) AS
-SELECT * FROM (
+SELECT facts.* FROM (
     SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
     UNION ALL
     SELECT decision_facts.* FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
     WHERE NOT (credence.plans_for_every_case() AND credence.reads_every_case())
 ) AS facts;
+
+CREATE OR REPLACE VIEW credence_reports.decisions AS
+SELECT case_id, decision_seq, decision_table, decision_key, decision_key #>> '{}' AS decision_key_text,
+    jsonb_path_query_first(jsonb_path_query_array(decision_key, 'strict $.** ? (@.type() != "object")'),
+        'strict $ ? (@.size() == 1)[0] ? (@.type() == "number")')::numeric AS decision_key_number,
+    outcome, content, content::text AS content_text, amended_content, amended_content::text AS amended_content_text,
+    decided_at, decided_by, snapshot_id, held, autonomy, meta, meta::text AS meta_text, model, assumed_answers,
+    tied_answers, open_unknowns, open_obligations, amended_at, superseded_at, deleted_at, reviewed_at, reviewed_by,
+    review_verdict, erased, mark
+FROM (
+    SELECT *, credence.frozen_meta(case_id, CASE WHEN NOT erased THEN snapshot_id END) AS meta,
+        (SELECT content FROM credence.contents WHERE case_id = facts.case_id AND seq = decision_seq) AS content,
+        (SELECT content FROM credence.contents WHERE case_id = facts.case_id AND seq = amended_seq) AS amended_content
+    FROM credence.reached_facts AS facts
+) AS decision;
 
 CREATE OR REPLACE VIEW credence_reports.decision_sources WITH (security_barrier) AS
 SELECT case_id, decision_seq, source_ref, kind, uri, meta, meta #>> '{}' AS meta_text, indeterminate
@@ -305,6 +460,159 @@ SELECT * FROM (
 CREATE OR REPLACE VIEW credence_reports.holds AS
 SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
 
+DO $$
+DECLARE
+    described record;
+BEGIN
+    FOR described IN
+        WITH comments (name, comment) AS (VALUES
+            ('after', 'What it became'),
+            ('agent_changed', 'Whether the meta frozen last differs from the decision''s; it does not move the verdict'),
+            ('amended_at', 'When a recorded column of the row last changed'),
+            ('amended_content', 'The row after its last amendment, as {row}; NULL if never amended, or erased'),
+            ('answers_changed', 'Whether an answer in the scope has another value or status; NULL if not known'),
+            ('assumed_answers', 'How many effective answers were only assumed; NULL if erased'),
+            ('at', 'When the later state was frozen'),
+            ('autonomy', 'Whether the agent may act alone: permitted, denied or undetermined; NULL if not known'),
+            ('before', 'What it was'),
+            ('case_id', 'The case'),
+            ('cases.held', 'Whether a hold is in force; NULL if that is not recorded, or the case cannot be frozen'),
+            ('change', 'added, removed, changed or indeterminate'),
+            ('checked_at', 'When the sweep judged it; NULL if none has'),
+            ('content', 'What was decided, as {row, outcome, scope}; NULL if not recorded, or erased'),
+            ('decided_at', 'When the decision was made, by the server''s clock'),
+            ('decided_by', 'The role that made the decision'),
+            ('decision_key', 'The primary key of the row that had the decision'),
+            ('decision_seq', 'With case_id, names the decision: the seq of its decision.recorded in the journal'),
+            ('decision_sources.meta', 'The meta of the source, such as its revision'),
+            ('decision_table', 'The table that had the decision, under its name at the time'),
+            ('decisions', 'How many decisions were ever recorded for the case'),
+            ('decisions.held', 'Whether the case was held when the decision was made; NULL if not recorded'),
+            ('decisions.meta', 'The meta of the snapshot, such as the model and the prompt'),
+            ('deleted_at', 'When the row was deleted'),
+            ('edited', 'Whether the hold was edited while in force, so that a later row has its new words'),
+            ('erased', 'Whether the case was erased after this decision'),
+            ('field', 'Which part moved, for answers and oversight'),
+            ('held_by', 'Who the hold says placed it; NULL if erased'),
+            ('held_now', 'Whether a hold is in force; NULL if not known'),
+            ('indeterminate', 'True in the one row that stands for a list that is not known, or not known whole'),
+            ('intervention_point', 'Where the agent was stopped'),
+            ('key', 'Which property of the subject'),
+            ('kind', 'The kind of source; NULL if it is not described'),
+            ('last_frozen_at', 'When the journal last recorded a new state of the case; NULL if never'),
+            ('mark', 'Why it needs a review even if it stands, such as held or autonomy denied; NULL if it is not marked'),
+            ('model', 'The member model of the meta'),
+            ('name', 'What people call the claim or the source'),
+            ('needs_review', 'Whether it does not stand, or is marked and not reviewed; false if overturned'),
+            ('open_obligations', 'How many obligations the state has open; NULL if not known'),
+            ('open_unknowns', 'How many findings the state has open; NULL if not known'),
+            ('outcome', 'The value of the outcome column; NULL if the guard names none, or it was erased'),
+            ('oversight_changed', 'Whether holds, blockers or autonomy changed; NULL if not known'),
+            ('placed_at', 'When it was placed, by the server''s clock; NULL if it was only noticed later'),
+            ('placed_by', 'The role that placed it; NULL if it was only noticed later'),
+            ('reason', 'Why the case was held; NULL if erased'),
+            ('reasons', 'What changed or could not be compared, in words'),
+            ('ref', 'The ref of the item; NULL if it has none, or it was erased'),
+            ('released', 'Whether it has been released'),
+            ('released_as', 'The role that released it; NULL if in force, or if that was only noticed later'),
+            ('released_at', 'When it was released; NULL if in force, or if that was only noticed later'),
+            ('released_by', 'Who the hold says released it'),
+            ('removed', 'Whether its row vanished instead of being released'),
+            ('review_verdict', 'upheld or overturned; NULL without a review, or if that was erased'),
+            ('reviewed_at', 'When the decision was last reviewed; NULL if never, or if it was amended after it was upheld'),
+            ('reviewed_by', 'The role that reviewed it'),
+            ('section', 'Which part of the case; everything, if one of the two states was erased'),
+            ('seq', 'The seq of the later freeze in the journal'),
+            ('snapshot_id', 'The snapshot that the decision rests on'),
+            ('source_ref', 'The ref of the source'),
+            ('sources_changed', 'Whether the claims in the scope cite other sources; NULL if not known'),
+            ('status', 'The highest status among the claims: assumed, inferred, reported or verified'),
+            ('subject', 'What the answer or the change is about'),
+            ('superseded_at', 'When the row got another decision, or left the outcomes'),
+            ('tied', 'Whether several values have that status'),
+            ('tied_answers', 'How many effective answers had several values of equal status; NULL if erased'),
+            ('trigger', 'What caused the later freeze'),
+            ('unknowns_changed', 'Whether the open findings in the scope changed; NULL if not known'),
+            ('uri', 'Where the source is; NULL if it is not described'),
+            ('value', 'The effective value; an array of the values if they are tied'),
+            ('verdict', 'stands, changed or indeterminate'))
+        SELECT relname, attname, coalesce(
+            (SELECT comment FROM comments WHERE name IN (attname, relname || '.' || attname)),
+            'The column ' || substring(attname FROM '^(.*)_text$') || ', as text',
+            'The column ' || substring(attname FROM '^(.*)_number$') || ', if it is one number') AS comment
+        FROM pg_catalog.pg_class JOIN pg_catalog.pg_attribute ON attrelid = pg_class.oid
+        WHERE relnamespace = 'credence_reports'::regnamespace
+    LOOP
+        EXECUTE pg_catalog.format('COMMENT ON COLUMN credence_reports.%I.%I IS %L',
+            described.relname, described.attname, described.comment);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION credence.clock_skew() RETURNS interval
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ SELECT interval '5 minutes' $$;
+
+COMMENT ON FUNCTION credence.clock_skew IS 'Internal: how far a client''s clock may be ahead of the server''s';
+
+CREATE FUNCTION credence.refuse_future_end() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ends constant jsonb := to_jsonb(NEW) -> TG_ARGV[0];
+BEGIN
+    IF (ends #>> '{}')::timestamptz > clock_timestamp() + credence.clock_skew()
+        AND ends IS DISTINCT FROM to_jsonb(OLD) -> TG_ARGV[0]
+    THEN
+        RAISE EXCEPTION '% of % must not be in the future', TG_ARGV[0], TG_RELID::regclass USING ERRCODE = '22023',
+            DETAIL = format('A row ends as soon as that column is set, and not at %s.', ends #>> '{}'),
+            HINT = 'Leave it NULL, and set it when that time comes.';
+    END IF;
+    RETURN NEW;
+END $$;
+
+COMMENT ON FUNCTION credence.refuse_future_end IS 'Internal: refuses a future time in the column given as its argument';
+
+CREATE FUNCTION credence.limit_agent() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ledger_table constant text := TG_ARGV[0];
+    forbidden text;
+BEGIN
+    IF TG_OP = 'TRUNCATE' THEN
+        forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
+    ELSIF TG_OP = 'UPDATE' AND NEW *= OLD THEN
+        NULL;
+    ELSIF ledger_table = 'claims' THEN
+        forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
+            WHEN NEW.status = 'verified' THEN 'verify a claim' END;
+    ELSIF ledger_table = 'evidence' THEN
+        PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
+        -- The lock waits for a person who is verifying the claim right now.
+        SELECT 'change the evidence of a verified claim' INTO forbidden FROM (
+            SELECT status FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref))
+            OFFSET 0 FOR SHARE) AS cited
+        WHERE status = 'verified';
+    ELSIF ledger_table = 'holds' THEN
+        forbidden := CASE WHEN TG_OP <> 'INSERT' OR NEW.released_at IS NOT NULL THEN 'release a hold' END;
+    ELSIF ledger_table = 'blockers' THEN
+        forbidden := CASE WHEN TG_OP <> 'INSERT' THEN 'clear a blocker' END;
+    ELSIF TG_OP = 'DELETE' OR OLD.case_id <> NEW.case_id THEN
+        forbidden := 'delete or rename a case';
+    ELSIF to_jsonb(NEW) -> 'autonomous' <> 'false' AND to_jsonb(NEW) -> 'autonomous' <> coalesce(to_jsonb(OLD) -> 'autonomous', 'null')
+        -- A default of true is the word of the table's owner.
+        AND NOT (TG_OP = 'INSERT' AND EXISTS (
+            SELECT FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+            WHERE adrelid = TG_RELID AND attname = 'autonomous' AND pg_get_expr(adbin, adrelid) = 'true'))
+    THEN
+        forbidden := 'give a case autonomy';
+    END IF;
+    IF forbidden IS NOT NULL THEN
+        RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
+            DETAIL = format('The role %I has the level agent.', current_user), HINT = 'Only a person may. Leave it out.';
+    END IF;
+    RETURN NEW;
+END $$;
+
+COMMENT ON FUNCTION credence.limit_agent IS 'Internal: keeps an agent from undoing what a person said, in the table named';
+
 CREATE FUNCTION credence.add_source(schema_name text, kind text, uri text, meta jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
@@ -314,11 +622,24 @@ END $$;
 
 COMMENT ON FUNCTION credence.add_source IS 'Internal: the body of ledger.add_source';
 
+CREATE FUNCTION credence.bring_back_claim(schema_name text, case_id text, ref text, status text, detail jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    UPDATE claims AS claim SET withdrawn_at = NULL, status = coalesce($4, 'reported'), detail = $5
+    WHERE (claim.case_id, claim.ref) = ($2, $3) AND withdrawn_at IS NOT NULL;
+    IF FOUND AND to_regclass(format('%I.evidence', schema_name)) IS NOT NULL THEN
+        UPDATE evidence AS link SET retracted_at = now() WHERE (link.case_id, claim_ref) = ($2, $3) AND retracted_at IS NULL;
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.bring_back_claim IS 'Internal: puts a claim in force again, if it is withdrawn';
+
 CREATE FUNCTION credence.assert_claim(
     schema_name text, case_id text, subject text, key text, value jsonb, status text, sources text[])
 RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     asserted text;
+    is_withdrawn boolean;
 BEGIN
     PERFORM credence.require_argument('case_id', $2), credence.require_argument('subject', $3),
         credence.require_argument('key', $4), credence.require_argument('value', $5);
@@ -326,9 +647,11 @@ BEGIN
     INSERT INTO claims AS claim (case_id, subject, key, value, status)
     VALUES ($2, $3, $4, $5, coalesce($6, 'reported'))
     ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
-        status = CASE WHEN $6 IS NULL AND claim.withdrawn_at IS NULL THEN claim.status ELSE excluded.status END,
-        withdrawn_at = NULL
-    RETURNING claim.ref INTO asserted;
+        status = CASE WHEN $6 IS NULL OR claim.withdrawn_at IS NOT NULL THEN claim.status ELSE excluded.status END
+    RETURNING claim.ref, withdrawn_at IS NOT NULL INTO asserted, is_withdrawn;
+    IF is_withdrawn THEN
+        PERFORM credence.bring_back_claim(schema_name, $2, asserted, $6, NULL);
+    END IF;
     IF cardinality($7) > 0 THEN
         INSERT INTO evidence AS link (case_id, claim_ref, source_ref) SELECT DISTINCT $2, asserted, unnest($7)
         ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL WHERE link.retracted_at IS NOT NULL;
@@ -415,6 +738,66 @@ EXCEPTION WHEN data_exception THEN
         USING ERRCODE = '22023', HINT = 'Write it as 2031-03-01, or as 2031-03-01T12:00:00Z.';
 END $$;
 
+CREATE OR REPLACE FUNCTION credence.apply_claims(schema_name text, case_id text, batch jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given jsonb;
+    given_status text;
+    asserted text;
+    source jsonb;
+    replaced jsonb;
+BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    FOR given IN SELECT item FROM credence.items_of(batch) LOOP
+        given_status := credence.claim_status(given ->> 'status');
+        asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
+        -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
+        -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
+        INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
+        SELECT $2, given ->> 'subject', given ->> 'key', given -> 'value', coalesce(given_status, 'reported'),
+            nullif(given -> 'detail', 'null')
+        WHERE NOT EXISTS (
+            SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL
+                AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
+        ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
+            status = coalesce(given_status, claim.status), detail = coalesce(excluded.detail, claim.detail)
+        WHERE claim.withdrawn_at IS NULL AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
+        IF NOT FOUND THEN
+            PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
+            -- An agent that reads a verified fact again has made no mistake, though it may add nothing to it.
+            CONTINUE WHEN credence.is_agent(quote_ident(current_user)::regrole)
+                AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
+        END IF;
+        FOR source IN SELECT item FROM credence.items_of(given -> 'sources') LOOP
+            INSERT INTO evidence AS link (case_id, claim_ref, source_ref)
+            VALUES ($2, asserted,
+                add_source(source ->> 'kind', source ->> 'uri', coalesce(nullif(source -> 'meta', 'null'), '{}')))
+            ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL
+                WHERE link.retracted_at IS NOT NULL;
+        END LOOP;
+    END LOOP;
+    IF batch @> '[{"replace": true}]' THEN
+        -- One statement reads the case once, however many claims replace others. None replaces a later one, and each
+        -- has the strength that the batch gives it, so that a guess cannot borrow that of a claim which it repeats.
+        WITH listed AS MATERIALIZED (
+            SELECT item ->> 'subject' AS subject, item ->> 'key' AS key, place, item -> 'replace' = 'true' AS replaces,
+                credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value') AS ref,
+                coalesce(credence.claim_status(item ->> 'status'), 'reported') AS status
+            FROM credence.items_of(batch)),
+        ranked AS (
+            SELECT *, max(place) OVER (PARTITION BY ref) AS last_place, max(place) FILTER (WHERE replaces) OVER (
+                PARTITION BY subject, key ORDER BY credence.claim_strength(status) DESC) AS replaced_at
+            FROM (
+                TABLE listed UNION ALL
+                SELECT subject, key, -1, false, ref, status FROM claims
+                WHERE claims.case_id = $2 AND withdrawn_at IS NULL) AS old_and_new)
+        SELECT jsonb_object_agg(ref, status) INTO replaced FROM ranked WHERE place = -1 AND last_place < replaced_at;
+        -- The status is compared again, for a claim that is verified meanwhile.
+        UPDATE claims SET withdrawn_at = now()
+        WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND status = replaced ->> ref;
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION credence.decide_once(
     schema_name text, case_id text, step text, outcome text, read text, meta jsonb, scope jsonb, detail jsonb)
 RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -435,7 +818,7 @@ BEGIN
     END IF;
     -- The journal has the first result, whatever has become of the row since.
     SELECT jsonb_build_object('decisionSeq', seq, 'snapshotId', snapshot_id) INTO result FROM credence.events AS recorded
-    WHERE recorded.case_id = $2 AND event = 'decision.recorded'
+    WHERE recorded.case_id = $2 AND event = 'decision.recorded' AND recorded.detail ? 'guard'
         AND jsonb_hash(recorded.detail -> 'key') = jsonb_hash(decision_key) AND recorded.detail -> 'key' = decision_key
         -- The name outlives a new guard, and the guard outlives a new name.
         AND (recorded.detail ->> 'table' = guarded OR recorded.detail ->> 'guard' = (
@@ -549,6 +932,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 COMMENT ON FUNCTION credence.ledger_owner IS 'Internal: the role that gets whatever is added to a ready-made ledger';
+
+CREATE FUNCTION credence.ledger_tables(schema_name text) RETURNS TABLE (name text, relation regclass)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT name, oid
+    FROM unnest('{cases, claims, sources, evidence, relations, findings, obligations, holds, blockers, steps, decisions}'::text[])
+        AS name JOIN pg_class ON oid = to_regclass(format('%I.%I', schema_name, name)) AND relkind IN ('r', 'p')
+$$;
+
+COMMENT ON FUNCTION credence.ledger_tables IS 'Internal: those of its tables that a ready-made ledger has';
 
 CREATE OR REPLACE FUNCTION credence.create_ledger_tables(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -722,15 +1114,17 @@ END $$;
 
 COMMENT ON FUNCTION credence.create_ledger_view IS 'Internal: one section''s view in the ready-made ledger';
 
-CREATE OR REPLACE FUNCTION credence.create_ledger_triggers(schema_name text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    rule record;
-BEGIN
-    FOR rule IN SELECT * FROM (VALUES
+CREATE FUNCTION credence.ledger_triggers()
+RETURNS TABLE (table_name text, name text, events text, each text, function text, comment text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    VALUES
         ('cases', 'refuse_reuse', 'AFTER INSERT OR UPDATE OF case_id', 'ROW',
          $f$@extschema@.credence_refuse_reuse('case_id')$f$,
          'The id of a deleted case with a journal is not used again'),
+        ('cases', 'fence_autonomy', 'AFTER UPDATE', 'ROW WHEN (NEW.autonomous IS DISTINCT FROM OLD.autonomous)',
+         $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed change of autonomy'),
+        ('blockers', 'fence_autonomy', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
+         $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed blocker'),
         ('claims', 'prepare', 'BEFORE INSERT OR UPDATE OF ref, subject, key, value, status', 'ROW',
          'credence.prepare_claim()', 'Fills in the ref, and refuses what a freeze would refuse'),
         ('claims', 'check_detail', 'BEFORE INSERT OR UPDATE OF detail', 'ROW WHEN (NEW.detail IS NOT NULL)',
@@ -745,29 +1139,64 @@ BEGIN
          $f$credence.refuse_change('Holds are released, never removed.')$f$, 'Refuses TRUNCATE'),
         ('holds', 'fence', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
          $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed hold')
-        ) AS rules (relation, name, events, each, function, comment)
-        UNION ALL
-        SELECT item || 's', 'fill_ref', 'BEFORE INSERT', 'ROW WHEN (NEW.ref IS NULL)',
-            format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
-        FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
-    LOOP
-        -- The user may have dropped a table that they do not need, or renamed a trigger. Only refusals share a function.
-        CONTINUE WHEN to_regclass(format('%I.%I', schema_name, rule.relation)) IS NULL OR EXISTS (
+    UNION ALL
+    SELECT item || 's', 'fill_ref', 'BEFORE INSERT', 'ROW WHEN (NEW.ref IS NULL)',
+        format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
+    FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
+    UNION ALL
+    SELECT name, 'no_future_end', 'BEFORE INSERT OR UPDATE OF ' || ends, format('ROW WHEN (NEW.%s > now())', ends),
+        format('credence.refuse_future_end(%L)', ends), 'Refuses an end time in the future'
+    FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
+        ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
+    UNION ALL
+    -- A claim is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
+    -- condition is that of credence.is_agent, without the cost of a call for each row.
+    SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
+            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$, each, $m$'credence.agent_mark()'::regprocedure$m$),
+        format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
+    FROM unnest('{cases, claims, evidence, holds, blockers}'::text[]) AS name, LATERAL (VALUES
+        ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
+            || ' INSERT OR UPDATE OR DELETE', 'ROW'),
+        ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
+$$;
+
+COMMENT ON FUNCTION credence.ledger_triggers IS 'Internal: the triggers of the ready-made ledger';
+
+CREATE FUNCTION credence.missing_ledger_triggers(schema_name text)
+RETURNS TABLE (relation regclass, name text, events text, each text, function text, comment text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relation, rule.name, events, each, function, comment
+    FROM credence.ledger_triggers() AS rule JOIN credence.ledger_tables(schema_name) AS present ON present.name = table_name,
+        substring(each FROM 'NEW[.]([a-z_]+)') AS tested
+    WHERE (tested IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = tested))
+        AND NOT EXISTS (
             SELECT FROM pg_trigger
-            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND (tgname = rule.name
-                OR tgfoid = nullif(regexp_replace(rule.function, '[(][^(]*$', ''), 'credence.refuse_change')::regproc));
-        EXECUTE format('CREATE TRIGGER %3$I %4$s ON %1$I.%2$I FOR EACH %5$s EXECUTE FUNCTION %6$s; '
-            'COMMENT ON TRIGGER %3$I ON %1$I.%2$I IS %7$L',
-            schema_name, rule.relation, rule.name, rule.events, rule.each, rule.function, rule.comment);
+            WHERE tgrelid = relation AND (tgname = rule.name
+                OR tgfoid = regexp_replace(function, '[(][^(]*$', '')::regproc AND (tgtype & 1 = 1) = (each LIKE 'ROW%')))
+$$;
+
+COMMENT ON FUNCTION credence.missing_ledger_triggers IS 'Internal: the triggers that a ready-made ledger lacks';
+
+CREATE OR REPLACE FUNCTION credence.create_ledger_triggers(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rule record;
+BEGIN
+    FOR rule IN SELECT * FROM credence.missing_ledger_triggers(schema_name) LOOP
+        EXECUTE format('CREATE TRIGGER %2$I %3$s ON %1$s FOR EACH %4$s EXECUTE FUNCTION %5$s; '
+            'COMMENT ON TRIGGER %2$I ON %1$s IS %6$L', rule.relation, rule.name, rule.events, rule.each, rule.function,
+            rule.comment);
     END LOOP;
     -- A logical replication worker fires no other kind.
-    IF EXISTS (
-        SELECT FROM pg_trigger
-        WHERE tgrelid = to_regclass(format('%I.holds', schema_name)) AND tgname = 'fence' AND tgenabled = 'O')
-    THEN
-        EXECUTE format('ALTER TABLE %I.holds ENABLE ALWAYS TRIGGER fence', schema_name);
-    END IF;
+    FOR rule IN
+        SELECT relation, tgname FROM credence.ledger_tables(schema_name) JOIN pg_trigger ON tgrelid = relation
+        WHERE tgname IN ('fence', 'fence_autonomy') AND tgenabled = 'O'
+    LOOP
+        EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', rule.relation, rule.tgname);
+    END LOOP;
 END $$;
+
+COMMENT ON FUNCTION credence.create_ledger_triggers IS 'Internal: creates the triggers that the ready-made ledger lacks';
 
 CREATE FUNCTION credence.guard_ledger_decisions(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -836,6 +1265,176 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 
 COMMENT ON FUNCTION credence.create_ledger_function IS 'Internal: the ready-made ledger''s function that forwards to this';
+
+CREATE FUNCTION credence.tables_not_following_cases(schema_name text) RETURNS TABLE (name text, relation regclass)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM credence.ledger_tables(schema_name)
+    WHERE name <> 'cases' AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases')
+        AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END IN (SELECT name FROM credence.ledger_tables(schema_name))
+        AND to_regclass(format('%I.cases', schema_name)) IS NOT NULL
+$$;
+
+COMMENT ON FUNCTION credence.tables_not_following_cases IS 'Internal: the ledger''s tables that lack the policy';
+
+CREATE FUNCTION credence.view_that_policies_would_bind(read_table regclass) RETURNS regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE reached (bound, relation) AS (
+        SELECT relation, relation::oid FROM credence.bindings
+        UNION
+        SELECT bound, refobjid FROM reached JOIN pg_rewrite ON ev_class = relation
+        JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, pg_rewrite.oid, 'pg_class'::regclass))
+    SELECT bound FROM reached JOIN pg_class AS view ON view.oid = bound JOIN pg_roles ON pg_roles.oid = view.relowner
+    WHERE relation = read_table AND NOT rolbypassrls
+        AND NOT pg_has_role(view.relowner, (SELECT relowner FROM pg_class WHERE oid = read_table), 'USAGE')
+    LIMIT 1
+$$;
+
+COMMENT ON FUNCTION credence.view_that_policies_would_bind IS 'Internal: a bound view whose owner does not own this table';
+
+CREATE FUNCTION credence.follow_cases(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    follower record;
+    followed text;
+    grantee text;
+BEGIN
+    -- Sources follow evidence, so whoever may read them needs what evidence asks for too.
+    FOR follower IN SELECT * FROM credence.tables_not_following_cases(schema_name) ORDER BY name <> 'sources' LOOP
+        IF credence.view_that_policies_would_bind(follower.relation) IS NOT NULL THEN
+            RAISE WARNING '% does not follow cases for tenancy', follower.relation
+                USING DETAIL = format('A policy would keep the owner of %s from reading it whole.',
+                        credence.view_that_policies_would_bind(follower.relation)),
+                    HINT = 'Give the table and the view one owner, and call credence_set_format(3) again.';
+            CONTINUE;
+        END IF;
+        followed := format('%I.%I', schema_name, CASE follower.name WHEN 'sources' THEN 'evidence' ELSE 'cases' END);
+        -- A source belongs to no case. Anyone may add one, and sees those that their own evidence cites.
+        EXECUTE format('CREATE POLICY follows_cases ON %1$s AS RESTRICTIVE '
+            'USING ((SELECT NOT row_security_active(%2$L::regclass)) OR EXISTS (SELECT FROM %3$s AS followed WHERE %4$s)) %5$s; '
+            'COMMENT ON POLICY follows_cases ON %1$s IS %6$L',
+            follower.relation, format('%I.cases', schema_name), followed,
+            CASE follower.name WHEN 'sources' THEN 'source_ref = sources.ref'
+                ELSE format('followed.case_id = %I.case_id', follower.name) END,
+            CASE follower.name WHEN 'sources' THEN 'WITH CHECK (true)' END, 'A role has the rows of the cases that it sees');
+        IF NOT (SELECT relrowsecurity FROM pg_class WHERE oid = follower.relation)
+            AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname = 'until_you_add_one')
+        THEN
+            EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', follower.relation);
+            EXECUTE format('CREATE POLICY until_you_add_one ON %1$s USING (NOT EXISTS ('
+                'SELECT FROM pg_policy WHERE polrelid = %1$L::regclass AND polpermissive AND polname <> %2$L)); '
+                'COMMENT ON POLICY until_you_add_one ON %1$s IS %3$L',
+                follower.relation, 'until_you_add_one', 'Allows every row, until the table has another permissive policy');
+        END IF;
+        -- The policy reads with the caller's rights. Whoever could place a hold until now must still be able to.
+        FOR grantee IN
+            SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+            FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid, aclexplode(relacl || attacl) AS acl
+            WHERE pg_class.oid = follower.relation AND NOT has_column_privilege(
+                acl.grantee, followed, CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END, 'SELECT')
+        LOOP
+            EXECUTE format('GRANT SELECT (%s) ON %s TO %s',
+                CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END, followed, grantee);
+        END LOOP;
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.follow_cases IS 'Internal: gives the ready-made ledger''s tables the policies that they lack';
+
+CREATE FUNCTION credence.ledger_rights(level text) RETURNS TABLE (object text, privileges text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'TABLE ' || relation, privilege || coalesce(' (' || column_name || ')', '')
+    FROM (VALUES
+        ('agent', '{cases}'::text[], 'INSERT', NULL),
+        ('agent', '{claims, evidence, relations, findings, obligations}', 'SELECT, INSERT, UPDATE', NULL),
+        ('agent', '{sources, holds, blockers, steps, decisions}', 'SELECT, INSERT', NULL),
+        ('overseer', '{holds, blockers}', 'SELECT, INSERT', NULL),
+        ('overseer', '{holds}', 'UPDATE', 'released_at'),
+        ('overseer', '{holds}', 'UPDATE', 'released_by'),
+        ('overseer', '{blockers}', 'UPDATE', 'cleared_at'),
+        ('overseer', '{cases}', 'UPDATE', 'autonomous')
+        ) AS rights (holder, tables, privilege, column_name),
+        credence.ready_made_ledger() AS schema_name, credence.ledger_tables(schema_name)
+    WHERE holder = level AND name = ANY (tables)
+        AND (column_name IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = column_name))
+    UNION ALL
+    -- PUBLIC has these, unless the user's default privileges say otherwise.
+    SELECT 'FUNCTION ' || signature, 'EXECUTE'
+    FROM credence.ready_made_ledger() AS schema_name, credence.ledger_functions(schema_name)
+    WHERE to_regprocedure(signature) IS NOT NULL AND CASE level WHEN 'agent' THEN name NOT IN ('release_hold', 'erase_case')
+        WHEN 'overseer' THEN name IN ('place_hold', 'release_hold') END
+$$;
+
+COMMENT ON FUNCTION credence.ledger_rights IS 'Internal: what a level may do to the ready-made ledger, besides seeing its cases';
+
+CREATE FUNCTION credence.level_holders() RETURNS TABLE (grantee text, level text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT acl.grantee::regrole::text, level
+    FROM (VALUES ('reader', 'credence.can_see'::regproc), ('agent', 'credence.agent_mark'), ('overseer', 'credence.overseer_mark'))
+        AS marks (level, mark) JOIN pg_proc ON oid = mark, aclexplode(proacl) AS acl
+    WHERE acl.grantee NOT IN (0, proowner)
+$$;
+
+COMMENT ON FUNCTION credence.level_holders IS 'Internal: each role that has any level, as a reader; and agents and overseers';
+
+CREATE FUNCTION credence.owned_ledger() RETURNS SETOF text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    schema_name text;
+BEGIN
+    FOR schema_name IN SELECT credence.ready_made_ledger() LOOP
+        IF pg_has_role(credence.ledger_owner(schema_name), 'USAGE') THEN
+            RETURN NEXT schema_name;
+        ELSE
+            RAISE WARNING 'the rights on the ledger % were left as they are', quote_ident(schema_name)
+                USING HINT = format('Call this as a superuser, or as a member of its owner %s.', credence.ledger_owner(schema_name));
+        END IF;
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.owned_ledger IS 'Internal: the ready-made ledger''s schema, if the caller may grant on it';
+
+CREATE FUNCTION credence.grant_on_ledger(grantee text, level text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    due record;
+BEGIN
+    FOR due IN
+        SELECT rights.* FROM credence.owned_ledger() AS schema_name, LATERAL (
+            SELECT format('SCHEMA %I', schema_name) AS object, 'USAGE' AS privileges
+            UNION ALL SELECT 'TABLE ' || relation, 'SELECT' FROM credence.ledger_tables(schema_name) WHERE name = 'cases'
+            UNION ALL SELECT * FROM credence.ledger_rights(level)) AS rights
+    LOOP
+        EXECUTE format('GRANT %s ON %s TO %s', due.privileges, due.object, grantee);
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.grant_on_ledger IS 'Internal: gives a role all that its level needs of the ready-made ledger';
+
+CREATE FUNCTION credence.revoke_on_ledger(grantee text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    schema_name text;
+    due record;
+BEGIN
+    FOR schema_name IN SELECT credence.owned_ledger() WHERE $1 IN (SELECT holder.grantee FROM credence.level_holders() AS holder) LOOP
+        CONTINUE WHEN $1::regrole = credence.ledger_owner(schema_name);
+        FOR due IN SELECT * FROM credence.level_holders() AS holder, credence.ledger_rights(level) WHERE holder.grantee = $1 LOOP
+            EXECUTE format('REVOKE %s ON %s FROM %s', due.privileges, due.object, $1);
+        END LOOP;
+        CONTINUE WHEN EXISTS (
+            SELECT FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid, aclexplode(relacl || attacl) AS acl
+            WHERE relnamespace = quote_ident(schema_name)::regnamespace AND acl.grantee = $1::regrole
+                AND (relname, privilege_type) <> ('cases', 'SELECT'));
+        FOR due IN SELECT relation FROM credence.ledger_tables(schema_name) WHERE name = 'cases' LOOP
+            EXECUTE format('REVOKE SELECT ON %s FROM %s', due.relation, $1);
+        END LOOP;
+        IF (SELECT nspowner <> $1::regrole FROM pg_namespace WHERE nspname = schema_name) THEN
+            EXECUTE format('REVOKE USAGE ON SCHEMA %I FROM %s', schema_name, $1);
+        END IF;
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.revoke_on_ledger IS 'Internal: takes back what came with a role''s present level';
 
 CREATE FUNCTION credence.is_ledger_of_format_1(schema_name text) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -975,24 +1574,23 @@ COMMENT ON FUNCTION credence.upgrade_ledger_functions IS
 
 CREATE OR REPLACE FUNCTION credence.locks_of_upgrade(schema_name text) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format(statement, relation, schema_name)
-    FROM (VALUES
-        ('cases', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
-        ('claims', 'LOCK TABLE %s IN ACCESS EXCLUSIVE MODE'),
-        ('evidence', 'LOCK TABLE %s IN SHARE MODE'),
-        ('holds', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
-        ('bound_claims', 'ALTER VIEW %s SET SCHEMA %I'),
-        ('bound_holds', 'ALTER VIEW %s SET SCHEMA %I')
-        ) AS locks (name, statement), to_regclass(format('%I.%I', schema_name, name)) AS relation
-    WHERE relation IS NOT NULL AND (credence.is_ledger_of_format_1(schema_name)
-        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgname = 'fence' AND tgenabled = 'O'))
+    SELECT statement FROM (
+        SELECT format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', relation) FROM credence.ledger_tables(schema_name)
+        UNION ALL
+        SELECT format('ALTER VIEW %s SET SCHEMA %I', view, schema_name)
+        FROM unnest('{bound_claims, bound_holds}'::text[]) AS name, to_regclass(format('%I.%I', schema_name, name)) AS view
+        WHERE view IS NOT NULL AND credence.is_ledger_of_format_1(schema_name)) AS locks (statement)
+    WHERE EXISTS (SELECT FROM credence.missing_ledger_triggers(schema_name))
+        OR EXISTS (SELECT FROM credence.tables_not_following_cases(schema_name))
 $$;
 
 CREATE OR REPLACE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
-        credence.record_ledger(schema_name);
+        credence.follow_cases(schema_name), credence.record_ledger(schema_name);
+    -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
+    PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders() WHERE level <> 'reader';
 END $$;
 
 COMMENT ON FUNCTION credence.upgrade_ledger IS 'Internal: brings a ready-made ledger up to date, and records where it is';
@@ -1011,6 +1609,7 @@ CREATE FUNCTION credence.upgrade_guards() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unrecorded regclass;
+    lenient regclass;
 BEGIN
     -- Where a guard's triggers have been copied, nobody knows which table is the true one.
     INSERT INTO credence.guarded_tables (guard_id, relation, decision_table, first_partitions)
@@ -1024,18 +1623,32 @@ BEGIN
     LOOP
         RAISE WARNING 'the guard of % records none of its columns', unrecorded
             USING DETAIL = 'The journal has each decision, but not what was decided, nor any later change of the row.',
-                HINT = 'Call credence_guard on it again: with the same arguments to record every column, or with '
-                    'record_columns to choose.';
+                HINT = 'Call credence_guard on it again: to record every column, or with record_columns to choose.';
+    END LOOP;
+    FOR lenient IN
+        SELECT relation FROM credence.guards() WHERE credence.guard_options(arguments) @> '{"onHold": "record"}'
+        ORDER BY relation::text
+    LOOP
+        RAISE WARNING 'the guard of % only marks decisions that a person has stopped', lenient
+            USING DETAIL = 'A new guard refuses those that meet a hold, denied autonomy or an overturn.',
+                HINT = format('To refuse them too: SELECT credence_guard(%L, on_hold => ''refuse'')', lenient);
     END LOOP;
 END $$;
 
 COMMENT ON FUNCTION credence.upgrade_guards IS
-    'Internal: ties each guard to its table, and names those that record no columns';
+    'Internal: ties each guard to its table, and names those that record no columns or only mark';
+
+CREATE FUNCTION credence.upgrade_history()
+RETURNS void LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_upgrade_history';
+
+COMMENT ON FUNCTION credence.upgrade_history IS
+    'Internal: marks earlier decisions as the gate would have, and notes the holds whose rows are gone';
 
 CREATE OR REPLACE FUNCTION credence_set_format(format integer) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledgers text[];
+    is_older boolean;
 BEGIN
     PERFORM credence.require_administrator('set the format'), credence.require_format(format);
     IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = 'credence.heads'::regclass) THEN
@@ -1048,9 +1661,14 @@ BEGIN
     -- Every transaction that writes history locks a row of credence.heads first, so none straddles the upgrade.
     PERFORM credence.lock_together(ARRAY(
         SELECT credence.locks_of_upgrade(unnest(ledgers))
+        UNION ALL SELECT format('LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE', origin)
+        FROM credence.table_of_cases() WHERE NOT refuses_reuse
         UNION ALL SELECT 'LOCK TABLE credence.heads IN EXCLUSIVE MODE' WHERE @extschema@.credence_format() < 3));
-    INSERT INTO credence.formats SELECT 3 WHERE @extschema@.credence_format() < 3;
+    is_older := @extschema@.credence_format() < 3;
+    INSERT INTO credence.formats SELECT 3 WHERE is_older;
     PERFORM credence.upgrade_ledger(unnest(ledgers));
+    PERFORM credence.refuse_reuse_of_cases();
+    PERFORM credence.upgrade_history() WHERE is_older;
     PERFORM credence.upgrade_guards(), @extschema@.credence_reindex();
 END $$;
 
@@ -1089,9 +1707,11 @@ BEGIN
                 schema_name, 'A ledger for credence_snapshots');
         END IF;
         PERFORM credence.create_ledger_tables(schema_name), credence.create_step_tables(schema_name),
-            credence.create_ledger_triggers(schema_name), credence.record_ledger(schema_name);
+            credence.create_ledger_triggers(schema_name), credence.follow_cases(schema_name),
+            credence.record_ledger(schema_name);
         PERFORM credence.create_ledger_view(schema_name, section) FROM credence.ledger_views();
         PERFORM credence.create_ledger_function(schema_name, target) FROM credence.ledger_functions(schema_name);
+        PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders();
     END IF;
     PERFORM @extschema@.credence_bind('cases', format('%I.cases', schema_name)::regclass);
     PERFORM @extschema@.credence_bind(section, format('%I.%I', schema_name, 'bound_' || section)::regclass)
@@ -1119,8 +1739,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT kind, object, CASE
         WHEN name = ANY ('{credence_canonical, credence_hash, credence_source_ref, credence_render_diff,
             credence_diff_rows, require_argument, check_value, claim_ref, claim_status, credence_format,
-            require_level, guard_options, is_test_database, test_database}') THEN 'public'
+            require_level, guard_options, is_test_database, test_database, folded, is_agent, clock_skew}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
+            choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
             frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
@@ -1130,6 +1751,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
         WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'
         WHEN name = ANY ('{credence_review, reviewer_mark}') THEN 'reviewer'
+        WHEN name = 'agent_mark' THEN 'agent'
+        WHEN name = 'overseer_mark' THEN 'overseer'
         WHEN name = ANY ('{credence_current_payload, credence_current_hash, credence_payload, credence_diff,
             credence_assess, credence_assess_decisions, credence_decisions_on_source, credence_as_of, credence_history,
             can_see, snapshots, events, chunks, timeline, decisions, bindings}') THEN 'reader'
@@ -1141,6 +1764,36 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ELSE 'administrator' END
     FROM member JOIN pg_extension ON pg_extension.oid = refobjid AND extname = 'credence_snapshots'
 $$;
+
+CREATE OR REPLACE FUNCTION credence_grant(role text, level text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    grantee constant text := credence.grantee(role);
+BEGIN
+    IF level IS NULL OR level NOT IN ('agent', 'overseer', 'reader', 'writer', 'reviewer', 'auditor') THEN
+        RAISE EXCEPTION 'unknown level %', coalesce(to_json(level), 'null')
+            USING ERRCODE = '22023', HINT = 'The levels are agent, overseer, reviewer, reader, writer and auditor.';
+    END IF;
+    PERFORM credence.revoke_on_ledger(grantee);
+    PERFORM credence.grant_levels(grantee,
+        ARRAY['reader', level] || CASE level WHEN 'agent' THEN '{writer}' WHEN 'overseer' THEN '{reviewer}' END::text[]);
+    PERFORM credence.grant_on_ledger(grantee, level);
+    IF NOT has_schema_privilege(grantee::regrole, '@extschema@'::regnamespace, 'USAGE') THEN
+        EXECUTE format('GRANT USAGE ON SCHEMA %s TO %s', '@extschema@'::regnamespace, grantee);
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence_grant(text, text) IS
+    'Gives a role a level in place of any that it had, with the rights on the ready-made ledger that the level needs';
+
+CREATE OR REPLACE FUNCTION credence_revoke(role text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.revoke_on_ledger(credence.grantee(role));
+    PERFORM credence.grant_levels(credence.grantee(role), '{}');
+END $$;
+
+COMMENT ON FUNCTION credence_grant(regrole, text) IS
+    'Gives a role a level in place of any that it had, with the rights on the ready-made ledger that the level needs';
 
 -- The end of the update from the last release: what is gone, and the rights of what is new. It must not call the library,
 -- which may be that of a later release by the time that someone runs it.

@@ -49,6 +49,14 @@ impl Caller {
         Err(denied(action).hint(format!("An administrator can allow it with credence_grant(role, '{level}').")))
     }
 
+    /// What an agent may not do is refused even if another of its groups may.
+    pub fn require_person(self, action: &str) -> Result<Self> {
+        if !self.is_administrator && catalog::may_execute(self.role, store::SCHEMA, c"agent_mark") {
+            return Err(denied(action).detail("The role has the level agent."));
+        }
+        Ok(self)
+    }
+
     pub fn reader(action: &str) -> Result<Self> {
         Self::with_level("reader", action)
     }

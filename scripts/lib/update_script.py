@@ -41,7 +41,7 @@ def changes(done: list[str]) -> list[str]:
     new = [text for text in present if text not in released and text not in done]
     released_heads = {head(old) for old in released}
     gone = sorted(name for name in released_heads - {head(text) for text in present} if name and "FUNCTION" in name)
-    drops = [f"DROP {re.sub(r' DEFAULT [^,)]+', '', name)};" for name in gone]
+    drops = [f"DROP {name};" for name in gone]
     # Only a released object is replaced: a new one must not overwrite what a user has made under its name.
     return [drop for drop in drops if drop not in done] + [
         text.replace("CREATE", "CREATE OR REPLACE", 1) if head(text) in released_heads - {None} else text
@@ -51,9 +51,9 @@ def changes(done: list[str]) -> list[str]:
 
 
 def head(statement: str) -> str | None:
-    """What names a function or a view: for a function, its arguments too."""
+    """What names a function or a view: for a function, its arguments too, without their defaults."""
     found = re.match(r"CREATE (VIEW \S+|FUNCTION .*?\)\s+(?=RETURNS|LANGUAGE))", statement, re.S)
-    return " ".join(found[1].split()) if found else None
+    return re.sub(r" DEFAULT [^,)]+", "", " ".join(found[1].split())) if found else None
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ WITH member AS (
 SELECT 'warning', format('the trigger %I on %s is disabled', tgname, tgrelid::regclass),
     format('ALTER TABLE %s ENABLE TRIGGER %I', tgrelid::regclass, tgname)
 FROM pg_trigger JOIN member ON classid = 'pg_proc'::regclass AND objid = tgfoid JOIN pg_proc ON pg_proc.oid = tgfoid
-WHERE tgenabled IN ('D', 'R') AND proname NOT IN ('guard_row', 'guard_decision', 'credence_fence')
-    AND tgname <> 'credence_no_truncate'
+WHERE tgenabled IN ('D', 'R') AND proname NOT IN ('guard_row', 'guard_decision')
+    AND tgname <> 'credence_no_truncate' AND (proname <> 'credence_fence' OR tgname = 'fence_autonomy')
 UNION ALL
 SELECT 'warning', format('the trigger %I on %s is gone', name, relation),
     'Dump the database and restore it, which creates the store afresh.'
@@ -24,7 +24,17 @@ SELECT 'warning', format('row-level security is off on %s, so tenants are not ke
 FROM pg_class JOIN member ON classid = 'pg_class'::regclass AND objid = oid
 WHERE relkind = 'r' AND NOT relrowsecurity
 UNION ALL
-SELECT 'warning', 'session_replication_role is replica for this whole database, so no guard fires',
-    format('ALTER DATABASE %I RESET session_replication_role', current_database())
-FROM pg_db_role_setting JOIN pg_database ON pg_database.oid = setdatabase
-WHERE datname = current_database() AND setrole = 0 AND 'session_replication_role=replica' = ANY (setconfig)
+SELECT 'warning',
+    format('session_replication_role is replica for %s, so no guard fires',
+        CASE WHEN setrole <> 0 THEN 'the role ' || setrole::regrole WHEN setdatabase = 0 THEN 'every role'
+            ELSE 'this whole database' END),
+    format('ALTER %s RESET session_replication_role', concat_ws(' IN ',
+        CASE WHEN setrole <> 0 THEN 'ROLE ' || setrole::regrole WHEN setdatabase = 0 THEN 'ROLE ALL' END,
+        'DATABASE ' || quote_ident(datname)))
+FROM pg_db_role_setting LEFT JOIN pg_database ON pg_database.oid = setdatabase
+WHERE (setdatabase = 0 OR datname = current_database()) AND 'session_replication_role=replica' ILIKE ANY (setconfig)
+UNION ALL
+SELECT 'warning', 'session_replication_role is replica for this whole server, so no guard fires',
+    'Take it out of the server''s configuration.'
+FROM pg_settings
+WHERE name = 'session_replication_role' AND setting = 'replica' AND source IN ('configuration file', 'command line')

@@ -11,7 +11,7 @@ FROM pg_class, LATERAL (VALUES
      '%s, behind %s, is unlogged, so a crash empties it',
      'Keep these rows in an ordinary table.'),
     (CASE relkind WHEN 'v' THEN credence.depends_on_session(oid) END,
-     'the view %s, behind %s, depends on the role or settings of its reader',
+     'the view %s, behind %s, asks for the current role, which in a freeze is always its owner',
      'It must show every row to its owner. Keep tenants apart with row-level security on cases.')
     ) AS fault (is_present, problem, hint)
 WHERE oid IN (SELECT jsonb_array_elements_text($1)::oid) AND is_present

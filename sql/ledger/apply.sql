@@ -107,11 +107,14 @@ BEGIN
             SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL
                 AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
         ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
-            status = coalesce(given_status, CASE WHEN claim.withdrawn_at IS NULL THEN claim.status END, 'reported'),
-            detail = coalesce(excluded.detail, CASE WHEN claim.withdrawn_at IS NULL THEN claim.detail END),
-            withdrawn_at = NULL
-        WHERE claim.withdrawn_at IS NOT NULL
-            OR credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
+            status = coalesce(given_status, claim.status), detail = coalesce(excluded.detail, claim.detail)
+        WHERE claim.withdrawn_at IS NULL AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
+        IF NOT FOUND THEN
+            PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
+            -- An agent that reads a verified fact again has made no mistake, though it may add nothing to it.
+            CONTINUE WHEN credence.is_agent(quote_ident(current_user)::regrole)
+                AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
+        END IF;
         FOR source IN SELECT item FROM credence.items_of(given -> 'sources') LOOP
             INSERT INTO evidence AS link (case_id, claim_ref, source_ref)
             VALUES ($2, asserted,
@@ -284,7 +287,7 @@ BEGIN
     END IF;
     -- The journal has the first result, whatever has become of the row since.
     SELECT jsonb_build_object('decisionSeq', seq, 'snapshotId', snapshot_id) INTO result FROM credence.events AS recorded
-    WHERE recorded.case_id = $2 AND event = 'decision.recorded'
+    WHERE recorded.case_id = $2 AND event = 'decision.recorded' AND recorded.detail ? 'guard'
         AND jsonb_hash(recorded.detail -> 'key') = jsonb_hash(decision_key) AND recorded.detail -> 'key' = decision_key
         -- The name outlives a new guard, and the guard outlives a new name.
         AND (recorded.detail ->> 'table' = guarded OR recorded.detail ->> 'guard' = (

@@ -34,3 +34,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE oid = coalesce(to_regclass(format('%I.claims', schema_name)), credence.ledger_anchor(schema_name))
 $$;
 COMMENT ON FUNCTION credence.ledger_owner IS 'Internal: the role that gets whatever is added to a ready-made ledger';
+
+CREATE FUNCTION credence.ledger_tables(schema_name text) RETURNS TABLE (name text, relation regclass)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT name, oid
+    FROM unnest('{cases, claims, sources, evidence, relations, findings, obligations, holds, blockers, steps, decisions}'::text[])
+        AS name JOIN pg_class ON oid = to_regclass(format('%I.%I', schema_name, name)) AND relkind IN ('r', 'p')
+$$;
+COMMENT ON FUNCTION credence.ledger_tables IS 'Internal: those of its tables that a ready-made ledger has';

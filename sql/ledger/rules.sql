@@ -72,6 +72,26 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 COMMENT ON FUNCTION credence.fill_ref IS 'Internal: gives a row a fresh ref, with the prefix given as its argument';
 
+CREATE FUNCTION credence.clock_skew() RETURNS interval
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ SELECT interval '5 minutes' $$;
+COMMENT ON FUNCTION credence.clock_skew IS 'Internal: how far a client''s clock may be ahead of the server''s';
+
+CREATE FUNCTION credence.refuse_future_end() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ends constant jsonb := to_jsonb(NEW) -> TG_ARGV[0];
+BEGIN
+    IF (ends #>> '{}')::timestamptz > clock_timestamp() + credence.clock_skew()
+        AND ends IS DISTINCT FROM to_jsonb(OLD) -> TG_ARGV[0]
+    THEN
+        RAISE EXCEPTION '% of % must not be in the future', TG_ARGV[0], TG_RELID::regclass USING ERRCODE = '22023',
+            DETAIL = format('A row ends as soon as that column is set, and not at %s.', ends #>> '{}'),
+            HINT = 'Leave it NULL, and set it when that time comes.';
+    END IF;
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION credence.refuse_future_end IS 'Internal: refuses a future time in the column given as its argument';
+
 CREATE FUNCTION credence.allow_only_release() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     -- Right after an erasure, an administrator may blank the words of a hold that was released.

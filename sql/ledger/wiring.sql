@@ -25,15 +25,17 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 COMMENT ON FUNCTION credence.create_ledger_view IS 'Internal: one section''s view in the ready-made ledger';
 
-CREATE FUNCTION credence.create_ledger_triggers(schema_name text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    rule record;
-BEGIN
-    FOR rule IN SELECT * FROM (VALUES
+CREATE FUNCTION credence.ledger_triggers()
+RETURNS TABLE (table_name text, name text, events text, each text, function text, comment text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    VALUES
         ('cases', 'refuse_reuse', 'AFTER INSERT OR UPDATE OF case_id', 'ROW',
          $f$@extschema@.credence_refuse_reuse('case_id')$f$,
          'The id of a deleted case with a journal is not used again'),
+        ('cases', 'fence_autonomy', 'AFTER UPDATE', 'ROW WHEN (NEW.autonomous IS DISTINCT FROM OLD.autonomous)',
+         $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed change of autonomy'),
+        ('blockers', 'fence_autonomy', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
+         $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed blocker'),
         ('claims', 'prepare', 'BEFORE INSERT OR UPDATE OF ref, subject, key, value, status', 'ROW',
          'credence.prepare_claim()', 'Fills in the ref, and refuses what a freeze would refuse'),
         ('claims', 'check_detail', 'BEFORE INSERT OR UPDATE OF detail', 'ROW WHEN (NEW.detail IS NOT NULL)',
@@ -48,30 +50,62 @@ BEGIN
          $f$credence.refuse_change('Holds are released, never removed.')$f$, 'Refuses TRUNCATE'),
         ('holds', 'fence', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
          $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed hold')
-        ) AS rules (relation, name, events, each, function, comment)
-        UNION ALL
-        SELECT item || 's', 'fill_ref', 'BEFORE INSERT', 'ROW WHEN (NEW.ref IS NULL)',
-            format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
-        FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
-    LOOP
-        -- The user may have dropped a table that they do not need, or renamed a trigger. Only refusals share a function.
-        CONTINUE WHEN to_regclass(format('%I.%I', schema_name, rule.relation)) IS NULL OR EXISTS (
+    UNION ALL
+    SELECT item || 's', 'fill_ref', 'BEFORE INSERT', 'ROW WHEN (NEW.ref IS NULL)',
+        format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
+    FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
+    UNION ALL
+    SELECT name, 'no_future_end', 'BEFORE INSERT OR UPDATE OF ' || ends, format('ROW WHEN (NEW.%s > now())', ends),
+        format('credence.refuse_future_end(%L)', ends), 'Refuses an end time in the future'
+    FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
+        ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
+    UNION ALL
+    -- A claim is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
+    -- condition is that of credence.is_agent, without the cost of a call for each row.
+    SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
+            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$, each, $m$'credence.agent_mark()'::regprocedure$m$),
+        format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
+    FROM unnest('{cases, claims, evidence, holds, blockers}'::text[]) AS name, LATERAL (VALUES
+        ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
+            || ' INSERT OR UPDATE OR DELETE', 'ROW'),
+        ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
+$$;
+COMMENT ON FUNCTION credence.ledger_triggers IS 'Internal: the triggers of the ready-made ledger';
+
+-- The user may have dropped a table or a column that they do not need, or renamed a trigger.
+CREATE FUNCTION credence.missing_ledger_triggers(schema_name text)
+RETURNS TABLE (relation regclass, name text, events text, each text, function text, comment text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relation, rule.name, events, each, function, comment
+    FROM credence.ledger_triggers() AS rule JOIN credence.ledger_tables(schema_name) AS present ON present.name = table_name,
+        substring(each FROM 'NEW[.]([a-z_]+)') AS tested
+    WHERE (tested IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = tested))
+        AND NOT EXISTS (
             SELECT FROM pg_trigger
-            WHERE tgrelid = to_regclass(format('%I.%I', schema_name, rule.relation)) AND (tgname = rule.name
-                OR tgfoid = nullif(regexp_replace(rule.function, '[(][^(]*$', ''), 'credence.refuse_change')::regproc));
-        EXECUTE format('CREATE TRIGGER %3$I %4$s ON %1$I.%2$I FOR EACH %5$s EXECUTE FUNCTION %6$s; '
-            'COMMENT ON TRIGGER %3$I ON %1$I.%2$I IS %7$L',
-            schema_name, rule.relation, rule.name, rule.events, rule.each, rule.function, rule.comment);
+            WHERE tgrelid = relation AND (tgname = rule.name
+                OR tgfoid = regexp_replace(function, '[(][^(]*$', '')::regproc AND (tgtype & 1 = 1) = (each LIKE 'ROW%')))
+$$;
+COMMENT ON FUNCTION credence.missing_ledger_triggers IS 'Internal: the triggers that a ready-made ledger lacks';
+
+CREATE FUNCTION credence.create_ledger_triggers(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rule record;
+BEGIN
+    FOR rule IN SELECT * FROM credence.missing_ledger_triggers(schema_name) LOOP
+        EXECUTE format('CREATE TRIGGER %2$I %3$s ON %1$s FOR EACH %4$s EXECUTE FUNCTION %5$s; '
+            'COMMENT ON TRIGGER %2$I ON %1$s IS %6$L', rule.relation, rule.name, rule.events, rule.each, rule.function,
+            rule.comment);
     END LOOP;
     -- A logical replication worker fires no other kind.
-    IF EXISTS (
-        SELECT FROM pg_trigger
-        WHERE tgrelid = to_regclass(format('%I.holds', schema_name)) AND tgname = 'fence' AND tgenabled = 'O')
-    THEN
-        EXECUTE format('ALTER TABLE %I.holds ENABLE ALWAYS TRIGGER fence', schema_name);
-    END IF;
+    FOR rule IN
+        SELECT relation, tgname FROM credence.ledger_tables(schema_name) JOIN pg_trigger ON tgrelid = relation
+        WHERE tgname IN ('fence', 'fence_autonomy') AND tgenabled = 'O'
+    LOOP
+        EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', rule.relation, rule.tgname);
+    END LOOP;
 END $$;
-COMMENT ON FUNCTION credence.create_ledger_triggers IS 'Internal: the triggers that the ready-made ledger lacks';
+COMMENT ON FUNCTION credence.create_ledger_triggers IS 'Internal: creates the triggers that the ready-made ledger lacks';
 
 -- DROP EXTENSION takes a guard away. A restore of the schema alone keeps it, but not the store's note of it.
 CREATE FUNCTION credence.guard_ledger_decisions(schema_name text) RETURNS void

@@ -9,11 +9,24 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 COMMENT ON FUNCTION credence.add_source IS 'Internal: the body of ledger.add_source';
 
+-- A claim may have been withdrawn because its source was forged, so it comes back without what it rested on.
+CREATE FUNCTION credence.bring_back_claim(schema_name text, case_id text, ref text, status text, detail jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    UPDATE claims AS claim SET withdrawn_at = NULL, status = coalesce($4, 'reported'), detail = $5
+    WHERE (claim.case_id, claim.ref) = ($2, $3) AND withdrawn_at IS NOT NULL;
+    IF FOUND AND to_regclass(format('%I.evidence', schema_name)) IS NOT NULL THEN
+        UPDATE evidence AS link SET retracted_at = now() WHERE (link.case_id, claim_ref) = ($2, $3) AND retracted_at IS NULL;
+    END IF;
+END $$;
+COMMENT ON FUNCTION credence.bring_back_claim IS 'Internal: puts a claim in force again, if it is withdrawn';
+
 CREATE FUNCTION credence.assert_claim(
     schema_name text, case_id text, subject text, key text, value jsonb, status text, sources text[])
 RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     asserted text;
+    is_withdrawn boolean;
 BEGIN
     PERFORM credence.require_argument('case_id', $2), credence.require_argument('subject', $3),
         credence.require_argument('key', $4), credence.require_argument('value', $5);
@@ -21,9 +34,11 @@ BEGIN
     INSERT INTO claims AS claim (case_id, subject, key, value, status)
     VALUES ($2, $3, $4, $5, coalesce($6, 'reported'))
     ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
-        status = CASE WHEN $6 IS NULL AND claim.withdrawn_at IS NULL THEN claim.status ELSE excluded.status END,
-        withdrawn_at = NULL
-    RETURNING claim.ref INTO asserted;
+        status = CASE WHEN $6 IS NULL OR claim.withdrawn_at IS NOT NULL THEN claim.status ELSE excluded.status END
+    RETURNING claim.ref, withdrawn_at IS NOT NULL INTO asserted, is_withdrawn;
+    IF is_withdrawn THEN
+        PERFORM credence.bring_back_claim(schema_name, $2, asserted, $6, NULL);
+    END IF;
     IF cardinality($7) > 0 THEN
         INSERT INTO evidence AS link (case_id, claim_ref, source_ref) SELECT DISTINCT $2, asserted, unnest($7)
         ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL WHERE link.retracted_at IS NOT NULL;

@@ -14,6 +14,7 @@ CREATE FUNCTION credence.upgrade_guards() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unrecorded regclass;
+    lenient regclass;
 BEGIN
     -- Where a guard's triggers have been copied, nobody knows which table is the true one.
     INSERT INTO credence.guarded_tables (guard_id, relation, decision_table, first_partitions)
@@ -27,17 +28,30 @@ BEGIN
     LOOP
         RAISE WARNING 'the guard of % records none of its columns', unrecorded
             USING DETAIL = 'The journal has each decision, but not what was decided, nor any later change of the row.',
-                HINT = 'Call credence_guard on it again: with the same arguments to record every column, or with '
-                    'record_columns to choose.';
+                HINT = 'Call credence_guard on it again: to record every column, or with record_columns to choose.';
+    END LOOP;
+    FOR lenient IN
+        SELECT relation FROM credence.guards() WHERE credence.guard_options(arguments) @> '{"onHold": "record"}'
+        ORDER BY relation::text
+    LOOP
+        RAISE WARNING 'the guard of % only marks decisions that a person has stopped', lenient
+            USING DETAIL = 'A new guard refuses those that meet a hold, denied autonomy or an overturn.',
+                HINT = format('To refuse them too: SELECT credence_guard(%L, on_hold => ''refuse'')', lenient);
     END LOOP;
 END $$;
 COMMENT ON FUNCTION credence.upgrade_guards IS
-    'Internal: ties each guard to its table, and names those that record no columns';
+    'Internal: ties each guard to its table, and names those that record no columns or only mark';
+
+CREATE FUNCTION credence.upgrade_history()
+RETURNS void LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_upgrade_history';
+COMMENT ON FUNCTION credence.upgrade_history IS
+    'Internal: marks earlier decisions as the gate would have, and notes the holds whose rows are gone';
 
 CREATE FUNCTION credence_set_format(format integer) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledgers text[];
+    is_older boolean;
 BEGIN
     PERFORM credence.require_administrator('set the format'), credence.require_format(format);
     IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = 'credence.heads'::regclass) THEN
@@ -50,9 +64,14 @@ BEGIN
     -- Every transaction that writes history locks a row of credence.heads first, so none straddles the upgrade.
     PERFORM credence.lock_together(ARRAY(
         SELECT credence.locks_of_upgrade(unnest(ledgers))
+        UNION ALL SELECT format('LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE', origin)
+        FROM credence.table_of_cases() WHERE NOT refuses_reuse
         UNION ALL SELECT 'LOCK TABLE credence.heads IN EXCLUSIVE MODE' WHERE @extschema@.credence_format() < 3));
-    INSERT INTO credence.formats SELECT 3 WHERE @extschema@.credence_format() < 3;
+    is_older := @extschema@.credence_format() < 3;
+    INSERT INTO credence.formats SELECT 3 WHERE is_older;
     PERFORM credence.upgrade_ledger(unnest(ledgers));
+    PERFORM credence.refuse_reuse_of_cases();
+    PERFORM credence.upgrade_history() WHERE is_older;
     PERFORM credence.upgrade_guards(), @extschema@.credence_reindex();
 END $$;
 COMMENT ON FUNCTION credence_set_format IS

@@ -69,17 +69,14 @@ COMMENT ON FUNCTION credence.upgrade_ledger_functions IS
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
 CREATE FUNCTION credence.locks_of_upgrade(schema_name text) RETURNS SETOF text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format(statement, relation, schema_name)
-    FROM (VALUES
-        ('cases', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
-        ('claims', 'LOCK TABLE %s IN ACCESS EXCLUSIVE MODE'),
-        ('evidence', 'LOCK TABLE %s IN SHARE MODE'),
-        ('holds', 'LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE'),
-        ('bound_claims', 'ALTER VIEW %s SET SCHEMA %I'),
-        ('bound_holds', 'ALTER VIEW %s SET SCHEMA %I')
-        ) AS locks (name, statement), to_regclass(format('%I.%I', schema_name, name)) AS relation
-    WHERE relation IS NOT NULL AND (credence.is_ledger_of_format_1(schema_name)
-        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgname = 'fence' AND tgenabled = 'O'))
+    SELECT statement FROM (
+        SELECT format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', relation) FROM credence.ledger_tables(schema_name)
+        UNION ALL
+        SELECT format('ALTER VIEW %s SET SCHEMA %I', view, schema_name)
+        FROM unnest('{bound_claims, bound_holds}'::text[]) AS name, to_regclass(format('%I.%I', schema_name, name)) AS view
+        WHERE view IS NOT NULL AND credence.is_ledger_of_format_1(schema_name)) AS locks (statement)
+    WHERE EXISTS (SELECT FROM credence.missing_ledger_triggers(schema_name))
+        OR EXISTS (SELECT FROM credence.tables_not_following_cases(schema_name))
 $$;
 COMMENT ON FUNCTION credence.locks_of_upgrade IS
     'Internal: statements that take the locks for which upgrade_ledger would have to wait';
@@ -88,6 +85,8 @@ CREATE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
-        credence.record_ledger(schema_name);
+        credence.follow_cases(schema_name), credence.record_ledger(schema_name);
+    -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
+    PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders() WHERE level <> 'reader';
 END $$;
 COMMENT ON FUNCTION credence.upgrade_ledger IS 'Internal: brings a ready-made ledger up to date, and records where it is';

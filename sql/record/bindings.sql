@@ -31,11 +31,62 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION credence.save_binding IS 'Internal: writes a row of credence.bindings';
 
+CREATE FUNCTION credence_fence()
+RETURNS trigger LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_fence';
+COMMENT ON FUNCTION credence_fence() IS
+    'A row trigger for the table behind holds, given its case column: no decision misses a committed hold';
+
+CREATE FUNCTION credence_refuse_reuse()
+RETURNS trigger LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_refuse_reuse';
+COMMENT ON FUNCTION credence_refuse_reuse() IS
+    'A row trigger for the table behind cases, given its id column: a deleted case''s id is not used again';
+
+CREATE FUNCTION credence.origin_of_cases(relation regclass) RETURNS TABLE (origin oid, number bigint)
+LANGUAGE c STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_origin_of_cases';
+COMMENT ON FUNCTION credence.origin_of_cases IS 'Internal: the table and column that a relation''s case_id is, if it is one';
+
+-- A view may make one case of several rows, so under a view the column must be a key.
+CREATE FUNCTION credence.table_of_cases() RETURNS TABLE (origin regclass, id_column name, refuses_reuse boolean)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT origin::regclass, attname,
+        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = origin AND tgfoid = '@extschema@.credence_refuse_reuse'::regproc)
+    FROM credence.bindings JOIN credence.binding_witnesses USING (section, relation), credence.origin_of_cases(relation)
+    JOIN pg_attribute ON (attrelid, attnum) = (origin, number) JOIN pg_class ON pg_class.oid = origin
+    WHERE section = 'cases' AND pg_has_role(relowner, 'USAGE') AND (origin = relation OR EXISTS (
+        SELECT FROM pg_index WHERE indrelid = origin AND indisunique AND indnkeyatts = 1 AND indkey[0] = number
+            AND indpred IS NULL))
+$$;
+COMMENT ON FUNCTION credence.table_of_cases IS 'Internal: the table with a row for each case, if that can be told';
+
+CREATE FUNCTION credence.refuse_reuse_of_cases() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    cases record;
+    former regclass;
+BEGIN
+    FOR cases IN SELECT * FROM credence.table_of_cases() LOOP
+        FOR former IN
+            SELECT tgrelid FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid
+            WHERE tgname = 'credence_refuse_reuse' AND tgparentid = 0 AND tgrelid <> cases.origin
+                AND pg_has_role(relowner, 'USAGE')
+        LOOP
+            EXECUTE format('DROP TRIGGER credence_refuse_reuse ON %s', former);
+        END LOOP;
+        IF NOT (SELECT refuses_reuse FROM credence.table_of_cases()) THEN
+            EXECUTE format('CREATE TRIGGER credence_refuse_reuse AFTER INSERT OR UPDATE ON %s '
+                'FOR EACH ROW EXECUTE FUNCTION %s(%L)', cases.origin, '@extschema@.credence_refuse_reuse'::regproc,
+                cases.id_column);
+        END IF;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION credence.refuse_reuse_of_cases IS 'Internal: moves the trigger against reusing an id to that table';
+
 CREATE FUNCTION credence_bind(section text, relation regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM credence.require_section(section);
     PERFORM credence.save_binding(section, relation, bound_as, optional_columns)
     FROM credence.check_binding(section, relation);
+    PERFORM credence.refuse_reuse_of_cases() WHERE section = 'cases';
     -- This view is no member of the extension and depends on it, so DROP EXTENSION needs CASCADE from now on.
     IF to_regclass('credence.in_use') IS NULL THEN
         CREATE VIEW credence.in_use WITH (security_invoker) AS
@@ -64,16 +115,6 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 COMMENT ON FUNCTION credence_unbind IS 'Makes a section not recorded';
 
-CREATE FUNCTION credence_fence()
-RETURNS trigger LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_fence';
-COMMENT ON FUNCTION credence_fence() IS
-    'A row trigger for the table behind holds, given its case column: no decision misses a committed hold';
-
-CREATE FUNCTION credence_refuse_reuse()
-RETURNS trigger LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_refuse_reuse';
-COMMENT ON FUNCTION credence_refuse_reuse() IS
-    'A row trigger for the table behind cases, given its id column: a deleted case''s id is not used again';
-
 CREATE FUNCTION credence_check()
 RETURNS TABLE (severity text, problem text, hint text)
 LANGUAGE c VOLATILE ROWS 10 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_check';
@@ -96,9 +137,9 @@ COMMENT ON FUNCTION credence.is_fenced IS 'Internal: whether credence_fence fire
 CREATE FUNCTION credence.depends_on_session(view oid) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT regexp_replace(pg_get_viewdef(view), '''[^'']*''|"[^"]*"', '', 'g')
-        ~ $r$\m(CURRENT_USER|CURRENT_ROLE|SESSION_USER|USER)\M|\m(current_setting|pg_has_role)\($r$
+        ~ $r$\m(CURRENT_USER|CURRENT_ROLE|USER)\M|\mpg_has_role\($r$
 $$;
-COMMENT ON FUNCTION credence.depends_on_session IS 'Internal: whether a view asks who reads it, or for a setting';
+COMMENT ON FUNCTION credence.depends_on_session IS 'Internal: whether a view asks who reads it';
 
 CREATE FUNCTION credence.tables_scanned_whole(plan jsonb) RETURNS SETOF text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

@@ -30,6 +30,10 @@ EXCEPTION WHEN invalid_text_representation THEN
 END $$;
 COMMENT ON FUNCTION credence.guard_options IS 'Internal: a guard''s options; one of format 1 has only on_hold';
 
+CREATE FUNCTION credence.folded(text text)
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_folded';
+COMMENT ON FUNCTION credence.folded IS 'Internal: a text without its letter case and surrounding space, in any locale';
+
 CREATE FUNCTION credence.with_partitions(relation regclass) RETURNS SETOF regclass
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT relation UNION SELECT relid FROM pg_partition_tree(relation)
@@ -112,6 +116,34 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION credence.require_guard_options IS 'Internal: refuses options that do not fit the table';
 
+-- `previous` has the arguments of the guard's triggers, or is NULL for a new guard. `given` has what the call names.
+CREATE FUNCTION credence.choose_guard_options(relation regclass, previous text[], given jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    options jsonb := '{"caseColumn": "case_id", "snapshotColumn": "snapshot_id", "onHold": "refuse", "recordColumns": ["*"]}';
+    unnamed text[];
+BEGIN
+    IF previous IS NOT NULL THEN
+        options := options || credence.guard_options(previous)
+            || jsonb_build_object('caseColumn', previous[2], 'snapshotColumn', previous[3], 'metaColumn', previous[4]);
+    ELSE
+        unnamed := ARRAY(
+            SELECT attname FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+            WHERE attrelid = relation AND attgenerated = '' AND attname NOT IN (SELECT value FROM jsonb_each_text(given))
+                AND CASE attname WHEN 'meta' THEN 'jsonb'::regtype IN (atttypid, typbasetype)
+                    WHEN 'outcome' THEN typcategory NOT IN ('A', 'C') END);
+        options := options || CASE WHEN 'meta' = ANY (unnamed) THEN '{"metaColumn": "meta"}' ELSE '{}' END::jsonb
+            || CASE WHEN 'outcome' = ANY (unnamed) THEN '{"outcomeColumn": "outcome", "everyInsert": true}' ELSE '{}' END::jsonb;
+    END IF;
+    options := options - CASE WHEN given ->> 'outcomeColumn' = '' THEN '{everyInsert, outcomes}'
+        WHEN given ?| '{outcomeColumn, outcomes}' THEN '{everyInsert}' ELSE '{}' END::text[] || given;
+    RETURN options - ARRAY(
+        SELECT key FROM jsonb_each(options)
+        WHERE (key IN ('metaColumn', 'outcomeColumn', 'scopeColumn') AND value = '""') OR (key, value) = ('outcomes', '["*"]'));
+END $$;
+COMMENT ON FUNCTION credence.choose_guard_options IS
+    'Internal: what a call names, over what the guard had, or else over the defaults for its table';
+
 CREATE FUNCTION credence.put_guard(
     table_name regclass, case_column text, snapshot_column text, meta_column text, on_hold text, options jsonb)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -121,11 +153,9 @@ DECLARE
     arguments text;
     partition regclass;
     relative regclass;
-    dropped text;
 BEGIN
     PERFORM credence.require_level('writer', 'guard a table');
-    PERFORM credence.require_argument('table_name', table_name), credence.require_argument('case_column', case_column),
-        credence.require_argument('snapshot_column', snapshot_column), credence.require_argument('on_hold', on_hold);
+    PERFORM credence.require_argument('table_name', table_name);
     IF on_hold NOT IN ('record', 'refuse') THEN
         RAISE EXCEPTION 'on_hold must be ''record'' or ''refuse'', not %', to_json(on_hold) USING ERRCODE = '22023';
     ELSIF NOT EXISTS (
@@ -144,6 +174,13 @@ BEGIN
             DETAIL = 'The journal names each decision by its key.',
             HINT = format('ALTER TABLE %s ADD COLUMN id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY', table_name);
     END IF;
+    previous := (SELECT guard.arguments FROM credence.guards() AS guard WHERE relation = table_name);
+    options := credence.choose_guard_options(table_name, previous, coalesce(options, '{}') || jsonb_strip_nulls(
+        jsonb_build_object('caseColumn', case_column, 'snapshotColumn', snapshot_column, 'metaColumn', meta_column,
+            'onHold', on_hold)));
+    SELECT options ->> 'caseColumn', options ->> 'snapshotColumn', options ->> 'metaColumn',
+        options - '{caseColumn, snapshotColumn, metaColumn}'::text[]
+    INTO case_column, snapshot_column, meta_column, options;
     PERFORM credence.require_guard_column(table_name, case_column, 'case_column', NULL);
     PERFORM credence.require_guard_column(table_name, snapshot_column, 'snapshot_column', '{text, varchar, bpchar}');
     PERFORM credence.require_guard_column(table_name, meta_column, 'meta_column', '{jsonb, json}')
@@ -162,8 +199,6 @@ BEGIN
             USING ERRCODE = '55000', HINT = 'A guard on a partitioned table covers all its partitions.';
     END IF;
 
-    -- A guard keeps its id, so that its earlier decisions stay verified.
-    previous := (SELECT guard.arguments FROM credence.guards() AS guard WHERE relation = table_name);
     IF previous[6:] <> key_columns THEN
         RAISE EXCEPTION 'the primary key of % has changed since it was guarded', table_name USING ERRCODE = '55000',
             DETAIL = format('The journal names its decisions by (%s).', array_to_string(previous[6:], ', ')),
@@ -175,21 +210,9 @@ BEGIN
         RAISE EXCEPTION '% is already guarded, by other columns', table_name USING ERRCODE = '55000',
             DETAIL = format('Its case column is %I, and its snapshot column %I.', previous[2], previous[3]),
             HINT = 'A table has one guard. Give each case a row of its own, or call credence_unguard first.';
-    ELSIF credence.guard_options(previous) ->> 'onHold' = 'refuse' AND on_hold <> 'refuse' THEN
-        RAISE WARNING '% no longer refuses decisions on a held case', table_name
-            USING HINT = 'Guard it again with on_hold => ''refuse'' if it should.';
     END IF;
-    options := coalesce(options, '{"recordColumns": ["*"]}' || coalesce(credence.guard_options(previous), '{}'))
-        || jsonb_build_object('onHold', on_hold);
     PERFORM credence.require_guard_options(table_name, options);
-    FOR dropped IN
-        SELECT argument FROM (VALUES ('outcomeColumn', 'outcome_column'), ('scopeColumn', 'scope_column'),
-            ('requireAutonomy', 'require_autonomy')) AS known (name, argument)
-        WHERE credence.guard_options(previous) ? name AND NOT options ? name
-    LOOP
-        RAISE WARNING 'the guard of % no longer has %', table_name, dropped
-            USING HINT = 'A call with record_columns replaces every argument. Give them all again.';
-    END LOOP;
+    -- A guard keeps its id, so that its earlier decisions stay verified.
     SELECT string_agg(quote_literal(argument), ', ') INTO arguments
     FROM unnest(ARRAY[coalesce(previous[1], gen_random_uuid()::text), case_column, snapshot_column,
                       coalesce(meta_column, ''), options::text] || key_columns) AS argument;
@@ -209,11 +232,11 @@ BEGIN
     PERFORM credence.register_guard(table_name);
 END $$;
 COMMENT ON FUNCTION credence.put_guard IS
-    'Internal: creates a guard''s triggers; without options, it keeps those that the table has';
+    'Internal: creates a guard''s triggers; it keeps whatever is NULL or not among the options';
 
 CREATE FUNCTION credence_guard(
-    table_name regclass, case_column text DEFAULT 'case_id', snapshot_column text DEFAULT 'snapshot_id',
-    meta_column text DEFAULT NULL, on_hold text DEFAULT 'record')
+    table_name regclass, case_column text DEFAULT NULL, snapshot_column text DEFAULT NULL,
+    meta_column text DEFAULT NULL, on_hold text DEFAULT NULL)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT credence.put_guard(table_name, case_column, snapshot_column, meta_column, on_hold, NULL)
 $$;
@@ -221,17 +244,16 @@ COMMENT ON FUNCTION credence_guard(regclass, text, text, text, text) IS
     'Freezes the case before each decision in a table, and journals the decision';
 
 CREATE FUNCTION credence_guard(
-    table_name regclass, record_columns text[], case_column text DEFAULT 'case_id',
-    snapshot_column text DEFAULT 'snapshot_id', meta_column text DEFAULT NULL, on_hold text DEFAULT 'record',
+    table_name regclass, record_columns text[], case_column text DEFAULT NULL,
+    snapshot_column text DEFAULT NULL, meta_column text DEFAULT NULL, on_hold text DEFAULT NULL,
     outcome_column text DEFAULT NULL, outcomes text[] DEFAULT NULL, scope_column text DEFAULT NULL,
-    require_autonomy boolean DEFAULT false)
+    require_autonomy boolean DEFAULT NULL)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT credence.require_argument('record_columns', record_columns),
-        credence.require_argument('require_autonomy', require_autonomy);
     SELECT credence.put_guard(table_name, case_column, snapshot_column, meta_column, on_hold, jsonb_strip_nulls(
-        jsonb_build_object('recordColumns', ARRAY(SELECT unnest(record_columns)), 'outcomeColumn', outcome_column,
+        jsonb_build_object('recordColumns', CASE WHEN record_columns IS NOT NULL THEN ARRAY(SELECT unnest(record_columns)) END,
+            'outcomeColumn', outcome_column,
             'outcomes', CASE WHEN outcomes IS NOT NULL THEN ARRAY(SELECT unnest(outcomes)) END,
-            'scopeColumn', scope_column, 'requireAutonomy', nullif(require_autonomy, false))));
+            'scopeColumn', scope_column, 'requireAutonomy', require_autonomy)));
 $$;
 COMMENT ON FUNCTION credence_guard(regclass, text[], text, text, text, text, text, text[], text, boolean) IS
     'Guards a table, and says what to record, which changes are decisions, and what each depends on';

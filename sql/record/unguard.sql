@@ -66,7 +66,7 @@ COMMENT ON FUNCTION credence_unguard(regclass) IS 'Takes a guard off; its decisi
 CREATE FUNCTION credence.guard_problems() RETURNS TABLE (problem text, hint text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s is guarded, but its trigger %s is missing or disabled', partition, name),
-        format('Call credence_guard on %s again, with the same arguments.', relation)
+        format('Call credence_guard on %s again.', relation)
     FROM credence.guards(), credence.with_partitions(relation) AS partition,
         unnest('{zz_credence_freeze, CREDENCE_record, credence_no_truncate}'::text[]) AS name
     WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = partition AND tgname = name AND tgenabled IN ('O', 'A'))
@@ -79,8 +79,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE name NOT IN ('', '*') AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = name)
     UNION ALL
     SELECT format('%s was guarded in format 1, so its decisions record none of its columns', relation),
-        format('Call credence_guard on %s again, with the same arguments.', relation)
+        format('Call credence_guard on %s again.', relation)
     FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
+    UNION ALL
+    SELECT format('%s is guarded, but its column needs_approval is not boolean, so it stops nothing', relation),
+        'Make it boolean, or give it another name.'
+    FROM credence.guards() JOIN pg_attribute ON attrelid = relation JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attname = 'needs_approval' AND typcategory <> 'B'
     UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'

@@ -32,9 +32,11 @@ BEGIN
                 schema_name, 'A ledger for credence_snapshots');
         END IF;
         PERFORM credence.create_ledger_tables(schema_name), credence.create_step_tables(schema_name),
-            credence.create_ledger_triggers(schema_name), credence.record_ledger(schema_name);
+            credence.create_ledger_triggers(schema_name), credence.follow_cases(schema_name),
+            credence.record_ledger(schema_name);
         PERFORM credence.create_ledger_view(schema_name, section) FROM credence.ledger_views();
         PERFORM credence.create_ledger_function(schema_name, target) FROM credence.ledger_functions(schema_name);
+        PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders();
     END IF;
     PERFORM @extschema@.credence_bind('cases', format('%I.cases', schema_name)::regclass);
     PERFORM @extschema@.credence_bind(section, format('%I.%I', schema_name, 'bound_' || section)::regclass)

@@ -17,8 +17,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT kind, object, CASE
         WHEN name = ANY ('{credence_canonical, credence_hash, credence_source_ref, credence_render_diff,
             credence_diff_rows, require_argument, check_value, claim_ref, claim_status, credence_format,
-            require_level, guard_options, is_test_database, test_database}') THEN 'public'
+            require_level, guard_options, is_test_database, test_database, folded, is_agent, clock_skew}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
+            choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
             frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
@@ -28,6 +29,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
         WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'
         WHEN name = ANY ('{credence_review, reviewer_mark}') THEN 'reviewer'
+        WHEN name = 'agent_mark' THEN 'agent'
+        WHEN name = 'overseer_mark' THEN 'overseer'
         WHEN name = ANY ('{credence_current_payload, credence_current_hash, credence_payload, credence_diff,
             credence_assess, credence_assess_decisions, credence_decisions_on_source, credence_as_of, credence_history,
             can_see, snapshots, events, chunks, timeline, decisions, bindings}') THEN 'reader'
@@ -80,20 +83,24 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     grantee constant text := credence.grantee(role);
 BEGIN
-    IF level IS NULL OR level NOT IN ('reader', 'writer', 'reviewer', 'auditor') THEN
+    IF level IS NULL OR level NOT IN ('agent', 'overseer', 'reader', 'writer', 'reviewer', 'auditor') THEN
         RAISE EXCEPTION 'unknown level %', coalesce(to_json(level), 'null')
-            USING ERRCODE = '22023', HINT = 'The levels are reviewer, reader, writer and auditor.';
+            USING ERRCODE = '22023', HINT = 'The levels are agent, overseer, reviewer, reader, writer and auditor.';
     END IF;
-    PERFORM credence.grant_levels(grantee, ARRAY['reader', level]);
+    PERFORM credence.revoke_on_ledger(grantee);
+    PERFORM credence.grant_levels(grantee,
+        ARRAY['reader', level] || CASE level WHEN 'agent' THEN '{writer}' WHEN 'overseer' THEN '{reviewer}' END::text[]);
+    PERFORM credence.grant_on_ledger(grantee, level);
     IF NOT has_schema_privilege(grantee::regrole, '@extschema@'::regnamespace, 'USAGE') THEN
         EXECUTE format('GRANT USAGE ON SCHEMA %s TO %s', '@extschema@'::regnamespace, grantee);
     END IF;
 END $$;
 COMMENT ON FUNCTION credence_grant(text, text) IS
-    'Makes a role a reader, a writer, a reviewer or an auditor, in place of any level it had';
+    'Gives a role a level in place of any that it had, with the rights on the ready-made ledger that the level needs';
 
 CREATE FUNCTION credence_revoke(role text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.revoke_on_ledger(credence.grantee(role));
     PERFORM credence.grant_levels(credence.grantee(role), '{}');
 END $$;
 COMMENT ON FUNCTION credence_revoke(text) IS 'Takes a role''s level away';
@@ -101,7 +108,7 @@ COMMENT ON FUNCTION credence_revoke(text) IS 'Takes a role''s level away';
 CREATE FUNCTION credence_grant(role regrole, level text) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$ SELECT @extschema@.credence_grant(role::text, level) $$;
 COMMENT ON FUNCTION credence_grant(regrole, text) IS
-    'Makes a role a reader, a writer, a reviewer or an auditor, in place of any level it had';
+    'Gives a role a level in place of any that it had, with the rights on the ready-made ledger that the level needs';
 
 CREATE FUNCTION credence_revoke(role regrole) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$ SELECT @extschema@.credence_revoke(role::text) $$;

@@ -29,6 +29,22 @@ CREATE FUNCTION credence.reviewer_mark() RETURNS void
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
 COMMENT ON FUNCTION credence.reviewer_mark IS 'Internal: EXECUTE on this lets a role review decisions';
 
+CREATE FUNCTION credence.overseer_mark() RETURNS void
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
+COMMENT ON FUNCTION credence.overseer_mark IS 'Internal: EXECUTE on this shows that a role is an overseer';
+
+CREATE FUNCTION credence.agent_mark() RETURNS void
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
+COMMENT ON FUNCTION credence.agent_mark IS 'Internal: EXECUTE on this binds a role to what people have said';
+
+-- Administrators may execute every mark, and only they may grant one.
+CREATE FUNCTION credence.is_agent(role oid) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE')
+        AND NOT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE WITH GRANT OPTION')
+$$;
+COMMENT ON FUNCTION credence.is_agent IS 'Internal: whether a role has the level agent, itself or through a group';
+
 CREATE FUNCTION credence.require_level(level text, action text)
 RETURNS void LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_require_level';
 COMMENT ON FUNCTION credence.require_level IS 'Internal: admits the roles that have a level, and administrators';

@@ -11,6 +11,11 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON credence.forma
     EXECUTE FUNCTION credence.refuse_change('A database never goes back to an earlier format.');
 COMMENT ON TRIGGER append_only ON credence.formats IS 'Refuses every change but INSERT';
 
+CREATE TABLE credence.uncounted_holds (case_id text PRIMARY KEY, holds bigint NOT NULL);
+COMMENT ON TABLE credence.uncounted_holds IS
+    'Internal: how many holds of a case had lost their rows before format 3, and so are not in its holdCount';
+SELECT pg_catalog.pg_extension_config_dump('credence.uncounted_holds', '');
+
 CREATE FUNCTION credence_format()
 RETURNS integer LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_format';
 COMMENT ON FUNCTION credence_format() IS 'The database''s format: 3, or an earlier one until credence_set_format(3)';

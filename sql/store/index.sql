@@ -31,11 +31,14 @@ CREATE TABLE credence.decision_facts (
     reviewed_by text,
     review_verdict text,
     review_snapshot_id text,
+    mark text,
     PRIMARY KEY (case_id, decision_seq)
 );
 ALTER TABLE credence.decision_facts
     ALTER model SET STATISTICS 0, ALTER outcome SET STATISTICS 0, ALTER review_verdict SET STATISTICS 0;
 CREATE INDEX decisions_without_sources ON credence.decision_facts (case_id) WHERE NOT has_sources;
+CREATE INDEX decisions_reviewed ON credence.decision_facts (case_id) WHERE reviewed_at IS NOT NULL;
+COMMENT ON INDEX credence.decisions_reviewed IS 'Finds the overturns that the gate must heed';
 COMMENT ON TABLE credence.decision_facts IS 'Internal: each decision with what became of it; see credence_reports';
 COMMENT ON INDEX credence.decisions_without_sources IS 'Finds the decisions that may have rested on any source';
 

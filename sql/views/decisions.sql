@@ -2,7 +2,7 @@
 
 -- An auditor's query reads the table straight through, and a tenant's starts from their cases.
 CREATE VIEW credence.reached_facts WITH (security_barrier) AS
-SELECT * FROM (
+SELECT facts.* FROM (
     SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
     UNION ALL
     SELECT decision_facts.* FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
@@ -18,7 +18,7 @@ SELECT case_id, decision_seq, decision_table, decision_key, decision_key #>> '{}
     outcome, content, content::text AS content_text, amended_content, amended_content::text AS amended_content_text,
     decided_at, decided_by, snapshot_id, held, autonomy, meta, meta::text AS meta_text, model, assumed_answers,
     tied_answers, open_unknowns, open_obligations, amended_at, superseded_at, deleted_at, reviewed_at, reviewed_by,
-    review_verdict, erased
+    review_verdict, erased, mark
 FROM (
     SELECT *, credence.frozen_meta(case_id, CASE WHEN NOT erased THEN snapshot_id END) AS meta,
         (SELECT content FROM credence.contents WHERE case_id = facts.case_id AND seq = decision_seq) AS content,

@@ -4,7 +4,7 @@ use crate::{
     access::{Caller, Reach},
     binding::{Binding, Cases, Section},
     error::{Error, Result},
-    pg::{self, Call, Relation, Reply, Sql, scope},
+    pg::{self, Call, Kind, Relation, Reply, Sql, scope},
     triggers,
 };
 
@@ -19,6 +19,20 @@ pub fn check_binding(call: &Call) -> Result<Reply> {
         Cases::new(binding.into()).require_policies_apply().unwrap_or_else(pg::warn);
     }
     reply
+}
+
+/// Returns the table and the column number that a relation's `case_id` comes from, if that can be told.
+pub fn origin_of_cases(call: &Call) -> Result<Reply> {
+    let mut relation = Relation::lock(call.required(0, "relation")?.oid());
+    let mut column = relation.as_ref().and_then(|relation| relation.column("case_id")).map(|column| column.number);
+    while let Some(view) = relation.as_ref().filter(|relation| relation.kind == Kind::View) {
+        let origin = column.and_then(|column| view.origin(column));
+        (relation, column) = (origin.and_then(|origin| Relation::lock(origin.0)), origin.map(|origin| origin.1));
+    }
+    let origin = relation.filter(|relation| relation.kind == Kind::Table).zip(column);
+    call.rows(|rows| {
+        origin.iter().try_for_each(|(table, column)| rows.push(&[Sql::Oid(table.oid), Sql::Bigint((*column).into())]))
+    })
 }
 
 pub fn check(call: &Call) -> Result<Reply> {

@@ -25,3 +25,7 @@ pub fn check_changes(call: &Call) -> Result<Reply> {
     credence_core::changes::check(&call.required(0, "changes")?.json()?)?;
     Ok(Reply::Void)
 }
+
+pub fn folded(call: &Call) -> Result<Reply> {
+    Ok(Reply::Text(call.optional(0).map(|text| credence_core::text::folded(&text.text()))))
+}

@@ -29,6 +29,7 @@ sql_functions! {
     after Ok(());
     credence_canonical => json::canonical,
     credence_hash => json::hash,
+    credence_folded => json::folded,
     credence_check_value => json::check_value,
     credence_check_changes => json::check_changes,
     credence_render_diff => diff::render,
@@ -64,6 +65,7 @@ sql_functions! {
     credence_record_decision => guard::record_decision,
     credence_record_decision_with_content => guard::record_decision_with_content,
     credence_format => record::format,
+    credence_upgrade_history => record::upgrade_history,
     credence_event_content => record::event_content,
     credence_review => record::review,
     credence_sweep => record::sweep,
@@ -89,6 +91,7 @@ sql_functions! {
     credence_as_of => questions::as_of,
     credence_history => questions::answer_trail,
     credence_check_binding => bindings::check_binding,
+    credence_origin_of_cases => bindings::origin_of_cases,
     credence_check => bindings::check,
     credence_verify => audit::verify,
     credence_digest => audit::digest,

@@ -10,11 +10,17 @@ use crate::{
         self, Call, Reply, Value,
         scope::{self, Instant},
     },
+    record::hold_events,
     store::{self, format, index, journal},
 };
 
 pub fn format(_: &Call) -> Result<Reply> {
     format::current().map(Reply::Integer)
+}
+
+pub fn upgrade_history(_: &Call) -> Result<Reply> {
+    Caller::administrator("set the format")?;
+    scope::at(Instant::Fresh, || hold_events::note_uncounted().and_then(|()| index::upgrade())).map(|()| Reply::Void)
 }
 
 pub fn require_level(call: &Call) -> Result<Reply> {
@@ -28,7 +34,7 @@ pub fn event_content(call: &Call) -> Result<Reply> {
 }
 
 pub fn review(call: &Call) -> Result<Reply> {
-    let caller = Caller::with_level("reviewer", "review a decision")?;
+    let caller = Caller::with_level("reviewer", "review a decision")?.require_person("review a decision")?;
     let (case_id, seq) = (call.required(0, "case_id")?.text(), call.required(1, "decision_seq")?.bigint());
     let reviewed =
         Reviewed { verdict: call.required(2, "verdict")?.string(), note: call.optional(3).map(Value::string) };

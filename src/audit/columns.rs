@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use credence_core::{
     Json,
-    journal::{Recorded, content::Decided},
+    journal::{
+        Recorded,
+        content::{Amended, Decided},
+    },
 };
 use serde::Deserialize;
 
@@ -36,10 +39,14 @@ impl<'a> Comparison<'a> {
     }
 
     /// Whether the row was amended to a value that is no outcome, and the guard's outcomes have not changed since.
-    pub fn left_outcomes(&self, recorded: &Recorded) -> Result<bool> {
+    pub fn left_outcomes(&self, recorded: &Recorded, row: &Json) -> Result<bool> {
         let stored = self.content(recorded.content_seq.filter(|_| recorded.superseded))?;
         let then = stored.as_ref().and_then(Shape::stored_with);
-        Ok(recorded.superseded && then.is_none_or(|then| self.shape.keeps_outcomes(&then)))
+        // Release 0.2.0 took an outcome in other letters for none, so the row may still have the value that it left for.
+        let outcome_in = |row: &Json| row.members().remove(self.guard.options.outcome_column.as_ref()?);
+        let left_for = stored.and_then(|stored| outcome_in(&stored.read::<Amended>()?.row));
+        let has_stayed = left_for.is_some() && left_for == outcome_in(row);
+        Ok(recorded.superseded && !has_stayed && then.is_none_or(|then| self.shape.keeps_outcomes(&then)))
     }
 
     /// The columns in which a row differs from the journal. A row whose decision was superseded may change freely.

@@ -170,8 +170,9 @@ fn find_rows(
     let read = |row: &pg::Row| {
         let [place, snapshot_id, case_id] = [1, 2, 3].map(|column| row.string(column).unwrap_or_default());
         let (position, is_decided) = (row.at(0).bigint() as usize - 1, row.get(5).is_some_and(pg::Value::bool));
-        let changed_columns = comparison.changed_columns(recorded[position], &row.at(4).json()?)?;
-        let has_outcome_again = is_decided && comparison.left_outcomes(recorded[position])?;
+        let columns = row.at(4).json()?;
+        let changed_columns = comparison.changed_columns(recorded[position], &columns)?;
+        let has_outcome_again = is_decided && comparison.left_outcomes(recorded[position], &columns)?;
         rows[position].push(GuardedRow { place, snapshot_id, case_id, changed_columns, has_outcome_again });
         Ok(())
     };

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     pg::{self, Sql},
     store::{
-        self, CaseId,
+        self, CaseId, format,
         index::{self, Replayed, facts, sources},
         journal,
     },
@@ -16,8 +16,9 @@ pub fn check(case_id: &CaseId) -> Result<Vec<Problem>> {
     let nothing = || Ok(Replayed { facts: Vec::new(), sources: sources::Cited::new() });
     let expected = if index::is_indexed(case_id)? { Replayed::of(case_id) } else { nothing() }?;
     let (stored, mut faults) = (facts::stored(case_id)?, Vec::new());
-    if let Some(place) = (0..stored.len().max(expected.facts.len())).find(|i| stored.get(*i) != expected.facts.get(*i))
-    {
+    // An earlier release followed other rules, and the upgrade's second step mends what they left here.
+    let compared = if format::current()? == format::NEWEST { stored.len().max(expected.facts.len()) } else { 0 };
+    if let Some(place) = (0..compared).find(|i| stored.get(*i) != expected.facts.get(*i)) {
         let seq = [stored.get(place), expected.facts.get(place)].into_iter().flatten().map(|it| it.decision.seq).min();
         faults.push(format!("credence.decision_facts does not have what the record says of seq {}", seq.unwrap_or(0)));
     }

@@ -8,11 +8,12 @@ mod relation;
 mod rewrite;
 mod saved;
 mod section;
+mod session;
 mod sources;
 
 pub use attention::cases_that_are;
 pub use cases::{Cases, FEW, Sight};
-pub use read::{HoldRow, Live, Provenance, read_holds};
+pub use read::{CaseHolds, HoldRow, Live, Provenance, read_holds};
 pub use relation::Binding;
 pub use rewrite::require_unrewritten;
 pub use saved::{Bindings, Source};
@@ -53,7 +54,7 @@ impl Ledger {
         })
     }
 
-    /// Every table that a payload depends on. None if it also depends on a function or a setting.
+    /// Every table that a payload depends on. None if it also depends on a function.
     pub fn all_that_it_reads(&self) -> Result<Option<Vec<Oid>>> {
         let Self { cases, claims, evidence, relations, findings, obligations, holds, blockers, sources } = self;
         let optional = [evidence, relations, findings, obligations, holds, blockers, sources];
@@ -62,10 +63,7 @@ impl Ledger {
         let mut tables = Vec::new();
         for binding in bound.chain([&cases.0, claims]) {
             let is_unknown = |relation: &Relation| relation.kind == Kind::Other || relation.calls_volatile_function();
-            if !binding.functions.is_empty()
-                || binding.all_relations().any(is_unknown)
-                || binding.depends_on_session()?
-            {
+            if !binding.functions.is_empty() || binding.all_relations().any(is_unknown) {
                 return Ok(None);
             }
             for table in binding.all_relations().filter(|relation| relation.kind == Kind::Table) {

@@ -5,6 +5,7 @@ use std::{borrow::Cow, cell::Cell};
 use credence_core::{
     Json,
     canonical::MAX_VALUE_BYTES,
+    history::Holds,
     interrupt,
     payload::{
         ClaimSet, Finding, Hold, MAX_PAYLOAD_BYTES, Obligation, Oversight, Payload, PayloadBuilder, Relation, Status,
@@ -20,7 +21,7 @@ use crate::{
         Row, Value,
         scope::{self, Instant},
     },
-    store::CaseId,
+    store::{CaseId, history},
 };
 
 /// What the caller adds to the ledger's state.
@@ -34,11 +35,25 @@ pub struct Provenance {
 pub struct Live {
     pub payload: Payload,
     pub oversight: Option<Oversight>,
-    /// All the case's holds, including released ones. None if holds are not recorded.
-    pub holds: Option<Vec<HoldRow>>,
+    /// None if holds are not recorded.
+    pub holds: Option<CaseHolds>,
 }
 
-#[derive(PartialEq)]
+/// All the holds of a case, including released ones.
+pub struct CaseHolds {
+    pub rows: Vec<HoldRow>,
+    pub journalled: Holds,
+}
+
+impl CaseHolds {
+    /// How often a hold was in force that no row shows any more, since its row was deleted or used again.
+    pub fn vanished(&self) -> usize {
+        let rows = self.rows.iter().map(|row| (&*row.hold.reference, !row.is_released));
+        self.journalled.count_with(rows).saturating_sub(self.rows.len())
+    }
+}
+
+#[derive(Clone, PartialEq)]
 pub struct HoldRow {
     pub hold: Hold,
     pub is_released: bool,
@@ -57,8 +72,8 @@ impl Ledger {
             if let Source::Bound(evidence) = &self.evidence {
                 reader.for_each(evidence, |row| Ok(claims.link(&row.text(0)?, &row.text(1)?)?))?;
             }
-            let holds = self.holds(case_id)?;
-            let oversight = self.oversight(&reader, holds.as_deref(), case.autonomous)?;
+            let holds = self.case_holds(case_id)?;
+            let oversight = self.oversight(&reader, holds.as_ref(), case.autonomous)?;
             let builder = PayloadBuilder {
                 source_refs: records_sources.then(|| claims.source_refs()),
                 claims,
@@ -74,40 +89,52 @@ impl Ledger {
         })
     }
 
-    /// The holds and blockers alone, or None if they are not recorded.
+    /// The oversight alone, or None if it is not recorded.
     pub fn current_oversight(&self, case_id: &CaseId) -> Result<Option<Oversight>> {
-        let holds = self.holds(case_id)?;
-        scope::with_settings(scope::PLAIN_FORMATS, || self.oversight(&Reader::of(case_id), holds.as_deref(), None))
+        let autonomous = self.cases.find_stored(case_id, Sight::Every)?.and_then(|case| case.autonomous);
+        let holds = self.case_holds(case_id)?;
+        scope::with_settings(scope::PLAIN_FORMATS, || self.oversight(&Reader::of(case_id), holds.as_ref(), autonomous))
     }
 
     pub fn holds(&self, case_id: &CaseId) -> Result<Option<Vec<HoldRow>>> {
         read_holds(&self.holds, case_id)
     }
 
-    /// Fails with 40001 if a change of holds has committed that the transaction's snapshot is too old to see. The case's
-    /// lock already does that for changes that passed a fence; this catches the others.
-    pub fn require_latest_holds(&self, case_id: &CaseId, seen: Option<&Oversight>) -> Result<()> {
+    fn case_holds(&self, case_id: &CaseId) -> Result<Option<CaseHolds>> {
+        self.holds(case_id)?.map(|rows| Ok(CaseHolds { rows, journalled: history::holds(case_id)? })).transpose()
+    }
+
+    /// Fails with 40001 if a change of oversight has committed that the transaction's snapshot is too old to see. The
+    /// case's lock already does that for changes that passed a fence; this catches the others.
+    pub fn require_latest_oversight(&self, case_id: &CaseId, seen: Option<&Oversight>) -> Result<()> {
         let Some(seen) = seen.filter(|_| scope::keeps_one_snapshot()) else { return Ok(()) };
-        let latest = scope::at(Instant::Latest, || self.current_oversight(case_id))?;
-        if latest.is_some_and(|latest| latest.hold_count == seen.hold_count && latest.holds == seen.holds) {
-            return Ok(());
-        }
+        let what = match scope::at(Instant::Latest, || self.current_oversight(case_id))? {
+            Some(latest) if latest == *seen => return Ok(()),
+            Some(latest) if latest.hold_count == seen.hold_count && latest.holds == seen.holds => "autonomy",
+            _ => "holds",
+        };
         let message =
-            format!("the holds of case {} changed after this transaction's snapshot was taken", quoted(case_id));
+            format!("the {what} of case {} changed after this transaction's snapshot was taken", quoted(case_id));
         Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."))
     }
 
     fn oversight(
         &self,
         reader: &Reader,
-        holds: Option<&[HoldRow]>,
+        holds: Option<&CaseHolds>,
         autonomous: Option<bool>,
     ) -> Result<Option<Oversight>> {
         let blocker = |row: &Cells| row.kept(0)?.ok_or_else(|| row.null(0));
         let Some((holds, blockers)) = holds.zip(reader.list(&self.blockers, blocker)?) else { return Ok(None) };
-        let those =
-            |released| holds.iter().filter(|row| row.is_released == released).map(|row| row.hold.clone()).collect();
-        Ok(Some(Oversight::of(those(true), those(false), blockers, autonomous)?))
+        let those = |released| {
+            holds.rows.iter().filter(|row| row.is_released == released).map(|row| row.hold.clone()).collect()
+        };
+        let mut oversight = Oversight::of(those(true), those(false), blockers, autonomous)?;
+        if let vanished @ 1.. = holds.vanished() {
+            let uncounted = history::uncounted_holds(reader.case_id)?.unwrap_or(vanished);
+            oversight.hold_count += vanished.saturating_sub(uncounted) as u32;
+        }
+        Ok(Some(oversight))
     }
 }
 

@@ -1,12 +1,13 @@
 //! A relation bound to a section, and read whole as its owner.
 
-use std::{borrow::Cow, cell::Cell};
+use std::borrow::Cow;
 
 use credence_core::text::quoted;
 
 use super::{
     rewrite::{require_locked_tables_unrewritten, require_unrewritten},
     section::Section,
+    session::reader_of_session,
 };
 use crate::{
     error::{Error, Result, SqlState},
@@ -29,8 +30,6 @@ pub struct Binding {
     pub optional_columns: Vec<&'static str>,
     /// The section's columns for the key `$1`.
     select: String,
-    /// None until it is asked for.
-    depends_on_session: Cell<Option<bool>>,
 }
 
 pub struct Function {
@@ -99,37 +98,18 @@ impl Binding {
         }
         let mut functions = Vec::new();
         for view in std::iter::once(&relation).chain(&underlying).filter(|view| view.kind == Kind::View) {
+            if let Some(reader) = reader_of_session(view)? {
+                return Err(misfit()
+                    .detail(format!(
+                        "{reader} reads a setting or session_user, so it may hide rows from some connections."
+                    ))
+                    .hint("Let the view show every row. Keep tenants apart with row-level security on cases."));
+            }
             functions.extend(functions_called_by(view)?);
         }
         let key_is = format!("{key} {equality}");
         let select = format!("SELECT {} FROM {name} WHERE {key_is} $1", expressions.join(", "));
-        let depends_on_session = Cell::new(None);
-        Ok(Self {
-            section,
-            underlying,
-            functions,
-            relation,
-            name,
-            key_type,
-            key_is,
-            optional_columns,
-            select,
-            depends_on_session,
-        })
-    }
-
-    /// Whether any of its views asks for a setting or for its reader's role.
-    pub(super) fn depends_on_session(&self) -> Result<bool> {
-        if let Some(known) = self.depends_on_session.get() {
-            return Ok(known);
-        }
-        let (sql, mut depends) = ("SELECT 1 WHERE credence.depends_on_session($1) IS NOT FALSE", false);
-        for view in self.all_relations().filter(|view| view.kind == Kind::View) {
-            depends |=
-                scope::at(scope::Instant::Latest, || store::as_owner(|| pg::has_rows(sql, &[Sql::Oid(view.oid)])))?;
-        }
-        self.depends_on_session.set(Some(depends));
-        Ok(depends)
+        Ok(Self { section, underlying, functions, relation, name, key_type, key_is, optional_columns, select })
     }
 
     /// The relation and everything under it.

@@ -2,6 +2,7 @@
 //!
 //! The questions about the catalog are the queries in `sql/checks`.
 
+mod end_times;
 mod partitions;
 
 use std::rc::Rc;
@@ -20,9 +21,6 @@ use crate::{
     },
     store,
 };
-
-/// The checks read the text of views and plans, which these settings change.
-const PLAIN_SQL: scope::Settings = &[(c"standard_conforming_strings", c"on"), (c"quote_all_identifiers", c"off")];
 
 /// An `error` makes calls fail; a `warning` weakens their answers or slows them.
 pub struct Fault {
@@ -49,7 +47,7 @@ fn ask(sql: &str, parameters: &[Sql]) -> Result<Vec<Fault>> {
 }
 
 pub fn check() -> Result<Vec<Fault>> {
-    scope::with_settings(PLAIN_SQL, || scope::at(Instant::Fresh, everything))
+    scope::with_settings(scope::PLAIN_SQL, || scope::at(Instant::Fresh, everything))
 }
 
 fn everything() -> Result<Vec<Fault>> {
@@ -79,6 +77,8 @@ fn everything() -> Result<Vec<Fault>> {
     faults.extend(ask("SELECT 'warning', problem, hint FROM credence.guard_problems()", &[])?);
     faults.extend(partitions::rows_that_are_no_decisions()?);
     faults.extend(ask(include_str!("../../sql/checks/protection.sql"), &[])?);
+    faults.extend(ask(include_str!("../../sql/checks/ledger.sql"), &[])?);
+    faults.extend(end_times::ended_too_soon()?);
     faults.sort_by_key(|fault| fault.severity);
     Ok(faults)
 }
@@ -160,6 +160,7 @@ fn check_binding(binding: Rc<Binding>, bindings: &Bindings, faults: &mut Vec<Fau
     if binding.section == Section::Cases {
         let sql = format!("SELECT min(case_id::text) FROM {name} GROUP BY case_id HAVING count(*) > 1 LIMIT 10");
         let repeated = binding.as_its_owner(|| pg::query_all(&sql, &[], |row| Ok(row.string(0))))?;
+        faults.extend(ask(include_str!("../../sql/checks/reuse.sql"), &[Sql::json(&relations), Sql::Text(name)])?);
         let cases = Cases::new(binding);
         faults.extend(repeated.iter().flatten().map(|case_id| failure(cases.repeated(case_id))));
         cases.require_policies_apply()?;

@@ -33,6 +33,11 @@ pub fn rows_that_are_no_decisions() -> Result<Vec<Fault>> {
     Ok(faults)
 }
 
+/// An expression for whether inserting a row makes a decision.
+fn would_be_decision(table: &Relation, guard: &Guard) -> String {
+    recording::is_decided(table, guard).filter(|_| !guard.decides_on_every_insert()).unwrap_or("true".into())
+}
+
 /// Finds the partitions, attached after the guard, that have more decided rows than the journal has decisions.
 fn undecided_partitions(table: &Relation, guard: &Guard) -> Result<Vec<String>> {
     let later = guards::later_partitions(&guard.id, table.oid)?;
@@ -45,7 +50,7 @@ fn undecided_partitions(table: &Relation, guard: &Guard) -> Result<Vec<String>> 
          WHERE {2} GROUP BY 1, 2",
         catalog::quote(&guard.snapshot_column),
         table.name(),
-        recording::is_decided(table, guard).unwrap_or("true".into()),
+        would_be_decision(table, guard),
     );
     let mut found = Vec::new();
     let compare = |row: &pg::Row| {
@@ -84,7 +89,7 @@ fn has_other_rows(table: &Relation, partition: &Relation, guard: &Guard, keys: &
         catalog::quote(&guard.snapshot_column),
         key_columns.join(", "),
         table.name(),
-        recording::is_decided(table, guard).unwrap_or("true".into()),
+        would_be_decision(table, guard),
     );
     let mut has_other = false;
     let compare = |row: &pg::Row| {

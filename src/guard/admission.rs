@@ -1,11 +1,13 @@
-//! Freezes the case for a decision, and judges whether the decision may be made.
+//! Freezes the case for a decision, and checks the reads that it states.
+
+use std::rc::Rc;
 
 use credence_core::{
     Hash, Json,
     assess::{self, Scope, Standing},
     chunk::Tree,
     diff::{Outline, State},
-    payload::Field,
+    payload::{Field, Oversight},
 };
 
 use super::{Firing, refusal};
@@ -21,49 +23,54 @@ use crate::{
     store::{CaseId, chunks::CaseChunks},
 };
 
-/// What the journal will say of a decision that may be made.
-#[derive(PartialEq)]
+/// What the freeze for a row found.
 pub(super) struct Admission {
     pub case_id: CaseId,
-    pub held: Option<bool>,
+    pub frozen: Hash,
+    pub oversight: Option<Rc<Oversight>>,
+    /// An error here is raised only after the gate, since an agent told "stale" would read again and try again.
+    pub basis: Result<Basis>,
+}
+
+/// What a decision rests on.
+#[derive(PartialEq)]
+pub(super) struct Basis {
     pub is_read: bool,
-    /// The state frozen now, if the decision rests on an earlier one.
-    pub at_commit: Option<Hash>,
-    /// Of the snapshot that it rests on.
+    /// Whether that is an earlier state than the one frozen now.
+    pub is_earlier: bool,
     pub outline: Outline,
 }
 
+impl Admission {
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.frozen == other.frozen && matches!((&self.basis, &other.basis), (Ok(mine), Ok(theirs)) if mine == theirs)
+    }
+}
+
 impl Firing<'_> {
-    /// Leaves the verdict for the trigger after the row, and returns the id that the row keeps: that of its first read.
+    /// Leaves the admission for the trigger after the row, and returns the id that the row keeps: that of its first read.
     pub(super) fn admit(&self, row: &Tuple, reads: &[String]) -> Result<String> {
-        let action = if self.has_outcomes() { "make a guarded decision" } else { "insert a guarded decision" };
+        let is_insert = self.trigger.old_row().is_none() && self.guard.decides_on_every_insert();
+        let action = if is_insert { "insert a guarded decision" } else { "make a guarded decision" };
         let (case_id, scope) = (self.case(row)?, self.scope(row)?);
         let frozen = self.freeze(action, &case_id, self.meta(row)?)?;
         let respelled = |read: &String| read.parse::<Hash>().map_or_else(|_| read.clone(), |id| id.to_string());
         let id = reads.first().map_or_else(|| frozen.receipt.id.to_string(), respelled);
-        self.leave_verdict(row, &id, self.judge(&frozen, reads, scope.as_ref()))?;
+        let (case_id, oversight) = (frozen.case_id.clone(), frozen.oversight.clone());
+        let basis = basis(&frozen, reads, scope.as_ref());
+        self.leave_admission(row, &id, Admission { case_id, frozen: frozen.receipt.id, oversight, basis })?;
         Ok(id)
     }
+}
 
-    fn judge(&self, frozen: &Frozen, reads: &[String], scope: Option<&Json>) -> Result<Admission> {
-        let (case_id, oversight) = (&frozen.case_id, frozen.oversight.as_ref());
-        // A hold comes first: an agent told "stale" would only read again and try again.
-        if self.guard.refuses_on_hold() || self.guard.options.require_autonomy {
-            refusal::held(case_id, oversight).map_or(Ok(()), Err)?;
-        }
-        if self.guard.options.require_autonomy {
-            oversight.and_then(|oversight| refusal::no_autonomy(case_id, oversight)).map_or(Ok(()), Err)?;
-        }
-        let checked = reads.iter().map(|read| check_read(frozen, read, scope)).collect::<Result<Vec<_>>>()?;
-        let earlier = checked.into_iter().next().flatten();
-        Ok(Admission {
-            case_id: case_id.clone(),
-            held: oversight.map(|oversight| oversight.held),
-            is_read: !reads.is_empty(),
-            at_commit: earlier.is_some().then_some(frozen.receipt.id),
-            outline: earlier.map_or_else(|| frozen.outline(), Ok)?,
-        })
-    }
+fn basis(frozen: &Frozen, reads: &[String], scope: Option<&Json>) -> Result<Basis> {
+    let checked = reads.iter().map(|read| check_read(frozen, read, scope)).collect::<Result<Vec<_>>>()?;
+    let earlier = checked.into_iter().next().flatten();
+    Ok(Basis {
+        is_read: !reads.is_empty(),
+        is_earlier: earlier.is_some(),
+        outline: earlier.map_or_else(|| frozen.outline(), Ok)?,
+    })
 }
 
 /// Fails with CR001 unless what was read is the state frozen now, or an earlier one that stands within the scope.

@@ -2,28 +2,26 @@
 
 use credence_core::{
     Json,
+    history::gate::{Act, Table},
     journal::{
         DecisionDetail,
         content::{Amended, Decided},
     },
-    text::quoted,
 };
 
-use super::{Firing, key, recording, refusal, row::Last};
+use super::{Firing, key, passage::pass_decision, recording, row::Last};
 use crate::{
-    access::Caller,
-    binding::Ledger,
     error::{Error, Result},
     pg::{
-        self, Tuple,
+        Tuple,
         scope::{self, Instant},
     },
-    store::{CaseId, CaseLock, decisions, guards::Guard, journal},
+    store::{CaseLock, decisions, guards::Guard, journal},
 };
 
 impl Firing<'_> {
     pub(super) fn after_insert(&self, row: &Tuple) -> Result<()> {
-        if self.is_decided(row)? { self.record(row, None) } else { Ok(()) }
+        if self.inserts_decision(row)? { self.record(row, None) } else { Ok(()) }
     }
 
     pub(super) fn after_update(&self, old: &Tuple, new: &Tuple) -> Result<()> {
@@ -33,7 +31,9 @@ impl Firing<'_> {
         if let Some(column) = tie.filter(|_| !self.has_outcomes()) {
             return Err(self.tie_error(column)?);
         }
-        if self.guard.options.record_columns.is_none() || (!decides && self.snapshot(old)?.is_none()) {
+        let comes_to_need_approval = self.needs_approval(new)? && !self.needs_approval(old)?;
+        let is_followed = self.guard.options.record_columns.is_some() || comes_to_need_approval;
+        if !is_followed || (!decides && self.snapshot(old)?.is_none()) {
             return Ok(());
         }
         let last = self.last_decision(old)?;
@@ -42,12 +42,12 @@ impl Firing<'_> {
             (last, _) if decides => self.record(new, last.map(|last| last.recorded.seq)),
             (Some(last), _) if !last.has_ended => {
                 let (before, now) = (self.recorded_columns(old)?, self.recorded_columns(new)?);
-                if !changes_outcome && before == now {
+                if !changes_outcome && !comes_to_need_approval && before == now {
                     return Ok(());
                 }
                 // Another trigger of the statement may have changed the row again, and have journalled that already.
                 let latest = if self.trigger.row_is_current() { now } else { self.as_it_is_now(new)? };
-                self.amend(&last, latest, changes_outcome)
+                self.amend(&last, latest, changes_outcome, comes_to_need_approval)
             }
             _ => Ok(()),
         }
@@ -63,29 +63,35 @@ impl Firing<'_> {
         };
         self.case(row)?;
         let id = self.snapshot(row)?.ok_or_else(unfrozen)?;
-        let admission = self.take_verdict(row, &id)?.ok_or_else(unfrozen)??;
-        let decision = DecisionDetail {
-            at_commit: admission.at_commit,
-            guard: Some(self.guard.id.clone()),
-            held: admission.held,
-            key: key::of(&self.guard, row)?,
-            read: Some(admission.is_read),
-            supersedes,
-            table: table.name(),
-            ..DecisionDetail::default()
-        };
-        let (key, decided) = (decision.key.clone(), self.decided(row)?);
-        let content = decided.as_ref().map(|decided| recording::content(&table, &self.guard, decided)).transpose()?;
-        let snapshot = (id.parse()?, &admission.outline);
-        let record = |lock: &CaseLock| decisions::record(lock, snapshot, decision, content.as_ref());
-        self.with_lock(&admission.case_id, self.trigger.acting_role(), record)?;
+        let admission = self.take_admission(row, &id)?.ok_or_else(unfrozen)?;
+        let (key, decided) = (key::of(&self.guard, row)?, self.decided(row)?);
+        let named = Table { name: table.name(), guard: Some(self.guard.id.clone()) };
+        let outcome = decided.as_ref().and_then(|decided| decided.outcome.as_text());
+        let act = Act::Decide { table: &named, outcome: outcome.as_deref(), needs_approval: self.needs_approval(row)? };
+        self.with_lock(&admission.case_id, self.trigger.acting_role(), |lock| {
+            let is_marked = pass_decision(self.guard.rules(), lock, admission.oversight.as_deref(), &act)?;
+            let basis = admission.basis.as_ref().map_err(Error::clone)?;
+            let decision = DecisionDetail {
+                at_commit: basis.is_earlier.then_some(admission.frozen),
+                guard: named.guard.clone(),
+                held: admission.oversight.as_ref().map(|oversight| oversight.held),
+                key: key.clone(),
+                read: Some(basis.is_read),
+                supersedes,
+                table: named.name.clone(),
+                ..DecisionDetail::default()
+            };
+            let content =
+                decided.as_ref().map(|decided| recording::content(&table, &self.guard, decided)).transpose()?;
+            decisions::record(lock, (id.parse()?, &basis.outline), (decision, is_marked), content.as_ref())
+        })?;
 
         // Another trigger of the same statement may have deleted or changed the row already.
         match (self.take_deleted(&key), decided) {
             _ if self.trigger.row_is_current() => Ok(()),
             (true, _) => self.after_delete(row),
             (false, Some(decided)) => match (self.as_it_is_now(row)?, self.last_decision(row)?) {
-                (latest, Some(last)) if latest != decided.row => self.amend(&last, latest, false),
+                (latest, Some(last)) if latest != decided.row => self.amend(&last, latest, false, false),
                 _ => Ok(()),
             },
             (false, None) => Ok(()),
@@ -128,28 +134,17 @@ impl Firing<'_> {
         })
     }
 
-    fn amend(&self, Last { case_id, recorded, .. }: &Last, row: Json, ends: bool) -> Result<()> {
+    fn amend(&self, last: &Last, row: Json, ends: bool, comes_to_need_approval: bool) -> Result<()> {
+        let Last { case_id, recorded, .. } = last;
         let amend = |lock: &CaseLock| {
-            if self.guard.refuses_on_hold() {
-                require_not_held(case_id)?;
-            }
+            let held = self.pass_change(lock, recorded.seq, |decision| match ends {
+                true => Act::LeaveOutcomes { is_overturned: decision.is_overturned() },
+                false => Act::Amend { comes_to_need_approval },
+            })?;
             let is_erased = recorded.seq < journal::last_erasure(case_id)?;
             let content = (!is_erased).then(|| recording::content(&self.table()?, &self.guard, &Amended { row }));
-            decisions::record_amendment(lock, recorded, ends, content.transpose()?.as_ref())
+            decisions::record_amendment(lock, recorded, (held, ends), content.transpose()?.as_ref())
         };
         self.with_lock(case_id, self.trigger.acting_role(), |lock| scope::at(Instant::Fresh, || amend(lock)))
     }
-}
-
-/// Whoever may update the table can amend, but only those who reach the case are told why it is held.
-fn require_not_held(case_id: &CaseId) -> Result<()> {
-    let ledger = Ledger::open()?;
-    let oversight = ledger.current_oversight(case_id)?;
-    ledger.require_latest_holds(case_id, oversight.as_ref())?;
-    let Some(refusal) = refusal::held(case_id, oversight.as_ref()) else { return Ok(()) };
-    let reaches = || Caller::reader("read").and_then(|caller| caller.reaches(case_id, caller.sight_to_read()));
-    if oversight.is_none() || pg::attempt(reaches).unwrap_or(false) {
-        return Err(refusal);
-    }
-    Err(Error { message: format!("case {} is held", quoted(case_id)), detail: None, ..refusal })
 }

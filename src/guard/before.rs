@@ -17,7 +17,7 @@ impl Firing<'_> {
         if self.take_seen().is_some_and(|seen| !seen.is_insert && seen.key == key) {
             return Ok(None);
         }
-        let id = self.is_decided(row)?.then(|| self.admit(row, &Vec::from_iter(read.clone()))).transpose()?;
+        let id = self.inserts_decision(row)?.then(|| self.admit(row, &Vec::from_iter(read.clone()))).transpose()?;
         self.leave_seen(Seen { is_insert: true, key, filled: id.clone().filter(|_| read.is_none()), read });
         Ok(id)
     }

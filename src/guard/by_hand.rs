@@ -3,11 +3,15 @@
 use credence_core::{
     Hash, Json,
     diff::{Outline, State},
+    history::gate::{Act, Rules, Table, names_table},
     journal::{DecisionDetail, content::Decided},
     payload::{Field, Oversight},
 };
 
-use super::refusal;
+use super::{
+    passage::{NEEDS_APPROVAL, pass_decision},
+    refusal,
+};
 use crate::{
     access::Caller,
     binding::Ledger,
@@ -37,21 +41,23 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
         let frozen: Option<Oversight> = State::Chunked(&snapshot).value(Field::Oversight)?;
         // The snapshot may be from an earlier transaction, which the case's lock did not cover.
         let now = ledger.current_oversight(&case_id)?;
-        ledger.require_latest_holds(&case_id, now.as_ref())?;
-        now.and_then(|now| refusal::missed_hold(&case_id, id, frozen.as_ref(), &now)).map_or(Ok(()), Err)?;
+        ledger.require_latest_oversight(&case_id, now.as_ref())?;
+        now.as_ref().and_then(|now| refusal::missed_hold(&case_id, id, frozen.as_ref(), now)).map_or(Ok(()), Err)?;
         let is_this_row = |other: &DecisionDetail| other.guard.is_some() && names_table(&table, &other.table);
         if decisions::with_key(&case_id, id, &key)?.iter().any(|recorded| is_this_row(&recorded.decision)) {
             return Ok(());
         }
+        let flag = row.as_ref().and_then(|row| row.members().remove(NEEDS_APPROVAL));
+        let needs_approval = flag.is_some_and(|flag| matches!(flag.as_str(), "true" | "null"));
+        let act = Act::Decide { table: &Table { name: table.clone(), guard: None }, outcome: None, needs_approval };
+        // What a person has said since the snapshot counts as much as what it shows.
+        let passes = |oversight| pass_decision(Rules::ONLY_MARK, &lock, oversight, &act);
+        let is_marked = passes(frozen.as_ref())? || passes(now.as_ref())?;
         let held = frozen.map(|oversight| oversight.held);
         let content =
             row.map(|row| Stored::new(&Decided { outcome: Json::null(), row, scope: Json::null() })).transpose()?;
         let decision = DecisionDetail { held, key, table, ..DecisionDetail::default() };
-        decisions::record(&lock, (id, &Outline::of_snapshot(&snapshot, None)?), decision, content.as_ref()).map(drop)
+        let outline = Outline::of_snapshot(&snapshot, None)?;
+        decisions::record(&lock, (id, &outline), (decision, is_marked), content.as_ref()).map(drop)
     })
-}
-
-/// Whether the name that a user gave, with or without a schema, is that of this table.
-pub(super) fn names_table(given: &str, qualified: &str) -> bool {
-    qualified.strip_suffix(given).is_some_and(|schema| schema.is_empty() || schema.ends_with('.'))
 }

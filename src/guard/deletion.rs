@@ -3,9 +3,15 @@
 //! A row can name any snapshot, and a table can have any name. So a case is locked only once a decision of this very
 //! guard has been found for the row, or if the role could write to the case's journal anyway.
 
-use credence_core::{Hash, Json};
+use credence_core::{
+    Hash, Json,
+    history::{
+        Decision,
+        gate::{Act, names_table},
+    },
+};
 
-use super::{Firing, by_hand::names_table, key};
+use super::{Firing, key};
 use crate::{
     access::Caller,
     error::Result,
@@ -62,8 +68,13 @@ fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
         if gone.is_empty() {
             return Ok(false);
         }
-        let record =
-            |lock: &CaseLock| gone.into_iter().try_for_each(|recorded| decisions::record_deletion(lock, recorded));
+        let act = |decision: &Decision| Act::Delete { is_void: decision.is_overturned() || !decision.is_in_force() };
+        let record = |lock: &CaseLock| {
+            gone.into_iter().try_for_each(|recorded| {
+                let held = scope::at(Instant::Fresh, || firing.pass_change(lock, recorded.seq, act))?;
+                decisions::record_deletion(lock, recorded, held)
+            })
+        };
         firing.with_lock(&case_id, actor, record).map(|()| true)
     })
 }

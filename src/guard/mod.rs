@@ -11,6 +11,7 @@ mod by_hand;
 mod deletion;
 mod key;
 mod lifetime;
+mod passage;
 mod pending;
 pub mod recording;
 mod refusal;

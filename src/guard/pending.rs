@@ -23,12 +23,10 @@ struct Grounds {
     scope: Option<Hash>,
 }
 
-pub(super) type Verdict = Result<Rc<Admission>>;
-
-struct Verdicts {
-    latest: Verdict,
+struct Admissions {
+    latest: Rc<Admission>,
     /// Rows with the same grounds can differ in whether they stated a read.
-    by_key: HashMap<Hash, Verdict>,
+    by_key: HashMap<Hash, Rc<Admission>>,
 }
 
 /// The row that a guard saw last before it was written, which PostgreSQL may go on to show it again: an INSERT that
@@ -43,7 +41,7 @@ pub(super) struct Seen {
 
 #[derive(Default)]
 struct Pending {
-    verdicts: HashMap<Grounds, Verdicts>,
+    admissions: HashMap<Grounds, Admissions>,
     /// By guard and command.
     seen: HashMap<(String, u32), Seen>,
     /// The guards and keys of rows that were deleted with no decision in the journal, perhaps because theirs was
@@ -71,28 +69,28 @@ impl Firing<'_> {
         Ok((grounds, Hash::of(Json::of(&self.key_texts(row)?).as_bytes())))
     }
 
-    pub(super) fn leave_verdict(&self, row: &Tuple, snapshot_id: &str, verdict: Result<Admission>) -> Result<()> {
+    pub(super) fn leave_admission(&self, row: &Tuple, snapshot_id: &str, admission: Admission) -> Result<()> {
         let (grounds, key) = self.grounds_and_key(row, snapshot_id)?;
         with_pending(|pending| {
-            let fresh = verdict.map(Rc::new);
-            let first = || Verdicts { latest: fresh.clone(), by_key: HashMap::new() };
-            let verdicts = pending.verdicts.entry(grounds).or_insert_with(first);
+            let fresh = Rc::new(admission);
+            let first = || Admissions { latest: Rc::clone(&fresh), by_key: HashMap::new() };
+            let admissions = pending.admissions.entry(grounds).or_insert_with(first);
             // The rows of a bulk load share one copy.
-            if !matches!((&verdicts.latest, &fresh), (Ok(latest), Ok(fresh)) if latest == fresh) {
-                verdicts.latest = fresh;
+            if !admissions.latest.is_like(&fresh) {
+                admissions.latest = fresh;
             }
-            verdicts.by_key.insert(key, verdicts.latest.clone());
+            admissions.by_key.insert(key, Rc::clone(&admissions.latest));
         });
         Ok(())
     }
 
-    /// None if no freeze was made for such a row. Where every row is a decision, a later trigger may have set the key.
-    pub(super) fn take_verdict(&self, row: &Tuple, snapshot_id: &str) -> Result<Option<Verdict>> {
+    /// None if no freeze was made for such a row. Where every INSERT is a decision, a later trigger may have set the key.
+    pub(super) fn take_admission(&self, row: &Tuple, snapshot_id: &str) -> Result<Option<Rc<Admission>>> {
         let (grounds, key) = self.grounds_and_key(row, snapshot_id)?;
+        let was_surely_frozen = self.trigger.old_row().is_none() && self.guard.decides_on_every_insert();
         Ok(with_pending(|pending| {
-            let verdicts = pending.verdicts.get_mut(&grounds)?;
-            let own = verdicts.by_key.remove(&key);
-            own.or_else(|| (!self.has_outcomes()).then(|| verdicts.latest.clone()))
+            let admissions = pending.admissions.get_mut(&grounds)?;
+            admissions.by_key.remove(&key).or_else(|| was_surely_frozen.then(|| Rc::clone(&admissions.latest)))
         }))
     }
 

@@ -8,13 +8,18 @@ use std::{
 use credence_core::{
     Json,
     canonical::{MAX_VALUE_BYTES, check_limits},
+    text::folded,
 };
 use serde::{Deserialize, Serialize};
 
 use super::Firing;
 use crate::{
     error::{Error, Result},
-    pg::{self, Oid, Relation, Sql, Tuple, catalog, scope},
+    pg::{
+        self, Oid, Relation, Sql, Tuple,
+        catalog::{self, Column},
+        scope,
+    },
     store::{contents::Stored, guards::Guard},
 };
 
@@ -54,17 +59,35 @@ pub fn comparable(name: &str, base_type: Oid) -> String {
 
 /// An expression for whether a row of the table has one of the guard's outcomes. None if it has no outcome column.
 pub fn is_decided(table: &Relation, guard: &Guard) -> Option<String> {
+    let (exactly, name) = (is_decided_as_spelled(table, guard)?, guard.options.outcome_column.as_ref()?);
+    let Some(outcomes) = guard.options.outcomes.as_ref().filter(|_| table.column(name).is_some_and(Column::is_string))
+    else {
+        return Some(exactly);
+    };
+    let outcomes: Vec<_> = outcomes.iter().map(|outcome| literal(&folded(outcome))).collect();
+    Some(format!("({exactly} OR credence.folded({}::text) IN ({}))", catalog::quote(name), outcomes.join(", ")))
+}
+
+fn literal(text: &str) -> String {
+    format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+}
+
+/// The same by the column's own equality alone. Stored contents have this text, to tell whether the outcomes changed.
+fn is_decided_as_spelled(table: &Relation, guard: &Guard) -> Option<String> {
     let name = guard.options.outcome_column.as_ref()?;
     let base_type = table.column(name)?.base_type;
     let (equality, name) = (catalog::equality(base_type)?, comparable(name, base_type));
     let Some(outcomes) = &guard.options.outcomes else { return Some(format!("{name} IS NOT NULL")) };
-    let is = |outcome: &String| format!("{name} {equality} E'{}'", outcome.replace('\\', r"\\").replace('\'', "''"));
+    let is = |outcome: &String| format!("{name} {equality} {}", literal(outcome));
     Some(format!("({})", outcomes.iter().map(is).collect::<Vec<_>>().join(" OR ")))
 }
 
-/// By the column's own equality, under which `1.0` is `1.00`, and for citext `Approved` is `approved`. The caller has
-/// already compared the texts themselves.
-pub fn equals_any(column: catalog::Column, text: &str, others: &[String]) -> Result<bool> {
+/// By the column's own equality, under which `1.0` is `1.00`, and for text without regard to letter case and surrounding
+/// space. The caller has already compared the texts themselves.
+pub fn equals_any(column: Column, text: &str, others: &[String]) -> Result<bool> {
+    if column.is_string() && others.iter().any(|other| folded(other) == folded(text)) {
+        return Ok(true);
+    }
     let is_plain = matches!(column.base_type, catalog::TEXTOID | catalog::VARCHAROID) && column.collation().is_none();
     let Some(equality) = catalog::equality(column.base_type).filter(|_| !is_plain) else { return Ok(false) };
     let sql = format!("SELECT 1 WHERE $1 {equality} $2 {}", column.collation().unwrap_or_default());
@@ -117,7 +140,7 @@ impl Shape {
         Self {
             table: table.oid.to_u32(),
             columns,
-            decided: is_decided(table, guard),
+            decided: is_decided_as_spelled(table, guard),
             scope_column: guard.options.scope_column.clone(),
         }
     }

@@ -1,15 +1,19 @@
-//! What stops a decision.
+//! Says what stops a decision, in the words of the person who stopped it.
 
 use std::collections::HashSet;
 
 use credence_core::{
     Hash,
+    history::gate::Obstacle,
     payload::{Autonomy, Hold, Oversight},
     render::phrases,
-    text::quoted,
+    text::{brief, quoted},
 };
 
-use crate::error::{Error, SqlState};
+use crate::{
+    error::{Error, Result, SqlState},
+    store::{CaseLock, decisions},
+};
 
 const READ_AGAIN: &str = "Read the case again with credence_current_payload, and decide again on what it says.";
 
@@ -37,34 +41,61 @@ pub fn with_reasons(mut stale: Error, reasons: &[String], is_scoped: bool) -> Er
     }
 }
 
-/// Why a guard that requires autonomy would refuse a case that is not held.
-pub fn no_autonomy(case_id: &str, oversight: &Oversight) -> Option<Error> {
+/// The error for what the gate found in the way.
+pub fn of(obstacle: Obstacle, lock: &CaseLock, oversight: Option<&Oversight>) -> Result<Error> {
+    let case_id = quoted(lock.case_id);
+    Ok(match (obstacle, oversight) {
+        (Obstacle::Held | Obstacle::NoAutonomy, None) => {
+            Error::new(SqlState::HELD, format!("oversight of case {case_id} is not recorded, so it may be held"))
+                .hint("Bind holds and blockers with credence_bind, or with credence_bind_empty if there are none.")
+        }
+        (Obstacle::Held, Some(oversight)) => held(&case_id, oversight),
+        (Obstacle::NoAutonomy, Some(oversight)) => no_autonomy(&case_id, oversight),
+        (Obstacle::Overturned(seq), _) => overturned(lock, seq)?,
+        (Obstacle::NeedsApproval, _) => {
+            Error::new(SqlState::HELD, format!("this decision of case {case_id} needs a person's approval"))
+                .detail("The row's needs_approval is not false.")
+                .hint("Stop, and leave the decision to a person.")
+        }
+        (Obstacle::Preserved, _) => {
+            Error::wrong_state(format!("case {case_id} is preserved, so its decisions cannot be deleted"))
+                .hint("If the record need no longer be kept, call credence_unpreserve first.")
+        }
+    })
+}
+
+fn held(case_id: &str, oversight: &Oversight) -> Error {
+    let words = oversight.holds.first().map(|first| format!(" {}", phrases::hold(first))).unwrap_or_default();
+    let detail = Some(in_force(oversight.holds.iter())).filter(|holds| !holds.is_empty());
+    Error::new(SqlState::HELD, format!("case {case_id} is held{words}"))
+        .detail(detail.unwrap_or("Its journal has a hold that was never released.".into()))
+        .hint("Stop, and wait until a person releases the case.")
+}
+
+fn no_autonomy(case_id: &str, oversight: &Oversight) -> Error {
     let blockers: Vec<_> =
         oversight.blockers.iter().take(20).map(|reason| format!("It is blocked: {}.", quoted(reason))).collect();
     let detail = match oversight.autonomy {
-        Autonomy::Permitted => return None,
-        Autonomy::Denied if !blockers.is_empty() => blockers.join("\n"),
-        Autonomy::Denied => "The case's column autonomous is false.".into(),
+        _ if !blockers.is_empty() => blockers.join("\n"),
         Autonomy::Undetermined => "The case's column autonomous is not set.".into(),
+        _ => "The case's column autonomous is false.".into(),
     };
-    let message = format!("autonomy is {} for case {}", oversight.autonomy.name(), quoted(case_id));
-    Some(Error::new(SqlState::HELD, message).detail(detail).hint("Stop, and wait until a person permits it."))
+    let words = oversight.blockers.first().map(|first| format!(": {}", brief(first))).unwrap_or_default();
+    Error::new(SqlState::HELD, format!("autonomy is {} for case {case_id}{words}", oversight.autonomy.name()))
+        .detail(detail)
+        .hint("Stop, and wait until a person permits it.")
 }
 
-/// Why a guard that refuses on hold would refuse.
-pub fn held(case_id: &str, oversight: Option<&Oversight>) -> Option<Error> {
-    let case_id = quoted(case_id);
-    match oversight {
-        None => Some(
-            Error::new(SqlState::HELD, format!("oversight of case {case_id} is not recorded, so it may be held"))
-                .hint("Bind holds and blockers with credence_bind, or with credence_bind_empty if there are none."),
-        ),
-        Some(oversight) => oversight.holds.first().map(|first| {
-            Error::new(SqlState::HELD, format!("case {case_id} is held {}", phrases::hold(first)))
-                .detail(in_force(oversight.holds.iter()))
-                .hint("Stop, and wait until a person releases the case.")
-        }),
-    }
+fn overturned(lock: &CaseLock, seq: i64) -> Result<Error> {
+    let decision = decisions::find(lock, seq)?.unwrap_or_default();
+    let (outcome, stamp) =
+        (decision.outcome.unwrap_or_default(), decision.review.map(|it| it.stamp).unwrap_or_default());
+    let note = decisions::last_review(lock, seq)?.and_then(|review| review.note).filter(|note| !note.trim().is_empty());
+    let words = note.map(|note| format!(": {}", brief(&note))).unwrap_or_default();
+    let message = format!("the outcome {} was overturned in case {}{words}", quoted(&outcome), quoted(lock.case_id));
+    Ok(Error::new(SqlState::HELD, message)
+        .detail(format!("The role {} overturned decision {seq} at {} UTC.", stamp.who(), stamp.when()))
+        .hint("Do not decide the same again, in any words. A person will review any other decision."))
 }
 
 fn in_force<'a>(holds: impl Iterator<Item = &'a Hold>) -> String {

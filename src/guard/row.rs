@@ -59,6 +59,10 @@ impl Firing<'_> {
         Ok(outcomes.contains(&outcome) || recording::equals_any(self.trigger.column(column)?, &outcome, outcomes)?)
     }
 
+    pub(super) fn inserts_decision(&self, row: &Tuple) -> Result<bool> {
+        Ok(self.guard.decides_on_every_insert() || self.is_decided(row)?)
+    }
+
     pub(super) fn changes_outcome(&self, old: &Tuple, new: &Tuple) -> Result<bool> {
         let Some(column) = &self.guard.options.outcome_column else { return Ok(false) };
         Ok(match (old.text(column)?, new.text(column)?) {

@@ -52,6 +52,14 @@ impl Column {
         }
     }
 
+    /// Whether its type is one for text, as `varchar` and `citext` are.
+    pub fn is_string(self) -> bool {
+        let (mut category, mut is_preferred) = (0, false);
+        // SAFETY: this only reads the type's catalog row.
+        unsafe { pg_sys::get_type_category_preferred(self.base_type, &mut category, &mut is_preferred) };
+        category as u8 == b'S'
+    }
+
     /// As SQL spells it, with any length or precision.
     pub fn type_name(self) -> String {
         // SAFETY: this returns a new C string, or raises an error.

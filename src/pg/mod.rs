@@ -11,6 +11,7 @@ mod hashing;
 mod jsonb;
 mod listing;
 mod memory;
+mod merge;
 mod plans;
 mod probe;
 mod progress;

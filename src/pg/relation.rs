@@ -131,6 +131,17 @@ impl Relation {
         with_open(self.oid, names).unwrap_or_default()
     }
 
+    /// The relation and the column number that a view's column comes from, if it is not computed.
+    pub fn origin(&self, column: i16) -> Option<(Oid, i16)> {
+        // SAFETY: the query belongs to the open view, and its target list has an entry for each column.
+        let find = |view| unsafe {
+            let entry = cells((*pg_sys::get_view_query(view)).targetList).get(column as usize - 1)?;
+            entry.ptr_value.cast::<pg_sys::TargetEntry>().as_ref().map(|entry| (entry.resorigtbl, entry.resorigcol))
+        };
+        let origin = (self.kind == Kind::View).then(|| with_open(self.oid, find)).flatten().flatten();
+        origin.filter(|(relation, column)| *relation != Oid::INVALID && *column > 0)
+    }
+
     pub fn calls_volatile_function(&self) -> bool {
         // SAFETY: the query belongs to the open view, and is only read.
         let inspect = |view| unsafe { pg_sys::contain_volatile_functions(pg_sys::get_view_query(view).cast()) };
@@ -184,9 +195,13 @@ unsafe fn relations_in_view(view: pg_sys::Relation) -> Vec<Oid> {
 /// # Safety
 /// `list` must be null, or a list of oids.
 unsafe fn oids_in(list: *const pg_sys::List) -> Vec<Oid> {
-    // SAFETY: as the caller promised; a list has `length` cells.
-    unsafe {
-        let cells = list.as_ref().map(|list| std::slice::from_raw_parts(list.elements, list.length as usize));
-        cells.unwrap_or_default().iter().map(|cell| cell.oid_value).collect()
-    }
+    // SAFETY: as the caller promised.
+    unsafe { cells(list).iter().map(|cell| cell.oid_value).collect() }
+}
+
+/// # Safety
+/// `list` must be null, or a list that outlives the result.
+pub(super) unsafe fn cells<'a>(list: *const pg_sys::List) -> &'a [pg_sys::ListCell] {
+    // SAFETY: a list has `length` cells.
+    unsafe { list.as_ref().map_or(&[], |list| std::slice::from_raw_parts(list.elements, list.length as usize)) }
 }

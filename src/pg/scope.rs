@@ -18,6 +18,9 @@ pub const PLAIN_FORMATS: Settings = &[
     (c"bytea_output", c"hex"),
 ];
 
+/// For reading the text of views and plans, which these settings change.
+pub const PLAIN_SQL: Settings = &[(c"standard_conforming_strings", c"on"), (c"quote_all_identifiers", c"off")];
+
 /// Which moment the reads see.
 #[derive(Clone, Copy)]
 pub enum Instant {

@@ -19,7 +19,7 @@ const VERSION: &CStr = match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_V
     Err(_) => panic!("a version has no NUL"),
 };
 
-static NOTIFY: GucSetting<bool> = GucSetting::<bool>::new(true);
+static NOTIFY: GucSetting<bool> = GucSetting::<bool>::new(false);
 
 unsafe extern "C-unwind" {
     fn Async_Notify(channel: *const c_char, payload: *const c_char);
@@ -35,7 +35,7 @@ pub extern "C-unwind" fn _PG_init() {
     GucRegistry::define_bool_guc(
         c"credence.notify",
         c"Sends each journal event on the channel credence.",
-        c"NOTIFY serialises commits across the cluster, and rules out PREPARE TRANSACTION.",
+        c"Any role may listen. NOTIFY serialises commits across the cluster, and rules out PREPARE TRANSACTION.",
         &NOTIFY,
         GucContext::Userset,
         GucFlags::default(),

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use credence_core::text::quoted;
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::{Sql, Value, catalog, scope};
+use super::{Sql, Value, catalog, merge, scope};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,11 +110,13 @@ impl<'a> Trigger<'a> {
         }
     }
 
-    /// Whether an UPDATE names the column in its SET, whatever value it gives.
+    /// Before an update: whether the SET that this row gets names the column, whatever value it gives.
     pub fn sets(&self, name: &str) -> Result<bool> {
-        let member = i32::from(self.column(name)?.number) - pg_sys::FirstLowInvalidHeapAttributeNumber;
+        let number = i32::from(self.column(name)?.number);
+        let member = number - pg_sys::FirstLowInvalidHeapAttributeNumber;
         // SAFETY: the set is null or the executor's.
-        Ok(unsafe { pg_sys::bms_is_member(member, self.data.tg_updatedcols) })
+        let is_in_statement = unsafe { pg_sys::bms_is_member(member, self.data.tg_updatedcols) };
+        Ok(is_in_statement && merge::columns_set(self.data).is_none_or(|columns| columns.contains(&number)))
     }
 
     /// The role whose statement caused the change. PostgreSQL 18 runs the AFTER triggers of a foreign key's cascade as

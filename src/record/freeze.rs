@@ -1,6 +1,6 @@
 //! Freezing a case, and reading its live state without storing it.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, rc::Rc};
 
 use credence_core::{
     diff::Outline,
@@ -26,7 +26,7 @@ pub struct Frozen {
     pub case_id: CaseId,
     pub receipt: Receipt,
     pub payload: Payload,
-    pub oversight: Option<Oversight>,
+    pub oversight: Option<Rc<Oversight>>,
     outline: OnceCell<Result<Outline>>,
 }
 
@@ -71,12 +71,13 @@ pub fn freeze_in(
             ledger.cases.find_stored(&case_id, sight)?.ok_or_else(gone)?;
         }
         let Live { payload, oversight, holds } = ledger.read(&case_id, provenance)?.ok_or_else(gone)?;
-        ledger.require_latest_holds(&case_id, oversight.as_ref())?;
+        ledger.require_latest_oversight(&case_id, oversight.as_ref())?;
         if let Some(holds) = holds {
             hold_events::reconcile(&lock, &holds, || before_pending_fence(&ledger, &case_id))?;
         }
         let describe: Describe = &|refs| ledger.describe(refs);
         let receipt = store::freeze::store(&lock, &payload, trigger, ledger.has_sources().then_some(describe))?;
+        let oversight = oversight.map(Rc::new);
         Ok((
             Frozen { case_id: case_id.clone(), receipt, payload, oversight, outline: OnceCell::new() },
             lock.into_state(),

@@ -13,8 +13,9 @@ use credence_core::{
 };
 
 use crate::{
-    binding::HoldRow,
+    binding::{self, Bindings, CaseHolds, HoldRow, Section},
     error::Result,
+    pg,
     store::{
         CaseLock,
         contents::Stored,
@@ -94,8 +95,8 @@ fn as_known(rows: &[HoldRow]) -> KnownHolds {
 ///
 /// `before` gives the holds without the change that is being made right now, if one is. Only that change has the true
 /// role and time. Any other was made earlier by an unknown role, and is marked as late.
-pub fn reconcile(lock: &CaseLock, now: &[HoldRow], before: impl FnOnce() -> Option<Vec<HoldRow>>) -> Result<()> {
-    let known = journalled(&history::holds(lock.case_id)?);
+pub fn reconcile(lock: &CaseLock, holds: &CaseHolds, before: impl FnOnce() -> Option<Vec<HoldRow>>) -> Result<()> {
+    let (known, now) = (journalled(&holds.journalled), &holds.rows);
     let missing = changes(&known, now);
     if missing.is_empty() {
         return Ok(());
@@ -123,4 +124,19 @@ pub fn reconcile(lock: &CaseLock, now: &[HoldRow], before: impl FnOnce() -> Opti
 /// Whether the journal has all that these rows show.
 pub fn are_journalled(holds: &Holds, now: &[HoldRow]) -> bool {
     changes(&journalled(holds), now).is_empty()
+}
+
+/// For the upgrade to format 3. Where the holds cannot be read, every vanished one counts, which can only show a change.
+pub fn note_uncounted() -> Result<()> {
+    let Ok(source) = pg::attempt(|| Bindings::load()?.source(Section::Holds)) else { return Ok(()) };
+    for case_id in history::cases_with_holds()? {
+        pg::in_scratch_memory(|| {
+            let Ok(Some(rows)) = pg::attempt(|| binding::read_holds(&source, &case_id)) else { return Ok(()) };
+            match (CaseHolds { rows, journalled: history::holds(&case_id)? }).vanished() {
+                0 => Ok(()),
+                vanished => history::note_uncounted_holds(&case_id, vanished),
+            }
+        })?;
+    }
+    Ok(())
 }

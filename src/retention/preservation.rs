@@ -10,7 +10,11 @@ use credence_core::{
 use crate::{
     error::{Error, Result, SqlState},
     pg,
-    store::{CaseId, CaseLock, as_owner, contents::Stored, journal::NewEvent},
+    store::{
+        CaseId, CaseLock, as_owner,
+        contents::Stored,
+        journal::{self, NewEvent},
+    },
 };
 
 /// Preserving a case again is journalled again, since the new reason may be another dispute.
@@ -20,8 +24,7 @@ pub fn preserve(case_id: &CaseId, reason: String) -> Result<()> {
 
 pub fn unpreserve(case_id: &CaseId, reason: String) -> Result<()> {
     let lock = CaseLock::take(case_id)?;
-    let sql = "SELECT 1 FROM credence.retention WHERE case_id = $1 AND is_preserved";
-    if as_owner(|| pg::execute_one(sql, &[case_id.sql()], |_| Ok(())))?.is_none() {
+    if !journal::is_preserved(&lock)? {
         return Err(Error::wrong_state(format!("case {} is not preserved", quoted(case_id))));
     }
     record(&lock, kind::UNPRESERVED, reason)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use credence_core::{
     Hash, Json,
     diff::Outline,
-    history::{Decision, Event, Turn, stored_id},
+    history::{Decision, Event, Turn, gate::Objection, stored_id},
     journal::{DecisionDetail, Entry, ReviewDetail, content::Reviewed, kind},
 };
 
@@ -16,33 +16,41 @@ use super::{
     journal::{self, AFTER_ENTRY, ENTRY, NewEvent},
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     pg::{self, Sql},
 };
 
-/// Returns the decision's `seq`. `outline` is that of its snapshot.
+/// Returns the decision's `seq`. `outline` is that of its snapshot, and `is_marked` is what the gate said.
 pub fn record(
     lock: &CaseLock,
     (snapshot_id, outline): (Hash, &Outline),
-    detail: DecisionDetail,
+    (detail, is_marked): (DecisionDetail, bool),
     content: Option<&Stored>,
 ) -> Result<i64> {
-    let detail = Json::of(&DecisionDetail { content_hash: content.map(Stored::hash), ..detail });
+    let objections = objections(lock)?;
+    let is_evident = Decision::evident_mark(&detail, outline.autonomy, objections).is_some() == is_marked;
+    let (content_hash, marked) = (content.map(Stored::hash), (!is_evident).then_some(is_marked));
+    let detail = Json::of(&DecisionDetail { content_hash, marked, ..detail });
     let entry = append(lock, kind::DECISION_RECORDED, snapshot_id, detail, content)?;
-    let decision = Decision::recorded(Event { entry: &entry, content: content.map(Stored::value) });
-    Facts::new(decision, Some(outline)).insert(lock.case_id)?;
+    let event = Event { entry: &entry, content: content.map(Stored::value) };
+    Facts::new(Decision::recorded(event, outline.autonomy, objections), Some(outline)).insert(lock.case_id)?;
     Ok(entry.seq)
 }
 
 /// `ends` says that the row now has no decision.
-pub fn record_amendment(lock: &CaseLock, recorded: &Recorded, ends: bool, content: Option<&Stored>) -> Result<()> {
-    let amendment = recorded.decision.clone().follow_up(recorded.seq);
+pub fn record_amendment(
+    lock: &CaseLock,
+    recorded: &Recorded,
+    (held, ends): (Option<bool>, bool),
+    content: Option<&Stored>,
+) -> Result<()> {
+    let amendment = recorded.decision.clone().follow_up(recorded.seq, held);
     let amendment = DecisionDetail { content_hash: content.map(Stored::hash), superseded: ends, ..amendment };
     append(lock, kind::DECISION_AMENDED, recorded.snapshot_id, Json::of(&amendment), content).map(drop)
 }
 
-pub fn record_deletion(lock: &CaseLock, recorded: Recorded) -> Result<()> {
-    let detail = Json::of(&recorded.decision.follow_up(recorded.seq));
+pub fn record_deletion(lock: &CaseLock, recorded: Recorded, held: Option<bool>) -> Result<()> {
+    let detail = Json::of(&recorded.decision.follow_up(recorded.seq, held));
     append(lock, kind::DECISION_DELETED, recorded.snapshot_id, detail, None).map(drop)
 }
 
@@ -72,6 +80,21 @@ fn append(lock: &CaseLock, event: &str, snapshot_id: Hash, detail: Json, content
 pub fn find(lock: &CaseLock, seq: i64) -> Result<Option<Decision>> {
     index::prepare(lock)?;
     Ok(facts::latest(lock.case_id, seq)?.map(|facts| facts.decision))
+}
+
+/// What people have said against the case's decisions.
+pub fn objections<'a>(lock: &'a CaseLock) -> Result<&'a [Objection]> {
+    let read = || index::prepare(lock).and_then(|()| facts::objections(lock.case_id));
+    lock.state.objections.get_or_init(read).as_deref().map_err(Error::clone)
+}
+
+/// The last review of the decision that has this `seq`. None if it has none, or that was erased.
+pub fn last_review(lock: &CaseLock, seq: i64) -> Result<Option<Reviewed>> {
+    let sql = "SELECT content FROM credence.events JOIN credence.contents USING (case_id, seq) \
+        WHERE case_id = $1 AND seq > $2 AND event = 'decision.reviewed' AND detail -> 'recordedSeq' = to_jsonb($2) \
+        ORDER BY seq DESC LIMIT 1";
+    let content = as_owner(|| pg::execute_one(sql, &[lock.case_id.sql(), Sql::Bigint(seq)], |row| row.at(0).json()))?;
+    Ok(content.and_then(|content| content.decode("content").ok()))
 }
 
 /// A `decision.recorded` that neither a deletion nor another decision of its row has followed.

@@ -1,5 +1,6 @@
 //! A guard's definition, which lives in the arguments of its triggers and so survives a dump with them.
 
+use credence_core::history::gate::{Refusing, Rules};
 use serde::Deserialize;
 
 use super::{as_owner, format};
@@ -27,8 +28,10 @@ pub struct Options {
     pub record_columns: Option<Vec<String>>,
     pub outcome_column: Option<String>,
     pub outcomes: Option<Vec<String>>,
+    /// The guard found its outcome column by itself, so an INSERT is a decision even without an outcome.
+    every_insert: bool,
     pub scope_column: Option<String>,
-    pub require_autonomy: bool,
+    require_autonomy: Option<bool>,
 }
 
 impl Guard {
@@ -51,8 +54,13 @@ impl Guard {
         }
     }
 
-    pub fn refuses_on_hold(&self) -> bool {
-        self.options.on_hold != "record"
+    pub fn rules(&self) -> Rules {
+        let refusing = if self.options.on_hold == "record" { Refusing::WhereTold } else { Refusing::Always };
+        Rules { refusing, require_autonomy: self.options.require_autonomy }
+    }
+
+    pub fn decides_on_every_insert(&self) -> bool {
+        self.options.every_insert || self.options.outcome_column.is_none()
     }
 
     /// Every guard in place, with its table.

@@ -255,3 +255,8 @@ pub fn traced_case(text: &str, is_in_digest: bool) -> Result<Option<CaseId>> {
         OR EXISTS (SELECT FROM credence.chunks WHERE case_id = $1)";
     as_owner(|| pg::query_one(sql, &[Sql::Text(text), Sql::Bool(is_in_digest)], |row| Ok(CaseId::found(row, 0))))
 }
+
+pub fn is_preserved(lock: &CaseLock) -> Result<bool> {
+    let sql = "SELECT 1 FROM credence.retention WHERE case_id = $1 AND is_preserved";
+    Ok(as_owner(|| pg::execute_one(sql, &[lock.case_id.sql()], |_| Ok(())))?.is_some())
+}

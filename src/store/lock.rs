@@ -1,6 +1,11 @@
 //! The lock by which the freezes, decisions and holds of one case take turns.
 
-use std::{cell::Cell, collections::HashMap};
+use std::{
+    cell::{Cell, OnceCell},
+    collections::HashMap,
+};
+
+use credence_core::history::gate::Objection;
 
 use super::{CaseId, as_owner, format};
 use crate::{
@@ -40,6 +45,8 @@ pub struct LockState {
     pub(super) is_indexed: Cell<bool>,
     /// The `seq`, hash and time of the event that was appended last.
     pub(super) last_event: Cell<Option<(i64, Option<String>, i64)>>,
+    /// Only a review or an erasure changes them, and each takes a lock of its own.
+    pub(super) objections: OnceCell<Result<Vec<Objection>>>,
 }
 
 fn with_turns<T>(case_id: &CaseId, body: impl FnOnce(&mut u64) -> T) -> T {
@@ -70,6 +77,7 @@ impl<'a> CaseLock<'a> {
                 moves: Cell::new(if row.at(2).is_own_transaction() { row.at(1).bigint() } else { 0 }),
                 is_indexed: Cell::new(row.at(3).bool()),
                 last_event: Cell::new(None),
+                objections: OnceCell::new(),
             };
             Ok(Self { case_id, actor, state })
         };

@@ -1,4 +1,4 @@
-//! `credence_fence`: makes a change of holds and a freeze of the same case take turns, and journals the change.
+//! `credence_fence`: makes a change of oversight and a freeze of the same case take turns, and journals a change of holds.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,14 +6,14 @@ use credence_core::text::quoted;
 
 use super::CaseColumn;
 use crate::{
-    binding::{self, Bindings, Section, Sight, Source},
+    binding::{self, Bindings, CaseHolds, HoldRow, Section, Sight, Source},
     error::{Error, Result, SqlState},
     pg::{
         self, PerTransaction, Relation, Trigger, catalog,
         scope::{self, Instant},
     },
     record::hold_events,
-    store::{self, CaseId, CaseLock},
+    store::{self, CaseId, CaseLock, history},
 };
 
 pub fn fence(trigger: &Trigger) -> Result<()> {
@@ -56,9 +56,20 @@ fn journal(trigger: &Trigger, bindings: &Bindings, lock: &CaseLock) -> Result<()
     let is_case =
         || Ok::<_, Error>(lock.had_journal() || bindings.cases()?.find_stored(lock.case_id, Sight::Every)?.is_some());
     let before = || pg::attempt(|| scope::at(Instant::BeforeCommand(trigger.command()), read)).ok().flatten();
+    let reconcile = |rows, before: &dyn Fn() -> _| {
+        hold_events::reconcile(lock, &CaseHolds { rows, journalled: history::holds(lock.case_id)? }, before)
+    };
     match pg::attempt(|| if is_case()? { read() } else { Ok(None) }) {
         // A replication worker repeats a change that another role made at another time.
-        Ok(Some(now)) => hold_events::reconcile(lock, &now, || (!pg::is_replicating()).then(before).flatten()),
+        Ok(Some(now)) => {
+            // A hold that the journal never saw must enter it before its row goes.
+            let is_gone =
+                |row: &HoldRow| now.binary_search_by(|it| it.hold.reference.cmp(&row.hold.reference)).is_err();
+            if let Some(earlier) = trigger.old_row().and_then(|_| before()).filter(|rows| rows.iter().any(is_gone)) {
+                reconcile(earlier, &|| None)?;
+            }
+            reconcile(now, &|| (!pg::is_replicating()).then(before).flatten())
+        }
         Ok(None) => Ok(()),
         Err(cause) => {
             let message = format!("a change of the holds of case {} was not journalled", quoted(lock.case_id));
@@ -71,16 +82,13 @@ fn journal(trigger: &Trigger, bindings: &Bindings, lock: &CaseLock) -> Result<()
 
 /// Whether the trigger's table has anything to do with the case.
 fn bears_on(trigger: &Trigger, bindings: &Bindings, case_id: &CaseId) -> Result<bool> {
-    let source = bindings.source(Section::Holds)?;
-    let Source::Bound(holds) = &source else { return Ok(false) };
-    if holds.reads(trigger.table()) {
-        return Ok(true);
-    }
     for section in Section::ALL {
         if matches!(bindings.source(section)?, Source::Bound(other) if other.reads(trigger.table())) {
             return Ok(true);
         }
     }
+    let source = bindings.source(Section::Holds)?;
+    let Source::Bound(holds) = &source else { return Ok(false) };
     // A function in the view may read any table. Its owner and the view's are trusted to fence only such tables.
     let Some(table) = Relation::lock(trigger.table()).filter(|_| !holds.functions.is_empty()) else { return Ok(false) };
     let mut owners = holds.functions.iter().map(|function| function.owner).chain([holds.relation.owner]);

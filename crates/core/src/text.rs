@@ -81,6 +81,15 @@ pub fn brief(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// What two texts share if they differ only in letter case and surrounding space.
+pub fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.trim().to_ascii_lowercase();
+    }
+    // By way of the capitals, ß equals ss, and both forms of the Greek sigma are one.
+    text.trim().chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}
+
 /// A name in a message.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", brief(text))

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use credence_core::{
     history::{Decision, Kept, Stamp, Turn},
+    journal::content::Reviewed,
     render::Line,
 };
 
@@ -17,7 +18,7 @@ pub struct Sequel {
     pub stamp: Stamp,
     /// What it says, and what to call that where it is missing.
     pub words: Option<(Kept<Line>, &'static str)>,
-    /// Whether it is a review of a decision that was amended afterwards, and so of something else.
+    /// Whether it upheld a decision that was amended afterwards, and so upheld something else.
     pub is_void: bool,
 }
 
@@ -28,14 +29,18 @@ pub(crate) fn of(journal: &Journal, decisions: &[Decision]) -> HashMap<i64, Vec<
         let Some((seq, turn)) = Turn::of(&row.entry) else { continue };
         let Ok(place) = decisions.binary_search_by_key(&seq, |decision| decision.seq) else { continue };
         let (decision, sequels) = (&decisions[place], all.entry(seq).or_default());
-        let is_void = turn == Turn::Reviewed && decision.has_voided_review(row.entry.seq);
+        let upholds = || row.event().read().shown().is_some_and(|said: &Reviewed| said.verdict == Reviewed::UPHELD);
+        let is_void = turn == Turn::Reviewed && decision.was_amended_after(row.entry.seq) && upholds();
+        let was_held = row.decision.as_ref().is_some_and(|detail| detail.held == Some(true));
         let mut add = |title, words| sequels.push(Sequel { title, stamp: Stamp::of(&row.entry), words, is_void });
         match turn {
             Turn::Amended { .. } => {
                 let changed = columns.remove(&row.entry.seq).unwrap_or(Kept::NotRecorded);
-                add("Amended", Some((changed.map(|changed| Line::join(changed, "; ")), "columns")));
+                let title = if was_held { "Amended while the case was held" } else { "Amended" };
+                add(title, Some((changed.map(|changed| Line::join(changed, "; ")), "columns")));
             }
             Turn::Reviewed => add("Reviewed", Some((row.event().read().map(|said| review(&said)), "verdict"))),
+            Turn::Deleted if was_held => add("This decision's row was deleted while the case was held", None),
             Turn::Deleted => add("This decision's row was deleted", None),
             Turn::Superseded => {}
         }

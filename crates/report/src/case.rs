@@ -38,7 +38,8 @@ impl CaseBuilder {
     /// Only a bundle that verified has a summary.
     pub fn finish(self, summary: Summary) -> Case {
         let (journal, mut decisions) = (self.journal.finish(summary), Decisions::default());
-        journal.rows.iter().for_each(|row| decisions.follow(row.event()));
+        let autonomy = |id| Some(self.outlines.get(&id)?.oversight.as_ref()?.autonomy);
+        journal.rows.iter().for_each(|row| decisions.follow(row.event(), autonomy));
         Case { journal, decisions: decisions.finish(), edits: self.edits, outlines: self.outlines }
     }
 }

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use credence_core::{
     diff::Outline,
-    history::{Decision, Review, Stamp},
+    history::{
+        Decision, Review, Stamp,
+        gate::{Mark, Objection},
+    },
     time,
 };
 
@@ -15,7 +18,8 @@ use crate::{
 };
 
 const INSERT: &str = "INSERT INTO credence.decision_facts VALUES \
-    ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26)";
+    ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, \
+    $27)";
 
 /// A row of the table. What comes from the decision's snapshot is None once that is erased.
 #[derive(PartialEq)]
@@ -42,7 +46,7 @@ impl Facts {
     }
 
     /// In the table's order.
-    pub fn columns<'a>(&'a self, case_id: &'a CaseId) -> [Sql<'a>; 26] {
+    pub fn columns<'a>(&'a self, case_id: &'a CaseId) -> [Sql<'a>; 27] {
         let (decision, [assumed, tied, unknowns, obligations]) = (&self.decision, self.counts.map(Sql::bigint_or_null));
         let (amended, review) = (decision.amended.as_ref(), decision.review.as_ref());
         [
@@ -72,6 +76,7 @@ impl Facts {
             Sql::text_or_null(review.map(|review| &*review.stamp.role)),
             Sql::text_or_null(decision.verdict()),
             Sql::text_or_null(review.map(|review| &*review.snapshot_id)),
+            Sql::text_or_null(decision.mark.map(Mark::name)),
         ]
     }
 
@@ -97,6 +102,7 @@ impl Facts {
             superseded_at: time(20),
             deleted_at: time(21),
             review: has_any(&[22, 23, 24, 25]).then(review),
+            mark: row.string(26).as_deref().and_then(Mark::named),
         };
         let (model, autonomy, counts) = (row.string(3), row.string(10), [11, 12, 13, 14].map(count));
         Ok(Self { decision, model, autonomy, counts, has_sources: row.at(15).bool() })
@@ -112,10 +118,10 @@ impl Facts {
     /// Stores the row, or what can have changed in it. `unswept` is the event that the next sweep has to take in.
     pub fn save(&self, case_id: &CaseId, unswept: Option<i64>) -> Result<()> {
         let sql = format!(
-            "WITH noted AS (INSERT INTO credence.unswept SELECT $1, $2, $27 WHERE $27 IS NOT NULL ON CONFLICT DO NOTHING) \
+            "WITH noted AS (INSERT INTO credence.unswept SELECT $1, $2, $28 WHERE $28 IS NOT NULL ON CONFLICT DO NOTHING) \
              {INSERT} ON CONFLICT (case_id, decision_seq) DO UPDATE SET amended_seq = $19, amended_at = $20, \
                 superseded_at = $21, deleted_at = $22, reviewed_at = $23, reviewed_by = $24, review_verdict = $25, \
-                review_snapshot_id = $26"
+                review_snapshot_id = $26, mark = $27"
         );
         as_owner(|| pg::execute(&sql, &[&self.columns(case_id)[..], &[Sql::bigint_or_null(unswept)]].concat()))
     }
@@ -130,4 +136,15 @@ pub fn stored(case_id: &CaseId) -> Result<Vec<Facts>> {
 pub(in crate::store) fn latest(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
     let sql = "SELECT * FROM credence.decision_facts WHERE case_id = $1 AND decision_seq = $2";
     as_owner(|| pg::execute_one(sql, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
+}
+
+/// As they are now. The case must be locked and indexed.
+pub(in crate::store) fn objections(case_id: &CaseId) -> Result<Vec<Objection>> {
+    let sql = "SELECT *, (SELECT detail ->> 'guard' FROM credence.events WHERE case_id = $1 AND seq = decision_seq) \
+        FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL";
+    let mut found = Vec::new();
+    let note = |row: &pg::Row| Facts::read(row).map(|facts| found.extend(facts.decision.objection(row.string(27))));
+    as_owner(|| pg::execute_one(sql, &[case_id.sql()], note))?;
+    found.sort_by_key(|objection| objection.seq);
+    Ok(found)
 }

@@ -10,6 +10,7 @@ mod sweep;
 
 use std::collections::BTreeSet;
 
+use credence_core::assess::Standing;
 pub use facts::Facts;
 pub use replay::Replayed;
 pub use sweep::{last_sweep, lock_between_sweeps, lock_out_sweeps, sweep};
@@ -55,6 +56,26 @@ pub fn build_missing() -> Result<i64> {
     as_owner(|| pg::execute_one(sql, &[], note))?;
     cases.iter().try_for_each(|case_id| pg::in_scratch_memory(|| build(&CaseLock::take(case_id)?)))?;
     Ok(cases.len() as i64)
+}
+
+/// For the upgrade to format 3. Earlier releases kept no marks, and let an amendment clear an overturn.
+pub fn upgrade() -> Result<()> {
+    let sql = "SELECT case_id FROM credence.decision_facts WHERE held IS NOT FALSE OR autonomy = 'denied' \
+        UNION SELECT case_id FROM credence.events JOIN credence.decision_facts USING (case_id) \
+        WHERE event = 'decision.reviewed'";
+    let mend = |case_id: &CaseId| {
+        for (stored, replayed) in facts::stored(case_id)?.iter().zip(Replayed::of(case_id)?.facts) {
+            let (before, now) = (&stored.decision, &replayed.decision);
+            if before != now && before.seq == now.seq {
+                let [was_queued, is_queued] =
+                    [before, now].map(|it| (it.needs_review(Standing::Stands), it.is_overturned()));
+                replayed.save(case_id, (was_queued != is_queued).then_some(now.seq))?;
+            }
+        }
+        Ok(())
+    };
+    let cases = as_owner(|| pg::query_all(sql, &[], |row| Ok(CaseId::found(row, 0))))?;
+    cases.iter().try_for_each(|case_id| pg::in_scratch_memory(|| mend(case_id)))
 }
 
 pub fn is_indexed(case_id: &CaseId) -> Result<bool> {

@@ -1,5 +1,7 @@
 //! Works out a case's index from its journal, contents and chunks.
 
+use std::collections::HashMap;
+
 use credence_core::{
     chunk::Snapshot,
     diff::Outline,
@@ -33,11 +35,17 @@ impl Replayed {
         let (chunks, erased_at) = (CaseChunks::remembering(case_id)?, journal::last_erasure(case_id)?);
         let with_content = contents::seqs(case_id)?;
         let (mut decisions, mut cited, mut stored_last) = (Decisions::default(), Cited::new(), None::<Snapshot>);
+        let (mut outlines, mut decided_last) = (HashMap::new(), None::<(Snapshot, Outline)>);
         journal::for_each(case_id, |journal::Event { entry, .. }| {
             let content = with_content.contains(&entry.seq).then(|| contents::get(case_id, entry.seq));
             let content = content.transpose()?.flatten();
             let event = Event { entry, content: content.as_ref().map(Stored::value) };
-            decisions.follow(event);
+            decisions.follow(event, |id| {
+                let snapshot = chunks.find(id).filter(|_| entry.seq > erased_at);
+                let other = decided_last.as_ref().map(|(snapshot, outline)| (snapshot, outline.answers));
+                decided_last = snapshot.and_then(|this| Outline::of_snapshot(&this, other).ok().map(|it| (this, it)));
+                outlines.entry(entry.seq).insert_entry(decided_last.as_ref()?.1.clone()).get().autonomy
+            });
             if !entry.stores_content() {
                 return Ok(());
             }
@@ -52,13 +60,10 @@ impl Replayed {
             cited.extend(described.map(|source| (source.reference.clone(), Some(source))));
             Ok(())
         })?;
-        let mut decided_last = None::<(Snapshot, Outline)>;
         let with_outline = |decision: Decision| {
             interrupt::check();
-            let snapshot = decision.snapshot().ok().filter(|_| !decision.is_erased).and_then(|id| chunks.find(id));
-            let other = decided_last.as_ref().map(|(snapshot, outline)| (snapshot, outline.answers));
-            decided_last = snapshot.and_then(|this| Outline::of_snapshot(&this, other).ok().map(|it| (this, it)));
-            Facts::new(decision, decided_last.as_ref().map(|last| &last.1))
+            let outline = outlines.get(&decision.seq);
+            Facts::new(decision, outline)
         };
         Ok(Self { facts: decisions.finish().into_iter().map(with_outline).collect(), sources: cited })
     }

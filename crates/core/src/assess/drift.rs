@@ -10,6 +10,7 @@ use crate::{
     diff::{Answer, AnswerMove, ClaimMoves, Moves, Sides},
     interrupt::{self, Cancellable},
     payload::{Claim, Finding, Item, Obligation, Relation},
+    text::folded,
 };
 
 /// How many items of each section are enough to word the reasons from.
@@ -68,7 +69,7 @@ type Group = (String, String);
 #[derive(Default)]
 pub(super) struct Drift {
     claims: Differences<String, Claim>,
-    /// The refs in `claims`, under the group that each has on either side.
+    /// The refs in `claims`, under the folded group that each has on either side.
     by_group: BTreeSet<(Group, String)>,
     /// Those that both sides have with different sources.
     recited: BTreeSet<String>,
@@ -110,12 +111,14 @@ impl Drift {
 
     fn places(&self, reference: &str) -> Vec<(Group, String)> {
         let versions = self.claims.0.get(reference).into_iter().flat_map(|(then, now)| then.iter().chain(now));
-        versions.map(|claim| ((claim.subject.clone(), claim.key.clone()), reference.into())).collect()
+        versions.map(|claim| ((folded(&claim.subject), folded(&claim.key)), reference.into())).collect()
     }
 
-    fn refs_about<'a>(&'a self, subject: &'a str, key: Option<&'a str>) -> impl Iterator<Item = &'a String> {
-        let from = ((subject.to_owned(), key.unwrap_or_default().to_owned()), String::new());
-        let is_about = move |(group, _): &&(Group, String)| group.0 == subject && key.is_none_or(|key| group.1 == key);
+    fn refs_about<'a>(&'a self, subject: &str, key: Option<&str>) -> impl Iterator<Item = &'a String> + use<'a> {
+        let (subject, key) = (folded(subject), key.map(folded));
+        let from = ((subject.clone(), key.clone().unwrap_or_default()), String::new());
+        let is_about =
+            move |(group, _): &&(Group, String)| group.0 == subject && key.as_ref().is_none_or(|key| group.1 == *key);
         self.by_group.range(from..).take_while(is_about).map(|(_, reference)| reference)
     }
 
@@ -153,7 +156,7 @@ impl Drift {
         let moves = Moves {
             findings: has_findings.then(|| self.findings.first(most)),
             obligations: has_obligations.then(|| self.obligations.first(outside)),
-            relations: has_relations.then(|| self.relations.first(outside)),
+            relations: has_relations.then(|| self.relations.first(most)),
             source_refs: has_sources.then_some(source_refs),
             claims: ClaimMoves { answers: groups.into_iter().filter_map(answer).collect(), sides: claims },
         };

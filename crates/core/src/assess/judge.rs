@@ -1,6 +1,6 @@
 //! Assesses many decisions of one case against one live state.
 
-use super::{AND_MORE, Comparison, Moved, Scope, Standing, drift::Drift};
+use super::{AND_MORE, Comparison, Moved, Scope, Standing, Topics, drift::Drift};
 use crate::{
     Error,
     chunk::{Snapshot, Tree},
@@ -29,6 +29,7 @@ impl Judgement {
 /// It is quickest if given the decisions from the newest to the oldest.
 pub struct Judge<'a> {
     live: &'a Tree<'a>,
+    topics: Topics<'a>,
     comparator: Comparator<'a>,
     /// The snapshot that was judged last, and how it differs from the live state.
     last: Option<(Snapshot<'a>, Drift)>,
@@ -36,7 +37,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(live: &'a Tree<'a>, comparator: Comparator<'a>) -> Self {
-        Self { live, comparator, last: None }
+        Self { live, topics: Topics::of(live.payload()), comparator, last: None }
     }
 
     /// The arguments are those of [`assess`](super::assess).
@@ -58,7 +59,8 @@ impl<'a> Judge<'a> {
         let (moves, is_partial) = drift.sample(scope);
         self.last = Some((frozen, drift));
 
-        let comparison = Comparison { decided: &decided, frozen: &frozen, live: self.live, scope };
+        let comparison =
+            Comparison { decided: &decided, frozen: &frozen, live: self.live, topics: &self.topics, scope };
         let assessment = comparison.assess(moves, self.comparator, describe)?;
         let (verdict, moved, mut reasons) = (assessment.verdict, Some(assessment.moved()), assessment.reasons);
         if is_partial && reasons.last().is_some_and(|last| last != AND_MORE) {

@@ -3,10 +3,12 @@
 mod drift;
 mod judge;
 mod scope;
+mod topics;
 
 pub use judge::{Judge, Judgement};
 pub use scope::{Entry, Scope};
 use serde::Serialize;
+pub use topics::Topics;
 
 use crate::{
     Error,
@@ -99,7 +101,8 @@ pub fn assess<E: From<Error>>(
     let (frozen, now) = (upheld.unwrap_or(decided), live.snapshot());
     let (a, b) = (State::Chunked(frozen), State::Chunked(&now));
     require_one_case(a, b)?;
-    Comparison { decided, frozen, live, scope }.assess(Moves::between(a, b)?, comparator, describe)
+    let topics = &Topics::of(live.payload());
+    Comparison { decided, frozen, live, topics, scope }.assess(Moves::between(a, b)?, comparator, describe)
 }
 
 struct Comparison<'a> {
@@ -107,6 +110,7 @@ struct Comparison<'a> {
     /// The snapshot of the decision, or of the review that upheld it.
     frozen: &'a Snapshot<'a>,
     live: &'a Tree<'a>,
+    topics: &'a Topics<'a>,
     scope: Option<&'a Scope>,
 }
 
@@ -117,7 +121,7 @@ impl Comparison<'_> {
         comparator: Comparator,
         describe: impl FnOnce(&[&str]) -> Result<Vec<Source>, E>,
     ) -> Result<Assessment, E> {
-        let Self { decided, frozen, live, scope } = self;
+        let Self { decided, frozen, live, topics, scope } = self;
         let counts = |subject, key| scope.is_none_or(|scope| scope.covers(subject, key));
         let has_other_answers = moves.claims.answers.iter().any(|answer| counts(&answer.subject, &answer.key));
         let now = live.snapshot();
@@ -133,9 +137,9 @@ impl Comparison<'_> {
         }
         diff.describe_sources(describe)?;
 
-        let narrowed = scope.map(|scope| scope.narrow(&diff));
+        let narrowed = scope.map(|scope| scope.narrow(&diff, topics)).transpose()?;
         let counted = narrowed.as_ref().unwrap_or(&diff);
-        let unmatched = scope.map(|scope| scope.unmatched(live, &diff)).transpose()?.unwrap_or_default();
+        let unmatched = scope.map(|scope| scope.unmatched(topics, &diff)).transpose()?.unwrap_or_default();
         // Unless its author expected that, an entry that matches nothing is more likely a typo than a settled matter.
         let (absent, missing): (Vec<_>, Vec<_>) = unmatched.into_iter().partition(|entry| entry.may_be_absent);
         let doubt = |entry: &Entry| format!("Nothing on either side matches the scope entry {}", entry.name);
@@ -149,7 +153,8 @@ impl Comparison<'_> {
         let mut not_compared: Vec<_> = counted.flags().map(|flag| flag.section()).collect();
         not_compared.extend(meta_left_out.then_some("meta"));
         if scope.is_some() {
-            not_compared.extend(["claims outside the scope", "unknowns outside the scope", "obligations", "relations"]);
+            not_compared.extend(["claims outside the scope", "unknowns outside the scope", "obligations"]);
+            not_compared.extend((!diff.relations_indeterminate).then_some("relations outside the scope"));
             not_compared.extend((!diff.sources_indeterminate).then_some("sources outside the scope"));
         }
         let absent = absent.iter().map(|entry| format!("{} (absent on both sides)", entry.name));

@@ -1,18 +1,21 @@
 //! The part of a case that a decision depended on.
+//!
+//! Subjects and keys are compared without regard to letter case and surrounding space, and a blank one is left out.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::topics::{Topics, name};
 use crate::{
     Error, Json, Result,
     canonical::MAX_VALUE_BYTES,
-    chunk::Tree,
-    diff::{Diff, ListDiff, State},
+    diff::{Diff, ListDiff},
     interrupt::{self, LongList},
     json::object,
-    payload::{Claim, Field, Finding},
+    payload::{Claim, Finding, Relation},
     render::{Line, phrases},
+    text::{folded, shortened},
 };
 
 const MOST_ENTRIES: usize = 100_000;
@@ -25,27 +28,15 @@ struct ScopeEntry {
     may_be_absent: Option<bool>,
 }
 
-/// The subjects and keys that a decision depended on.
-pub struct Scope(BTreeMap<String, Keys>);
-
-/// A subject's entries, each with whether it may match nothing.
-#[derive(Default)]
-struct Keys {
-    any: Option<bool>,
-    named: BTreeMap<String, bool>,
-}
+/// The entries by their folded subject, and then by their folded key or by None for any key.
+pub struct Scope(BTreeMap<String, BTreeMap<Option<String>, Entry>>);
 
 /// An entry of a scope, in words.
+#[derive(Clone)]
 pub struct Entry {
     /// Such as `applicant / income`.
     pub name: Line,
     pub may_be_absent: bool,
-}
-
-impl Entry {
-    fn new(subject: &str, key: Option<&str>, may_be_absent: bool) -> Self {
-        Self { name: phrases::group(subject, key.unwrap_or("any key")), may_be_absent }
-    }
 }
 
 impl Scope {
@@ -62,41 +53,33 @@ impl Scope {
         if entries.is_empty() {
             return Err(Error::Invalid("scope is empty: name at least one subject, or pass no scope".into()));
         }
-        let mut subjects = BTreeMap::<_, Keys>::new();
+        let mut subjects = BTreeMap::<_, BTreeMap<_, Entry>>::new();
         for entry in entries {
             interrupt::check();
             let ScopeEntry { subject, key, may_be_absent } = object(entry.as_str(), "scope entry")?;
-            let keys = subjects.entry(subject).or_default();
-            // An entry that is given twice may be absent only if both say so.
-            *match key {
-                Some(key) => keys.named.entry(key).or_insert(true),
-                None => keys.any.get_or_insert(true),
-            } &= may_be_absent == Some(true);
+            let key = key.filter(|key| !key.trim().is_empty());
+            let new =
+                || Entry { name: phrases::group(&subject, key.as_deref().unwrap_or("any key")), may_be_absent: true };
+            let entry = subjects.entry(folded(&subject)).or_default().entry(name(key.as_deref())).or_insert_with(new);
+            // An entry that is given twice may be absent only if both say so. A blank subject is a slip in any case.
+            entry.may_be_absent &= may_be_absent == Some(true) && !subject.trim().is_empty();
         }
         Ok(Self(subjects))
     }
 
     /// In order of subject and key, each once.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.each().map(|(subject, key, may_be_absent)| Entry::new(subject, key, may_be_absent))
+        self.0.values().flat_map(BTreeMap::values).cloned()
     }
 
-    fn each(&self) -> impl Iterator<Item = (&str, Option<&str>, bool)> {
-        self.0.iter().flat_map(|(subject, keys)| {
-            let named = keys.named.iter().map(|(key, may_be_absent)| (Some(&**key), *may_be_absent));
-            let keys = keys.any.map(|may_be_absent| (None, may_be_absent)).into_iter().chain(named);
-            keys.map(|(key, may_be_absent)| (&**subject, key, may_be_absent))
-        })
-    }
-
-    /// Each subject, with a key unless the entry names none.
+    /// Each folded subject, with a folded key unless the entry names none.
     pub(super) fn groups(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.each().map(|(subject, key, _)| (subject, key))
+        self.0.iter().flat_map(|(subject, keys)| keys.keys().map(|key| (&**subject, key.as_deref())))
     }
 
     pub(super) fn covers(&self, subject: &str, key: &str) -> bool {
         interrupt::check();
-        self.0.get(subject).is_some_and(|keys| keys.any.is_some() || keys.named.contains_key(key))
+        self.0.get(&folded(subject)).is_some_and(|keys| keys.contains_key(&None) || keys.contains_key(&name(Some(key))))
     }
 
     pub(crate) fn covers_claim(&self, claim: &Claim) -> bool {
@@ -105,15 +88,15 @@ impl Scope {
 
     /// A finding with no subject may bear on anything, and one with no key on any key of its subject.
     pub(crate) fn covers_finding(&self, finding: &Finding) -> bool {
-        match (&finding.subject, &finding.key) {
+        match (name(finding.subject.as_deref()), name(finding.key.as_deref())) {
             (None, _) => true,
-            (Some(subject), None) => self.0.contains_key(subject),
-            (Some(subject), Some(key)) => self.covers(subject, key),
+            (Some(subject), None) => self.0.contains_key(&subject),
+            (Some(subject), Some(key)) => self.covers(&subject, &key),
         }
     }
 
-    /// The part of the diff that counts for this scope.
-    pub fn narrow(&self, diff: &Diff) -> Diff {
+    /// The part of the diff that counts for this scope. `now` is of the diff's later state.
+    pub fn narrow(&self, diff: &Diff, now: &Topics) -> Result<Diff> {
         let mut diff = diff.clone();
         diff.added.retain(|claim| self.covers_claim(claim));
         diff.removed.retain(|claim| self.covers_claim(claim));
@@ -137,30 +120,54 @@ impl Scope {
             diff.source_refs = Some(sources);
         }
         (diff.obligations, diff.obligations_indeterminate) = (Some(ListDiff::empty()), false);
-        (diff.relations, diff.relations_indeterminate) = (Some(ListDiff::empty()), false);
-        diff
+        if let Some(mut relations) = diff.relations.take() {
+            self.narrow_relations(&mut relations, &diff, now)?;
+            diff.relations = Some(relations);
+        }
+        Ok(diff)
+    }
+
+    /// Keeps those that touch a claim in the scope, on either side, by its whole ref or the short one of a brief.
+    fn narrow_relations(&self, relations: &mut ListDiff<Relation>, narrowed: &Diff, now: &Topics) -> Result<()> {
+        if relations.added.is_empty() && relations.removed.is_empty() && relations.amended.is_empty() {
+            return Ok(());
+        }
+        let mut refs = foldhash::HashSet::from_iter(earlier_claims(narrowed).map(|claim| shortened(&claim.reference)));
+        for (subject, key) in self.groups() {
+            refs.extend(now.claim_refs(subject, key)?.map(shortened));
+        }
+        let touches = |relation: &Relation| {
+            interrupt::check();
+            relation.from.iter().chain(&relation.to).any(|end| refs.contains(shortened(end)))
+        };
+        relations.added.retain(touches);
+        relations.removed.retain(touches);
+        relations.amended.retain(|pair| touches(&pair.from) || touches(&pair.to));
+        Ok(())
     }
 
     /// The entries that name nothing on either side.
-    pub(super) fn unmatched(&self, live: &Tree, diff: &Diff) -> Result<Vec<Entry>> {
+    pub(super) fn unmatched(&self, now: &Topics, diff: &Diff) -> Result<Vec<Entry>> {
         // Whatever the snapshot has and the live state lacks is in the diff.
-        let claims = diff.removed.iter().chain(diff.amended.iter().map(|pair| &pair.from));
-        let live_findings: Vec<Finding> = State::Whole(live.payload()).list(Field::Findings)?.unwrap_or_default();
         let amended = diff.amended_unknowns.iter().flatten().map(|pair| &pair.from);
-        let findings = live_findings.iter().chain(diff.resolved_unknowns.iter().flatten()).chain(amended);
-        let named: foldhash::HashSet<(&str, Option<&str>)> = claims
-            .map(|claim| (claim.subject.as_str(), Some(claim.key.as_str())))
-            .chain(findings.filter_map(|finding| Some((finding.subject.as_deref()?, finding.key.as_deref()))))
+        let findings = diff.resolved_unknowns.iter().flatten().chain(amended);
+        let gone: foldhash::HashSet<(String, Option<String>)> = earlier_claims(diff)
+            .map(|claim| (folded(&claim.subject), name(Some(&claim.key))))
+            .chain(findings.filter_map(|it| Some((name(it.subject.as_deref())?, name(it.key.as_deref())))))
             .inspect(|_| interrupt::check())
-            .flat_map(|(subject, key)| [(subject, key), (subject, None)])
+            .flat_map(|(subject, key)| [(subject.clone(), key), (subject, None)])
             .collect();
         let mut unmatched = Vec::new();
-        for (subject, key, may_be_absent) in self.each() {
+        for ((subject, key), entry) in self.groups().zip(self.0.values().flat_map(BTreeMap::values)) {
             interrupt::check();
-            if !named.contains(&(subject, key)) && !live.payload().has_claim_about(subject, key)? {
-                unmatched.push(Entry::new(subject, key, may_be_absent));
+            if !gone.contains(&(subject.into(), key.map(Into::into))) && !now.has(subject, key)? {
+                unmatched.push(entry.clone());
             }
         }
         Ok(unmatched)
     }
+}
+
+fn earlier_claims(diff: &Diff) -> impl Iterator<Item = &Claim> {
+    diff.removed.iter().chain(diff.amended.iter().map(|pair| &pair.from))
 }

@@ -44,7 +44,8 @@ pub(super) struct Events {
     pub checker: Checker,
     /// The header's version.
     pub version: u32,
-    has_format_2: bool,
+    /// The highest format of any event so far.
+    needed: u32,
     has_payloads: bool,
     /// The line and `seq` of the first event since the last erasure that came without its payload.
     pub unbacked: Option<(u64, i64)>,
@@ -62,9 +63,10 @@ impl Events {
         let (payload, frozen) = offered.payload.unzip();
         let checked = self.checker.push(&entry, &hash, offered.content.as_ref(), frozen.as_ref());
         first(checked.problems)?;
-        self.has_format_2 |= entry.format() == 2;
-        if self.has_format_2 && self.version == 1 {
-            return invalid(format!("seq {} needs version 2, but the bundle has version 1", entry.seq));
+        self.needed = self.needed.max(entry.format());
+        if self.needed > self.version {
+            let Self { needed, version, .. } = self;
+            return invalid(format!("seq {} needs version {needed}, but the bundle has version {version}", entry.seq));
         }
         match &payload {
             Some(payload) if !entry.stores_content() || checked.snapshot != Some(payload.id()) => {
@@ -89,8 +91,8 @@ impl Events {
 
     pub fn finish(&self) -> Result<()> {
         first(self.checker.finish())?;
-        if self.version == 2 && !self.has_format_2 {
-            return invalid("the bundle has version 2, but none of its events needs that");
+        if self.version > self.needed.max(1) {
+            return invalid(format!("the bundle has version {}, but none of its events needs that", self.version));
         }
         Ok(())
     }

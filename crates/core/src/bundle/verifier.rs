@@ -20,7 +20,7 @@ pub enum Failure {
     #[error("line {line}: {reason}")]
     Unsound { line: u64, reason: String },
     /// It may be sound, but this release cannot tell.
-    #[error("the bundle has version {0}, and this release reads versions 1 and 2")]
+    #[error("the bundle has version {0}, and this release reads versions 1 to 3")]
     OtherVersion(u64),
     #[error("the archive has version {0}, and this release reads version 1")]
     OtherArchiveVersion(u64),
@@ -124,7 +124,7 @@ impl Verifier {
         let here = |error: Error| Failure::Unsound { line, reason: error.to_string() };
         let Some(json) = self.parse(bytes).map_err(here)? else { return Ok(None) };
         if self.place == Place::BeforeHeader
-            && let Some(version) = version_of(&json).filter(|version| !matches!(version, 1 | 2))
+            && let Some(version) = version_of(&json).filter(|version| !matches!(version, 1..=3))
         {
             return Err(Failure::OtherVersion(version));
         }

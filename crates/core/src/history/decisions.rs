@@ -2,17 +2,21 @@
 //!
 //! | a later event | does this to the decision |
 //! |---|---|
-//! | an amendment | voids its review, and supersedes it if the row has left the outcomes |
+//! | an amendment | voids a review that upheld it, and marks it. Supersedes it if the row has left the outcomes |
 //! | a review | replaces any earlier review |
 //! | another decision of its row | supersedes it |
 //! | a deletion | ends it |
 //! | an erasure of the case | takes its outcome, scope and verdict for good, even if its snapshot is frozen again |
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-use super::{Event, Stamp, stored_id};
+use super::{
+    Event, Stamp,
+    gate::{self, Act, Mark, Objection, Rules, Table, gate},
+    stored_id,
+};
 use crate::{
     Hash, Json, Result,
     assess::Standing,
@@ -22,6 +26,7 @@ use crate::{
         content::{Decided, Reviewed},
         kind,
     },
+    payload::Autonomy,
 };
 
 /// The index stores exactly this, so that a decision which is read from there can go on following events.
@@ -45,6 +50,7 @@ pub struct Decision {
     pub deleted_at: Option<String>,
     /// The last review, unless an amendment has voided it.
     pub review: Option<Review>,
+    pub mark: Option<Mark>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -92,10 +98,24 @@ impl Turn {
     }
 }
 
+fn table_of(detail: &DecisionDetail) -> Table {
+    Table { name: detail.table.clone(), guard: detail.guard.clone() }
+}
+
 impl Decision {
-    /// From a `decision.recorded`.
-    pub fn recorded(event: Event) -> Self {
-        let (DecisionDetail { table, key, held, .. }, decided) = (event.detail(), event.read::<Decided>());
+    /// The mark that the record shows a decision to deserve. `autonomy` is that of its snapshot.
+    pub fn evident_mark(detail: &DecisionDetail, autonomy: Option<Autonomy>, objections: &[Objection]) -> Option<Mark> {
+        let case = gate::Case { held: detail.held, autonomy, is_preserved: false, objections };
+        let act = Act::Decide { table: &table_of(detail), outcome: None, needs_approval: false };
+        gate(Rules::ONLY_MARK, &case, &act).unwrap_or_default()
+    }
+
+    /// From a `decision.recorded`, and the objections that its case had by then.
+    pub fn recorded(event: Event, autonomy: Option<Autonomy>, objections: &[Objection]) -> Self {
+        let (detail, decided) = (event.detail::<DecisionDetail>(), event.read::<Decided>());
+        let evident = Self::evident_mark(&detail, autonomy, objections);
+        let mark = detail.marked.map_or(evident, |is_marked| is_marked.then_some(Mark::Unapproved));
+        let DecisionDetail { table, key, held, .. } = detail;
         Self {
             seq: event.entry.seq,
             made: Stamp::of(event.entry),
@@ -103,6 +123,7 @@ impl Decision {
             key,
             snapshot_id: event.entry.snapshot_id.clone().unwrap_or_default(),
             held,
+            mark,
             outcome: decided.shown().and_then(|decided| decided.outcome.as_text()),
             is_scoped: decided.shown().is_some_and(|decided| !decided.scope.is_null()),
             ..Self::default()
@@ -123,7 +144,9 @@ impl Decision {
             Turn::Amended { ends } => {
                 self.amended = Some((entry.seq, now()));
                 self.superseded_at = self.superseded_at.take().or(ends.then(now));
-                return self.review.take().is_some() || ends;
+                let voided = self.review.take_if(|review| review.verdict.as_deref() == Some(Reviewed::UPHELD));
+                self.mark = self.mark.or(voided.as_ref().map(|_| Mark::AmendedAfterReview));
+                return voided.is_some() || ends;
             }
         }
         true
@@ -132,6 +155,8 @@ impl Decision {
     fn erase(&mut self) {
         (self.is_erased, self.outcome, self.is_scoped) = (true, None, false);
         self.review.iter_mut().for_each(|review| review.verdict = None);
+        // The other marks would tell what was erased.
+        self.mark.take_if(|mark| !matches!(mark, Mark::Held | Mark::OversightNotRecorded));
     }
 
     pub fn snapshot(&self) -> Result<Hash> {
@@ -151,8 +176,20 @@ impl Decision {
         self.verdict() == Some(Reviewed::OVERTURNED)
     }
 
-    /// Whether an amendment has voided the review that has this `seq`.
-    pub fn has_voided_review(&self, seq: i64) -> bool {
+    /// What its review says against it. `guard` is the one that recorded it.
+    pub fn objection(&self, guard: Option<String>) -> Option<Objection> {
+        let is_erased = self.review.as_ref()?.verdict.is_none();
+        let table = Table { name: self.table.clone(), guard };
+        (is_erased || self.is_overturned()).then(|| Objection {
+            seq: self.seq,
+            table,
+            outcome: self.outcome.clone(),
+            is_erased,
+        })
+    }
+
+    /// Whether it was amended after the event that has this `seq`.
+    pub fn was_amended_after(&self, seq: i64) -> bool {
         self.amended.as_ref().is_some_and(|(amended, _)| *amended > seq)
     }
 
@@ -167,30 +204,49 @@ impl Decision {
     }
 
     pub fn needs_review(&self, standing: Standing) -> bool {
-        let is_unreviewed_under_hold = self.held == Some(true) && self.review.is_none();
-        self.is_in_force() && !self.is_overturned() && (standing != Standing::Stands || is_unreviewed_under_hold)
+        // The index of an earlier release has no marks until the upgrade's second step.
+        let is_marked = (self.mark.is_some() || self.held == Some(true)) && self.review.is_none();
+        self.is_in_force() && !self.is_overturned() && (standing != Standing::Stands || is_marked)
     }
 }
 
 /// Replays a case's decisions. It keeps no event, so a journal of any length can be streamed through it.
 #[derive(Default)]
-pub struct Decisions(BTreeMap<i64, Decision>);
+pub struct Decisions {
+    all: BTreeMap<i64, Decision>,
+    guards: HashMap<i64, String>,
+    objections: Vec<Objection>,
+}
 
 impl Decisions {
-    /// Takes the journal's next event, of any kind.
-    pub fn follow(&mut self, event: Event) {
-        if let Some((seq, turn)) = Turn::of(event.entry) {
-            self.0.entry(seq).and_modify(|earlier| _ = earlier.follow(turn, event));
+    /// Takes the journal's next event, of any kind. `autonomy` is asked for that of each decision's snapshot.
+    pub fn follow(&mut self, event: Event, autonomy: impl FnOnce(Hash) -> Option<Autonomy>) {
+        let entry = event.entry;
+        if let Some((seq, turn)) = Turn::of(entry)
+            && let Some(earlier) = self.all.get_mut(&seq)
+        {
+            earlier.follow(turn, event);
+            if turn == Turn::Reviewed {
+                self.objections.retain(|objection| objection.seq != seq);
+                self.objections.extend(earlier.objection(self.guards.get(&seq).cloned()));
+            }
         }
-        match event.entry.event.as_str() {
-            kind::DECISION_RECORDED => _ = self.0.insert(event.entry.seq, Decision::recorded(event)),
-            kind::ERASED => self.0.values_mut().cancellable().for_each(Decision::erase),
+        match entry.event.as_str() {
+            kind::DECISION_RECORDED => {
+                let autonomy = stored_id(entry.snapshot_id.as_deref()).ok().and_then(autonomy);
+                self.all.insert(entry.seq, Decision::recorded(event, autonomy, &self.objections));
+                self.guards.extend(event.detail::<DecisionDetail>().guard.map(|guard| (entry.seq, guard)));
+            }
+            kind::ERASED => {
+                self.all.values_mut().cancellable().for_each(Decision::erase);
+                self.objections = self.all.values().filter_map(|decision| decision.objection(None)).collect();
+            }
             _ => {}
         }
     }
 
     /// In the order in which they were made.
     pub fn finish(self) -> Vec<Decision> {
-        self.0.into_values().collect()
+        self.all.into_values().collect()
     }
 }

@@ -115,6 +115,16 @@ impl Holds {
         replay.all.retain(|hold| hold.unseen != Some(0));
         Self { all: replay.all, ..holds }
     }
+
+    /// How often a hold has come into force: in the journal, and in these rows, which may be ahead of it. Each row is a
+    /// ref, with whether it is in force.
+    pub fn count_with<'a>(&self, rows: impl Iterator<Item = (&'a str, bool)>) -> usize {
+        let latest: HashMap<&str, bool> = self.all.iter().map(|hold| (&*hold.key, hold.is_in_force())).collect();
+        let is_new = |(reference, is_in_force): &(&str, bool)| {
+            latest.get(&*HoldDetail::key(reference)).is_none_or(|was_in_force| *is_in_force && !was_in_force)
+        };
+        self.all.len() + rows.cancellable().filter(is_new).count()
+    }
 }
 
 /// The `seq` of each placement whose hold was already released when the journal first noticed it. Every hold that
@@ -150,6 +160,8 @@ struct Replay {
     all: Vec<Hold>,
     latest: HashMap<String, Latest>,
     in_force: HashSet<String>,
+    /// How often an event put a released hold back in force.
+    reopened: usize,
     /// The last freeze that showed oversight, and how many of the holds that it counted were never seen.
     last_look: Option<(Freeze, usize)>,
 }
@@ -198,7 +210,7 @@ impl Replay {
         let is_new = self.in_force.insert(key.clone());
         let Some(latest) = self.latest.get_mut(&key).filter(|_| !is_new) else {
             let latest = Latest { place: self.all.len(), awaits_release: is_event, is_recognised: false };
-            self.latest.insert(key.clone(), latest);
+            self.reopened += usize::from(self.latest.insert(key.clone(), latest).is_some() && is_event);
             self.all.push(Hold { key, seq, placed: (occasion, words), edits: Vec::new(), end, unseen: None });
             return;
         };
@@ -228,7 +240,7 @@ impl Replay {
         }
 
         let seen = self.latest.len() + frozen.keys().filter(|key| !self.latest.contains_key(*key)).count();
-        let unseen = (oversight.hold_count as usize).saturating_sub(seen);
+        let unseen = (oversight.hold_count as usize).saturating_sub(seen + self.reopened);
         if let count @ 1.. = unseen.saturating_sub(unseen_before.unwrap_or(0)) {
             let (key, placed) = (String::new(), (between.clone(), Kept::NotRecorded));
             self.all.push(Hold { key, seq: now.seq, placed, edits: Vec::new(), end: released(), unseen: Some(count) });

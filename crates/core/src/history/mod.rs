@@ -1,4 +1,5 @@
-//! A case's history: what its journal says of each decision and hold, and whether a decision still stands.
+//! A case's history: what its journal says of each decision and hold, whether a decision may be made, and whether
+//! it still stands.
 //!
 //! The index, the views, the report and the console all learn that here. The verifier does not, so that a fault in
 //! this code cannot make a journal verify.
@@ -7,6 +8,7 @@
 
 mod decisions;
 mod event;
+pub mod gate;
 mod holds;
 mod standing;
 

@@ -19,9 +19,12 @@ pub struct DecisionDetail {
     /// The guard that recorded it; absent for a hand-written trigger.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<String>,
-    /// Whether the case was held in `at_commit`, or else in the event's snapshot; null where oversight is not recorded.
+    /// Whether the case was held at the time of the event; null where oversight is not recorded.
     pub held: Option<bool>,
     pub key: Json,
+    /// Whether the gate marked the decision. It is left out wherever the rest of the record shows that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marked: Option<bool>,
     /// Whether the row said which state had been read, so that the guard could check it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read: Option<bool>,
@@ -39,8 +42,8 @@ pub struct DecisionDetail {
 
 impl DecisionDetail {
     /// The detail for amending or deleting this decision, which was recorded at `seq`.
-    pub fn follow_up(self, seq: i64) -> Self {
-        let Self { guard, held, key, table, .. } = self;
+    pub fn follow_up(self, seq: i64, held: Option<bool>) -> Self {
+        let Self { guard, key, table, .. } = self;
         Self { guard, held, key, recorded_seq: Some(seq), table, ..Self::default() }
     }
 }

@@ -69,9 +69,9 @@ impl Entry {
         object::<Detail>(self.detail.as_str(), "detail").ok()?.content_hash
     }
 
-    /// 1 if format 1 has this kind of event and every member of its detail, and otherwise 2.
+    /// The lowest format that has this kind of event and every member of its detail.
     pub fn format(&self) -> u32 {
-        let known: &[&str] = match self.event.as_str() {
+        let in_format_1: &[&str] = match self.event.as_str() {
             kind::TAKEN | kind::REVISITED | kind::RESTORED => &[],
             kind::DECISION_RECORDED => &["guard", "held", "key", "table"],
             kind::DECISION_DELETED => &["guard", "held", "key", "recordedSeq", "table"],
@@ -79,7 +79,12 @@ impl Entry {
             _ => return 2,
         };
         let members: BTreeMap<String, IgnoredAny> = self.detail.decode("detail").unwrap_or_default();
-        if members.keys().all(|name| known.contains(&name.as_str())) { 1 } else { 2 }
+        let format_of = |name: &String| match name.as_str() {
+            "marked" if self.event == kind::DECISION_RECORDED => 3,
+            name if in_format_1.contains(&name) => 1,
+            _ => 2,
+        };
+        members.keys().map(format_of).max().unwrap_or(1)
     }
 
     /// Whether the row says that the case was frozen in the state `snapshot_id`.

@@ -22,7 +22,7 @@ impl Journal {
 
     fn decisions(&self) -> Vec<Decision> {
         let mut decisions = Decisions::default();
-        self.events().into_iter().for_each(|event| decisions.follow(event));
+        self.events().into_iter().for_each(|event| decisions.follow(event, |_| None));
         decisions.finish()
     }
 

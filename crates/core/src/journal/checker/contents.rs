@@ -26,7 +26,7 @@ pub(super) struct Contents {
 
 impl Contents {
     pub fn check(&mut self, row: &mut Row, content: Option<&Content>) {
-        let Some(promised) = (row.format == 2).then(|| row.entry.content_hash()).flatten() else {
+        let Some(promised) = (row.format > 1).then(|| row.entry.content_hash()).flatten() else {
             if content.is_some() {
                 row.report(Problem::CONTENT_STRAY, "has content, but no contentHash");
             }

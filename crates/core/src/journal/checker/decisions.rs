@@ -62,7 +62,10 @@ impl Decisions {
         snapshots.require_taken(row);
         let Some(amendment): Option<DecisionDetail> = row.detail() else { return };
         let Some(seq) = amendment.recorded_seq else { return row.invalid("amends a decision without naming it") };
-        if amendment.at_commit.is_some() || amendment.read.is_some() || amendment.supersedes.is_some() {
+        if amendment.at_commit.is_some()
+            || amendment.read.or(amendment.marked).is_some()
+            || amendment.supersedes.is_some()
+        {
             row.reject_member();
         }
         let Some(recorded) = self.undeleted.get_mut(&seq) else {

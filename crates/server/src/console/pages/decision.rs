@@ -2,7 +2,11 @@
 
 use askama::Template;
 use axum::{Extension, extract::Query, response::Response};
-use credence_core::{assess::Scope, diff::Diff, text::quoted};
+use credence_core::{
+    assess::{Scope, Topics},
+    diff::Diff,
+    text::quoted,
+};
 use credence_report::{
     changes::ChangesView,
     decision::{DecisionView, Description},
@@ -39,12 +43,14 @@ struct Moved {
 }
 
 impl Moved {
-    fn of(diff: &Diff, decision: &DecisionView, most: usize) -> Self {
+    fn of(diff: &Diff, live: Option<&Live>, decision: &DecisionView, most: usize) -> Self {
         let whole = ChangesView::as_named(diff, most);
-        let Some(Ok(scope)) = decision.life.is_scoped.then(|| Scope::from_json(&decision.scope)) else {
+        let scope = decision.life.is_scoped.then(|| Scope::from_json(&decision.scope).ok()).flatten();
+        let Some(Ok(narrowed)) = scope.zip(live).map(|(scope, live)| scope.narrow(diff, &Topics::of(&live.payload)))
+        else {
             return Self { counted: whole, whole: None };
         };
-        let counted = ChangesView::as_named(&scope.narrow(diff), most);
+        let counted = ChangesView::as_named(&narrowed, most);
         let size = |changes: &ChangesView| changes.sections.iter().map(|(_, lines)| lines.total()).sum::<usize>();
         Self { whole: (size(&whole) > size(&counted)).then_some(whole), counted }
     }
@@ -82,8 +88,8 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
     tokio::task::block_in_place(|| {
         let decision = &DecisionView::all(&case).into_iter().find(|view| view.life.seq == seq).ok_or_else(missing)?;
         let description = &decision.describe(&case, &case.states([decision.snapshot])?, most)?;
-        let (moved, seen) = (diff.map(|diff| Moved::of(&diff, decision, most)), case.journal.summary.events);
-        let frame = visit.frame();
+        let moved = diff.map(|diff| Moved::of(&diff, live.as_ref().ok(), decision, most));
+        let (frame, seen) = (visit.frame(), case.journal.summary.events);
         render(DecisionPage { frame, case_id, title, decision, description, standing, moved, panel, read, seen, most })
     })
 }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{Extension, extract::Query, response::Response};
+use credence_core::history::gate::Mark;
 use serde::Deserialize;
 
 use super::{paging::Paging, prelude::*};
@@ -22,7 +23,7 @@ pub struct Queued {
     pub outcome: Option<String>,
     pub model: Option<String>,
     pub decided_at: String,
-    pub was_held: bool,
+    pub mark: Option<Mark>,
     /// As it is now. The queue itself is as old as the last sweep.
     pub standing: Option<Standing>,
 }
@@ -33,7 +34,7 @@ impl Queue {
         let query =
             "SELECT case_id, decision_seq, verdict, checked_at IS NULL AS is_new FROM credence_reports.review_queue";
         let order = format!("is_new, verdict, {}, decision_seq", super::cases::BY_ID);
-        let facts = "SELECT outcome, model, to_char(decided_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI'), held IS TRUE \
+        let facts = "SELECT outcome, model, to_char(decided_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI'), mark \
             FROM credence_reports.decisions WHERE case_id = $1 AND decision_seq = $2::bigint";
         let (rows, mut decisions) = (paging.read(db, query, &order, &[]).await?, Vec::new());
         let last_sweep = "SELECT to_char(credence_last_sweep() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI')";
@@ -42,8 +43,9 @@ impl Queue {
             let (case_id, seq): (String, i64) = (row.get(0), row.get(1));
             let facts = db.row(facts, &[&case_id, &seq.to_string()]).await?;
             let standing = Standing::of_decision(db, &case_id, seq).await?;
-            let (outcome, model, decided_at, was_held) = (facts.get(0), facts.get(1), facts.get(2), facts.get(3));
-            decisions.push(Queued { case_id, seq, outcome, model, decided_at, was_held, standing });
+            let (outcome, model, decided_at) = (facts.get(0), facts.get(1), facts.get(2));
+            let mark = facts.get::<_, Option<&str>>(3).and_then(Mark::named);
+            decisions.push(Queued { case_id, seq, outcome, model, decided_at, mark, standing });
         }
         Ok(Self { paging, decisions, swept_at })
     }

@@ -1,0 +1,44 @@
+-- What a role with the level agent may not do to the ready-made ledger. Triggers enforce it, so that it holds in plain SQL,
+-- and whatever else the role has been granted.
+
+CREATE FUNCTION credence.limit_agent() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ledger_table constant text := TG_ARGV[0];
+    forbidden text;
+BEGIN
+    IF TG_OP = 'TRUNCATE' THEN
+        forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
+    ELSIF TG_OP = 'UPDATE' AND NEW *= OLD THEN
+        NULL;
+    ELSIF ledger_table = 'claims' THEN
+        forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
+            WHEN NEW.status = 'verified' THEN 'verify a claim' END;
+    ELSIF ledger_table = 'evidence' THEN
+        PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
+        -- The lock waits for a person who is verifying the claim right now.
+        SELECT 'change the evidence of a verified claim' INTO forbidden FROM (
+            SELECT status FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref))
+            OFFSET 0 FOR SHARE) AS cited
+        WHERE status = 'verified';
+    ELSIF ledger_table = 'holds' THEN
+        forbidden := CASE WHEN TG_OP <> 'INSERT' OR NEW.released_at IS NOT NULL THEN 'release a hold' END;
+    ELSIF ledger_table = 'blockers' THEN
+        forbidden := CASE WHEN TG_OP <> 'INSERT' THEN 'clear a blocker' END;
+    ELSIF TG_OP = 'DELETE' OR OLD.case_id <> NEW.case_id THEN
+        forbidden := 'delete or rename a case';
+    ELSIF to_jsonb(NEW) -> 'autonomous' <> 'false' AND to_jsonb(NEW) -> 'autonomous' <> coalesce(to_jsonb(OLD) -> 'autonomous', 'null')
+        -- A default of true is the word of the table's owner.
+        AND NOT (TG_OP = 'INSERT' AND EXISTS (
+            SELECT FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+            WHERE adrelid = TG_RELID AND attname = 'autonomous' AND pg_get_expr(adbin, adrelid) = 'true'))
+    THEN
+        forbidden := 'give a case autonomy';
+    END IF;
+    IF forbidden IS NOT NULL THEN
+        RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
+            DETAIL = format('The role %I has the level agent.', current_user), HINT = 'Only a person may. Leave it out.';
+    END IF;
+    RETURN NEW;
+END $$;
+COMMENT ON FUNCTION credence.limit_agent IS 'Internal: keeps an agent from undoing what a person said, in the table named';

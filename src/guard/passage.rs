@@ -1,0 +1,82 @@
+//! Takes a decision, an amendment or a deletion to the gate, with what the ledger and the journal say of its case.
+
+use credence_core::{
+    history::{
+        Decision,
+        gate::{self, Act, Obstacle, Rules, gate},
+    },
+    payload::Oversight,
+    text::quoted,
+};
+
+use super::{Firing, refusal};
+use crate::{
+    access::Caller,
+    binding::{Ledger, Sight},
+    error::{Error, Result},
+    pg::{self, Tuple, catalog},
+    store::{CaseId, CaseLock, decisions, history, journal},
+};
+
+pub(super) const NEEDS_APPROVAL: &str = "needs_approval";
+
+/// Says whether the new decision is marked.
+pub(super) fn pass_decision(rules: Rules, lock: &CaseLock, oversight: Option<&Oversight>, act: &Act) -> Result<bool> {
+    let (held, autonomy) = oversight.map(|oversight| (oversight.held, oversight.autonomy)).unzip();
+    let case = gate::Case { held, autonomy, is_preserved: false, objections: decisions::objections(lock)? };
+    match gate(rules, &case, act) {
+        Ok(mark) => Ok(mark.is_some()),
+        Err(obstacle) => Err(refusal::of(obstacle, lock, oversight)?),
+    }
+}
+
+impl Firing<'_> {
+    pub(super) fn needs_approval(&self, row: &Tuple) -> Result<bool> {
+        let has_column = self.trigger.column(NEEDS_APPROVAL).is_ok_and(|column| column.base_type == catalog::BOOLOID);
+        Ok(has_column && row.text(NEEDS_APPROVAL)?.as_deref() != Some("f"))
+    }
+
+    /// For a change to the decision that has this `seq`. Says whether the case is held, if that is known. The active
+    /// snapshot must have been taken after the lock.
+    pub(super) fn pass_change(
+        &self,
+        lock: &CaseLock,
+        seq: i64,
+        act: impl FnOnce(&Decision) -> Act<'static>,
+    ) -> Result<Option<bool>> {
+        let act = act(&decisions::find(lock, seq)?.unwrap_or_default());
+        // A broken ledger stands in the way only where a hold would.
+        let read = pg::attempt(|| oversight_of(lock.case_id));
+        let oversight = read.as_ref().ok().and_then(Option::as_ref);
+        let held = oversight.map(|oversight| oversight.held);
+        let is_preserved = matches!(act, Act::Delete { .. }) && journal::is_preserved(lock)?;
+        match gate(self.guard.rules(), &gate::Case { held, autonomy: None, is_preserved, objections: &[] }, &act) {
+            Ok(_) => Ok(held),
+            Err(Obstacle::Held) => Err(held_for_caller(lock, read?.as_ref())?),
+            Err(obstacle) => Err(refusal::of(obstacle, lock, oversight)?),
+        }
+    }
+}
+
+fn oversight_of(case_id: &CaseId) -> Result<Option<Oversight>> {
+    let ledger = Ledger::open()?;
+    let mut oversight = ledger.current_oversight(case_id)?;
+    ledger.require_latest_oversight(case_id, oversight.as_ref())?;
+    // Deleting a case may hide its holds without releasing them, as where its own row is the decision.
+    if let Some(oversight) = oversight.as_mut().filter(|it| !it.held && it.hold_count > 0)
+        && ledger.cases.find_stored(case_id, Sight::Every)?.is_none()
+    {
+        oversight.held = history::holds(case_id)?.all.iter().any(|hold| hold.is_in_force());
+    }
+    Ok(oversight)
+}
+
+/// Whoever may update the table can amend, but only those who reach the case are told why it is held.
+fn held_for_caller(lock: &CaseLock, oversight: Option<&Oversight>) -> Result<Error> {
+    let refusal = refusal::of(Obstacle::Held, lock, oversight)?;
+    let reaches = || Caller::reader("read").and_then(|caller| caller.reaches(lock.case_id, caller.sight_to_read()));
+    if oversight.is_none() || pg::attempt(reaches).unwrap_or(false) {
+        return Ok(refusal);
+    }
+    Ok(Error { message: format!("case {} is held", quoted(lock.case_id)), detail: None, ..refusal })
+}
