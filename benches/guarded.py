@@ -55,8 +55,8 @@ def throughput() -> None:
         prepare(db, CASES)
         contenders = {
             baseline: ("by_hand", "off"),
-            "`credence_guard`": ("guarded", "on"),
-            "… with `credence.notify` off": ("guarded", "off"),
+            "`credence_guard`": ("guarded", "off"),
+            "… with `credence.notify` on": ("guarded", "on"),
         }
         for _, commit, label in itertools.product(range(ROUNDS), commits, contenders):
             rates.setdefault((label, commit), []).append(inserts_a_second(db, *contenders[label], commit))

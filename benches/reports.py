@@ -37,7 +37,6 @@ def load(db: Database, cases: int) -> None:
     def load_share(worker: int) -> None:
         share = Database(db.name)
         with share.connection:
-            share.run("SET credence.notify = off")
             first, last = cases * worker // workers + 1, cases * (worker + 1) // workers
             share.run("CALL book.load(%s::bigint, %s::bigint, %s::bigint)", cases, first, last)
 
@@ -63,8 +62,7 @@ def add_readers(db: Database) -> str:
         if db.one("SELECT to_regrole(%s)", role) is None:
             db.run(f"CREATE ROLE {role} {options}")
         db.run("SELECT credence_grant(%s, %s)", role, level)
-        db.run(f"GRANT USAGE ON SCHEMA ledger TO {role}")
-        db.run(f"GRANT SELECT ON ledger.cases, plain_decisions, plain_review_queue TO {role}")
+        db.run(f"GRANT SELECT ON plain_decisions, plain_review_queue TO {role}")
     db.settle()
     return case
 

@@ -85,13 +85,11 @@ def long_history(db: Database) -> None:
 
 
 def many_cases(db: Database) -> None:
-    db.run("SET credence.notify = off")
     db.run("INSERT INTO ledger.cases (case_id) SELECT 'other-' || i FROM generate_series(1, 100000) i")
     db.run("""INSERT INTO ledger.claims (case_id, ref, subject, key, value)
         SELECT 'other-' || i, 'r' || k, 's', 'k' || k, to_jsonb(i)
         FROM generate_series(1, 100000) i, generate_series(1, 5) k""")
     db.run("SELECT count(credence_snapshot(case_id)) FROM ledger.cases")
-    db.run("RESET credence.notify")
 
 
 SHAPES: list[tuple[str, int, Callable[[Database], None]]] = [

@@ -18,8 +18,8 @@ CREATE TABLE loan_decisions (
     scope jsonb,
     snapshot_id text
 );
-SELECT credence_guard('loan_decisions', '{outcome, amount}'::text[],
-    meta_column => 'meta', outcome_column => 'outcome', scope_column => 'scope');
+-- This guard marks what it would otherwise refuse, so that the reports have such decisions to show.
+SELECT credence_guard('loan_decisions', '{outcome, amount}'::text[], scope_column => 'scope', on_hold => 'record');
 
 DO $$
 DECLARE
@@ -27,18 +27,16 @@ DECLARE
     level text;
 BEGIN
     FOR name, level IN VALUES
-        ('loan_agent', 'writer'), ('compliance', 'reader'), ('credit_review', 'reviewer'), ('analyst', 'reader')
+        ('loan_agent', 'agent'), ('compliance', 'overseer'), ('credit_review', 'reviewer'), ('analyst', 'reader')
     LOOP
         IF to_regrole(name) IS NULL THEN
             EXECUTE format('CREATE ROLE %I LOGIN', name);
         END IF;
         PERFORM credence_grant(name, level);
-        EXECUTE format('GRANT USAGE ON SCHEMA ledger, book TO %1$I; GRANT SELECT ON ledger.cases TO %1$I', name);
+        EXECUTE format('GRANT USAGE ON SCHEMA book TO %I', name);
     END LOOP;
 END $$;
-GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA ledger TO loan_agent;
 GRANT SELECT, INSERT, UPDATE, DELETE ON loan_decisions TO loan_agent;
-GRANT SELECT, INSERT, UPDATE ON ledger.holds TO compliance;
 
 -- A number from 0 up to 1 that looks random, and is always the same for one case and question.
 CREATE FUNCTION book.roll(n bigint, question text) RETURNS float8 LANGUAGE sql IMMUTABLE
@@ -67,7 +65,7 @@ $$;
 CREATE PROCEDURE book.take_in(applications book.application[]) LANGUAGE sql AS $$
     INSERT INTO ledger.cases (case_id, title, autonomous)
     SELECT case_id, book.pick(n, 'purpose', '{First home, Moving home, Remortgage, Buy to let}') || ', no. ' || n,
-        model <> 'screener-1'
+        model <> 'screener-1' OR book.roll(n, 'autonomy') > 0.1
     FROM unnest(applications);
 
     WITH learned AS MATERIALIZED (
@@ -178,9 +176,11 @@ BEGIN
         CALL book.release(a);
     END IF;
 
-    -- Days later the decision is revised, or the case moves on under it.
+    -- Days later the decision is revised, or the case moves on under it. The agent may not replace a verified payslip.
     at := at + interval '1 day' * (1 + 6 * book.roll(a.n, 'later'));
-    IF news < 0.24 AND book.turn(CASE WHEN news < 0.015 THEN 'compliance' ELSE 'loan_agent' END, at, a.ends_at) THEN
+    IF news < 0.24 AND book.turn(
+        CASE WHEN news < 0.015 THEN 'compliance' WHEN news < 0.105 THEN 'none' ELSE 'loan_agent' END, at, a.ends_at)
+    THEN
         IF news < 0.015 THEN
             CALL book.hold(a, 'hold-2', reason);
         ELSIF news < 0.075 THEN

@@ -19,19 +19,15 @@ CREATE TABLE approvals (
     depends_on jsonb,
     snapshot_id text
 );
-SELECT credence_guard('approvals', record_columns => '{outcome, amount}', meta_column => 'agent', on_hold => 'refuse',
+SELECT credence_guard('approvals', record_columns => '{outcome, amount}', meta_column => 'agent',
     outcome_column => 'outcome', outcomes => '{approved, refused}', scope_column => 'depends_on') AS guarded \gset
 
 -- The journal records the database role behind each event, so each party has its own.
 SELECT format('CREATE ROLE %I', name) FROM unnest('{loan_agent, compliance_officer, credit_reviewer}'::text[]) AS name
 WHERE to_regrole(name) IS NULL \gexec
-SELECT credence_grant('loan_agent', 'writer') AS agent, credence_grant('compliance_officer', 'reader') AS officer,
+SELECT credence_grant('loan_agent', 'agent') AS agent, credence_grant('compliance_officer', 'overseer') AS officer,
        credence_grant('credit_reviewer', 'reviewer') AS reviewer \gset
-GRANT USAGE ON SCHEMA ledger TO loan_agent, compliance_officer, credit_reviewer;
-GRANT SELECT ON ALL TABLES IN SCHEMA ledger TO loan_agent, compliance_officer, credit_reviewer;
-GRANT SELECT, INSERT, UPDATE ON approvals, ledger.cases, ledger.claims, ledger.sources, ledger.evidence,
-    ledger.relations, ledger.findings, ledger.obligations TO loan_agent;
-GRANT INSERT, UPDATE ON ledger.holds, ledger.obligations TO compliance_officer;
+GRANT SELECT, INSERT, UPDATE ON approvals TO loan_agent;
 
 \set meta '{"model": "underwriter-2", "prompt": "mortgage-v14"}'
 \set scope '[{"subject": "applicant"}, {"subject": "loan"}, {"subject": "property"}]'
@@ -43,8 +39,9 @@ SELECT $$UPDATE approvals SET outcome = 'approved', amount = 180000, agent = %L,
 \echo 'An agent reads a mortgage application and a payslip, and writes down what it believes, what it does not know,'
 \echo 'and what is still owed. Freezing the case stores that state under its hash.'
 
-SET ROLE loan_agent;
+-- An agent can neither give itself autonomy nor verify a claim. The bank's own systems do both, here after RESET ROLE.
 INSERT INTO ledger.cases (case_id, title, autonomous) VALUES ('loan-7', 'Mortgage on 14 Mill Lane', true);
+SET ROLE loan_agent;
 INSERT INTO approvals (id, case_id) VALUES (1, 'loan-7');
 
 SELECT ledger.add_source('application', 's3://loans/7/application.pdf', '{"pages": 6}') AS form,
@@ -53,7 +50,7 @@ SELECT ledger.add_source('application', 's3://loans/7/application.pdf', '{"pages
 SELECT ledger.assert_claim('loan-7', 'applicant', 'income', '52000', 'reported', ARRAY[:'form', :'payslip']) AS income,
        ledger.assert_claim('loan-7', 'applicant', 'employer', '"Harbour Freight"', sources => ARRAY[:'form'],
            detail => '{"confidence": 0.98, "page": 2}') AS job,
-       ledger.assert_claim('loan-7', 'loan', 'amount', '180000', 'verified', ARRAY[:'form']) AS amount,
+       ledger.assert_claim('loan-7', 'loan', 'amount', '180000', 'reported', ARRAY[:'form']) AS amount,
        ledger.assert_claim('loan-7', 'property', 'value', '240000', 'assumed') AS property \gset
 
 INSERT INTO ledger.findings (case_id, ref, subject, key, summary) VALUES
@@ -91,7 +88,9 @@ SELECT pg_temp.freeze_and_explain('document_received', :'meta');
 
 \echo '== A replaced document =='
 \echo 'A new payslip arrives at the same address. It shows a recent raise, which explains the bank statement.'
+\echo 'The bank verifies it.'
 
+RESET ROLE;
 SELECT ledger.add_source('payslip', 's3://loans/7/payslip.pdf', '{"revision": 2}') AS new_payslip \gset
 UPDATE ledger.evidence SET retracted_at = now() WHERE case_id = 'loan-7' AND source_ref = :'payslip';
 SELECT ledger.assert_claim('loan-7', 'applicant', 'income', '52000', 'verified', ARRAY[:'new_payslip']) AS income,
@@ -99,7 +98,11 @@ SELECT ledger.assert_claim('loan-7', 'applicant', 'income', '52000', 'verified',
 UPDATE ledger.relations SET withdrawn_at = now() WHERE case_id = 'loan-7' AND ref = 'income-conflict';
 UPDATE ledger.findings SET status = 'resolved' WHERE case_id = 'loan-7' AND ref = 'income-conflict';
 
+SET ROLE loan_agent;
 SELECT pg_temp.freeze_and_explain('document_replaced', :'meta');
+
+\echo 'What the bank has verified, the agent cannot withdraw:'
+SELECT pg_temp.attempt(format($$SELECT ledger.withdraw_claim('loan-7', %L)$$, :'income'));
 
 
 \echo '== A hold =='
@@ -113,17 +116,29 @@ SELECT pg_temp.attempt(format(:'approve', :'meta', :'scope', NULL));
 
 
 \echo '== The release =='
-\echo 'The match was a namesake. Compliance lets the case go on, and asks for a certified passport.'
+\echo 'The match was a namesake. Compliance lets the case go on.'
 \echo 'The journal has both steps, with the database role and the time on the server.'
 
 SET ROLE compliance_officer;
 SELECT ledger.release_hold('loan-7', :'hold', 'head of compliance') AS released \gset
-INSERT INTO ledger.obligations (case_id, ref, description, owed_by, due_at) VALUES
-    ('loan-7', 'passport', 'Send a certified copy of the passport', 'applicant', '2027-04-15 17:00+00');
 
 SELECT pg_temp.shown(format(E'Stopped by %s (role %s) at %s: %s\nReleased by %s (role %s) at %s',
     held_by, placed_by, placed_at, reason, released_by, released_as, released_at))
 FROM credence_reports.holds WHERE case_id = 'loan-7';
+
+
+\echo '== A blocker =='
+\echo 'Compliance wants a certified passport first. The case is not held, but the agent may not act alone.'
+
+INSERT INTO ledger.blockers (case_id, reason) VALUES ('loan-7', 'The passport is not certified');
+
+SET ROLE loan_agent;
+SELECT pg_temp.attempt(format(:'approve', :'meta', :'scope', NULL));
+
+\echo 'The certified copy arrives, and compliance clears the blocker.'
+\echo
+SET ROLE compliance_officer;
+UPDATE ledger.blockers SET cleared_at = now() WHERE case_id = 'loan-7';
 
 SET ROLE loan_agent;
 SELECT credence_snapshot('loan-7', 'resumed', :'meta') AS receipt \gset
@@ -146,7 +161,7 @@ SELECT pg_temp.freeze_and_explain('model_changed', :'meta');
 SELECT credence_snapshot('loan-7', 'read', :'meta') ->> 'id' AS read \gset
 
 SELECT ledger.add_source('credit report', 's3://loans/7/credit.json', '{"bureau": "national"}') AS credit \gset
-SELECT ledger.assert_claim('loan-7', 'applicant', 'debts', '4200', 'verified', ARRAY[:'credit']) AS debts \gset
+SELECT ledger.assert_claim('loan-7', 'applicant', 'debts', '4200', 'reported', ARRAY[:'credit']) AS debts \gset
 UPDATE ledger.findings SET status = 'resolved' WHERE case_id = 'loan-7' AND ref = 'debts';
 
 SELECT pg_temp.attempt(format(:'approve', :'meta', :'scope', :'read'));
@@ -171,10 +186,10 @@ SELECT pg_temp.review_queue();
 \echo '== The decision no longer stands =='
 \echo 'Weeks later the employer answers: the income is 31000, and the second payslip is not theirs.'
 
-SET ROLE loan_agent;
 SELECT ledger.add_source('employer letter', 's3://loans/7/employer.pdf', '{"signed": true}') AS letter \gset
 SELECT ledger.withdraw_claim('loan-7', :'income') AS withdrawn,
        ledger.assert_claim('loan-7', 'applicant', 'income', '31000', 'verified', ARRAY[:'letter']) AS income \gset
+SET ROLE loan_agent;
 INSERT INTO ledger.findings (case_id, ref, subject, summary) VALUES
     ('loan-7', 'forgery', 'applicant', 'Who produced the second payslip is not known');
 SELECT credence_snapshot('loan-7', 'document_received', :'meta') AS receipt \gset
@@ -200,4 +215,12 @@ SET ROLE credit_reviewer;
 SELECT credence_review(case_id, decision_seq, 'overturned', 'The payslip was forged. The offer is withdrawn.') AS review
 FROM credence_reports.review_queue WHERE case_id = 'loan-7' \gset
 SELECT pg_temp.review_queue();
+
+
+\echo '== The overturn binds the agent =='
+\echo 'The agent runs again, and approves the loan in a new row and in other letters. The guard refuses.'
+
+SET ROLE loan_agent;
+SELECT pg_temp.attempt(
+    $$INSERT INTO approvals (id, case_id, outcome) VALUES (7, 'loan-7', 'Approved') RETURNING snapshot_id$$);
 RESET ROLE;

@@ -13,7 +13,7 @@ BEGIN
     RETURN pg_temp.shown(credence_render_diff(credence_diff(earlier, later)));
 END $$;
 
--- Runs a statement that makes a decision, and says whether the guard accepted it.
+-- Runs a statement of the agent's, and says why it was refused, or on which snapshot it decided.
 CREATE FUNCTION pg_temp.attempt(statement text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     snapshot_id text;
@@ -22,7 +22,7 @@ DECLARE
 BEGIN
     EXECUTE statement INTO STRICT snapshot_id;
     RETURN pg_temp.shown('Approved on snapshot ' || snapshot_id);
-EXCEPTION WHEN SQLSTATE 'CR001' OR SQLSTATE 'CR002' THEN
+EXCEPTION WHEN SQLSTATE 'CR001' OR SQLSTATE 'CR002' OR insufficient_privilege THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
     RETURN pg_temp.shown(concat_ws(E'\n', format('Refused (%s): %s', SQLSTATE, SQLERRM), detail, hint));
 END $$;

@@ -1,13 +1,12 @@
 -- The rest of the quarter, so that the archive has several cases. Run it after loan_case.sql.
 
--- A second guarded table. Unlike approvals, it accepts a decision while the case is held, and records that it was.
+-- A second guarded table. Unlike approvals, it accepts a decision while the case is held, and marks it for review.
 CREATE TABLE rate_offers (case_id text PRIMARY KEY, outcome text, rate numeric, agent jsonb, snapshot_id text);
 SELECT credence_guard('rate_offers', record_columns => '{outcome, rate}', meta_column => 'agent',
-    outcome_column => 'outcome');
+    on_hold => 'record');
 GRANT SELECT, INSERT ON rate_offers TO loan_agent;
 \set meta '{"model": "underwriter-3", "prompt": "mortgage-v14"}'
 
-SET ROLE loan_agent;
 INSERT INTO ledger.cases (case_id, autonomous) SELECT 'loan-' || number, true FROM generate_series(8, 11) AS number;
 SELECT ledger.assert_claim(case_id, 'applicant', 'income', to_jsonb(income), 'verified',
     ARRAY[ledger.add_source('payslip', format('s3://loans/%s/payslip.pdf', substr(case_id, 6)))])

@@ -20,7 +20,7 @@ from psycopg.types.json import Jsonb
 # The models are scripted. Give a real extractor schemas/changes.schema.json for its structured output.
 PAYSLIP = {"kind": "payslip", "uri": "s3://loans/7/payslip.pdf"}
 EXTRACTED = {
-    "open": {"title": "Mortgage on 14 Mill Lane", "autonomous": True},
+    "open": {"title": "Mortgage on 14 Mill Lane"},
     "claims": [{"subject": "applicant", "key": "income", "value": 52000, "sources": [PAYSLIP]}],
     "hold": {"by": "underwriter-3", "reason": "The payslip is not signed"},
 }

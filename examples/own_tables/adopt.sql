@@ -55,8 +55,6 @@ FROM desk.referrals;
 
 CREATE TRIGGER fence AFTER INSERT OR UPDATE OR DELETE ON desk.referrals
     FOR EACH ROW EXECUTE FUNCTION credence_fence('incident_id');
-CREATE TRIGGER refuse_reuse AFTER INSERT OR UPDATE OF id ON desk.incidents
-    FOR EACH ROW EXECUTE FUNCTION credence_refuse_reuse('id');
 
 -- credence_guard would need a column for the snapshot's id. This trigger leaves the link to the journal.
 CREATE FUNCTION desk_ledger.record_payout() RETURNS trigger LANGUAGE plpgsql SET search_path = public, pg_temp AS $$

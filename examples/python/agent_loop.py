@@ -23,7 +23,7 @@ def extract() -> dict[str, Any]:
     """Stands where a model would read the documents, with schemas/changes.schema.json for its output."""
     payslip = {"kind": "payslip", "uri": "s3://loans/7/payslip.pdf"}
     return {
-        "open": {"title": "Mortgage on 14 Mill Lane", "autonomous": True},
+        "open": {"title": "Mortgage on 14 Mill Lane"},
         "claims": [{"subject": "applicant", "key": "income", "value": 52000, "sources": [payslip]}],
     }
 

@@ -9,7 +9,7 @@ CREATE TABLE decisions (
     outcome     text NOT NULL,
     snapshot_id text
 );
-SELECT credence_guard('decisions', record_columns => '{*}', outcome_column => 'outcome', on_hold => 'refuse');
+SELECT credence_guard('decisions');
 
 CREATE FUNCTION open_case(case_id text) RETURNS text LANGUAGE sql
 BEGIN ATOMIC

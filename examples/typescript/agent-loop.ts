@@ -22,7 +22,7 @@ const DECIDE = "SELECT ledger.decide($1, 'underwrite', $2, read => $3, meta => $
 function extract(): object {
   const payslip = { kind: "payslip", uri: "s3://loans/7/payslip.pdf" };
   return {
-    open: { title: "Mortgage on 14 Mill Lane", autonomous: true },
+    open: { title: "Mortgage on 14 Mill Lane" },
     claims: [{ subject: "applicant", key: "income", value: 52000, sources: [payslip] }],
   };
 }

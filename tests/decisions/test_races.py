@@ -152,12 +152,6 @@ def test_refusing_says_who_holds_the_case_and_why(db):
     assert db.one(APPROVE, "c") == live_hash(db)
 
 
-def test_a_blocker_denies_autonomy_but_refuses_no_decision(db):
-    refuse_when_held(db)
-    db.run("INSERT INTO ledger.blockers (case_id, reason) VALUES ('c', 'unsigned')")
-    assert stored(db, db.one(APPROVE, "c"))["oversight"]["autonomy"] == "denied"
-
-
 def test_oversight_that_is_not_recorded_is_never_taken_for_not_held(db):
     db.run("SELECT credence_unbind('holds'), credence_unbind('blockers')")
     db.run(APPROVE, "c")
@@ -188,3 +182,44 @@ def test_a_decision_sees_a_hold_in_a_table_that_was_bound_while_it_waited(db, by
         other.run("INSERT INTO stops VALUES ('c', 'h', 'compliance', 'fraud', false)")
         decision = db.start_blocked(*statement)
     assert getattr(decision.exception(timeout=30), "sqlstate", None) == refusal
+
+
+@at_each_level
+@pytest.mark.parametrize(
+    ("stop", "refusal"),
+    [("SELECT ledger.place_hold('c', 'risk', 'Stop')", "CR002"), ("SELECT credence_preserve('c', 'Dispute')", "55000")],
+    ids=["hold", "preservation"],
+)
+def test_a_deletion_waits_for_what_would_refuse_it(db, isolation, stop, refusal):
+    refuse_when_held(db)
+    db.run(APPROVE, "c")
+    agent = begin(db, isolation)
+    with db.transaction():
+        db.run(stop)
+        deletion = agent.start_blocked("DELETE FROM approvals")
+    assert deletion.exception(timeout=30).sqlstate == (refusal if isolation == "READ COMMITTED" else "40001")
+
+
+@at_each_level
+def test_a_decision_that_waits_for_an_overturn_of_another_outcome_is_marked(db, isolation):
+    decide = "SELECT ledger.decide('c', %s, %s) -> 'decisionSeq'"
+    seq, agent = db.one(decide, "first", "pay"), begin(db, isolation)
+    with db.transaction():
+        db.run("SELECT credence_review('c', %s, 'overturned')", seq)
+        decision = agent.start_blocked(decide, "second", "settle")
+    if isolation != "READ COMMITTED":
+        assert decision.exception(timeout=30).sqlstate == "40001"
+        agent.run(f"ROLLBACK; BEGIN ISOLATION LEVEL {isolation}")
+        decision = in_background(agent.rows, decide, "second", "settle")
+    decision.result(timeout=30)
+    agent.run("COMMIT")
+    assert db.column("SELECT mark FROM credence_reports.decisions ORDER BY decision_seq") == [None, "after an overturn"]
+
+
+@at_each_level
+def test_a_blocker_that_passed_no_fence_is_not_missed_by_an_old_snapshot(db, isolation):
+    refuse_when_held(db)
+    db.run("DROP TRIGGER fence_autonomy ON ledger.blockers")
+    agent = begin(db, isolation)
+    db.run("INSERT INTO ledger.blockers VALUES ('c', 'unsigned')")
+    agent.refuses("CR002" if isolation == "READ COMMITTED" else "40001", APPROVE, "c")

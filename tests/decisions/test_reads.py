@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.applications import INCOME, RECORDED, approve, guard, journal, kinds, set_up, setting, standing
+from support.applications import INCOME, PARTITIONS, RECORDED, approve, guard, journal, kinds, set_up, setting, standing
 from support.cases import META, problems, release_all
 from support.loans import NO_SUCH_ID, live_hash, set_income
 
@@ -35,6 +35,58 @@ def test_the_last_decisions_id_is_a_read_only_if_the_statement_sets_it(db):
     db.refuses("CR001", "UPDATE loans SET status = 'approved', snapshot_id = snapshot_id")
     assert approve(db) == live_hash(db)
     assert [event["read"] for event in journal(db)] == [False, True, False]
+
+
+@pytest.mark.parametrize("table", ["plain", "partitioned"])
+@pytest.mark.parametrize("nested", [False, True], ids=["at the top", "in a function"])
+def test_under_merge_only_the_rows_own_branch_states_a_read(db, table, nested):
+    if table == "partitioned":
+        db.run(f"SELECT credence_unguard('loans'); DROP TABLE loans; {PARTITIONS}")
+        guard(db)
+    db.run("DELETE FROM loans; INSERT INTO loans (id, status) SELECT generate_series(1, 3), 'approved'")
+    merge = """MERGE INTO loans USING (SELECT id, snapshot_id FROM loans ORDER BY id) AS given ON loans.id = given.id
+        WHEN MATCHED AND given.id = 9 THEN DELETE
+        WHEN MATCHED AND given.id = {0} THEN UPDATE SET status = '{1}', snapshot_id = given.snapshot_id
+        WHEN MATCHED THEN UPDATE SET status = '{1}'"""
+    merge = f"DO $$ BEGIN {merge}; END $$" if nested else merge
+
+    db.run(merge.format(2, "declined"))
+    assert [event["read"] for event in journal(db)[-3:]] == [False, True, False]
+    set_income(db, 31000)
+    db.refuses("CR001", merge.format(2, "approved"))
+    db.run(merge.format(0, "approved"))
+    assert [(event["read"], event["snapshot_id"]) for event in journal(db)[-3:]] == [(False, live_hash(db))] * 3
+
+
+@pytest.mark.parametrize(
+    ("entry", "change"),
+    [
+        ({"key": ""}, "UPDATE ledger.claims SET value = '1' WHERE ref = 'income'"),
+        ({"key": " "}, "UPDATE ledger.claims SET value = '1' WHERE ref = 'income'"),
+        ({"subject": "", "key": "income"}, "UPDATE ledger.claims SET value = '1' WHERE ref = 'income'"),
+        ({"subject": "Applicant ", "key": "INCOME"}, "UPDATE ledger.claims SET value = '1' WHERE ref = 'income'"),
+        ({"key": "income"}, "SELECT ledger.assert_claim('c', 'APPLICANT', ' Income', '1')"),
+        ({"key": "income"}, "INSERT INTO ledger.findings (case_id, summary, subject) VALUES ('c', 'Doubt', '')"),
+        ({"key": "income"}, "UPDATE ledger.findings SET subject = 'Applicant', key = ''"),
+        ({"key": "income"}, "INSERT INTO ledger.relations VALUES ('c', 'r', 'contradicts', 'elsewhere', 'income')"),
+        ({"key": "income"}, "UPDATE ledger.relations SET kind = 'contradicts'"),
+        ({"key": "income"}, "UPDATE ledger.relations SET withdrawn_at = now()"),
+        ({"key": "income"}, "SELECT credence_unbind('relations')"),
+    ],
+)
+def test_no_spelling_and_no_relation_hides_a_change_within_the_scope(db, entry, change):
+    scope, read = [{"subject": "applicant", "mayBeAbsent": True, **entry}], db.freeze()
+    approve(db, scope=scope)
+    db.run(f"{change}; INSERT INTO loans (id) VALUES (2)")
+    assert standing(db)["verdict"] != "stands"
+    db.refuses("CR001", *scoped(read, scope, row=2))
+
+
+def test_another_spelling_matches_and_a_relation_elsewhere_does_not_count(db):
+    read = db.freeze()
+    db.run("INSERT INTO ledger.relations VALUES ('c', 'r', 'contradicts', 'phone', 'flood')")
+    assert db.one(*scoped(read, [{"subject": " Applicant", "key": "Income"}])) == read
+    assert standing(db)["verdict"] == "stands"
 
 
 def test_the_id_of_an_earlier_decision_or_another_row_is_a_read(db):

@@ -1,4 +1,4 @@
-"""Every way to change a row makes the same decision, checks the same read, and keeps the promise about holds."""
+"""Every way to change a row makes the same decision, checks the same read, and meets the same gate."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from itertools import count, product
 import pytest
 
 from support import Client, in_background
-from support.applications import AMENDED, COLUMNS, RECORDED, TABLE, guard, journal, kinds
+from support.applications import AMENDED, COLUMNS, PARTITIONS, RECORDED, TABLE, guard, journal, kinds
 from support.cases import problems
 from support.loans import ISOLATION_LEVELS, live_hash
 from support.server import server_directory
@@ -30,11 +30,6 @@ EXCLUDED = "status = excluded.status, note = excluded.note"
 MERGE = f"""MERGE INTO loans USING (SELECT) AS given ON id = {{id}}
     WHEN MATCHED THEN UPDATE {SET}, snapshot_id = {{read}}
     WHEN NOT MATCHED THEN INSERT {NAMES} VALUES ({VALUES}, {{id}})"""
-# The columns of this partition are in another order than its parent's.
-PARTITIONS = f"""CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id)) PARTITION BY RANGE (id);
-    CREATE TABLE part (snapshot_id text, scope jsonb, agent jsonb, number text, note text, status text, case_id text,
-        id int NOT NULL);
-    ALTER TABLE loans ATTACH PARTITION part DEFAULT"""
 BY_STATUS = f"""CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id, status)) PARTITION BY LIST (status);
     CREATE TABLE waiting PARTITION OF loans FOR VALUES IN ('pending'); CREATE TABLE done PARTITION OF loans DEFAULT"""
 VERDICTS = f"""{TABLE};
@@ -141,45 +136,61 @@ def test_it_decides_checks_the_read_and_amends(db, apply):
         assert amendment["content"] == {"row": decision["content"]["row"] | {"note": "second thoughts"}}
 
 
-def test_it_keeps_the_promise_about_holds(db, apply):
-    agent, checks = db.connect(), [a_hold_in_flight, a_hold_that_just_committed, a_hold_that_comes_later]
-    for check, isolation, amends in product(checks, ISOLATION_LEVELS, [False, True]):
-        application = apply()
-        if amends:
-            db.run(application.approval())
-        if not (amends and application.way.inserts):
-            check(db, agent, isolation, application.case, application.approval(note="now"))
+# What a person does, and the words that the agent is then given.
+OBSTACLES = {
+    "hold": ("SELECT ledger.place_hold('{case}', 'compliance', 'sanctions match')", "sanctions match"),
+    "blocker": ("INSERT INTO ledger.blockers VALUES ('{case}', 'Identity check failed')", "Identity check failed"),
+    "autonomy": ("UPDATE ledger.cases SET autonomous = false WHERE case_id = '{case}'", "autonomous is false"),
+    "overturn": ("SELECT credence_review('{case}', 2, 'overturned', 'Forged payslip')", "Forged payslip"),
+}
+RACES = ["in flight", "just committed", "later"]
 
 
-def assert_refused(db, agent, isolation, case, statement, attempt):
-    expected = "CR002" if isolation == "READ COMMITTED" else "40001"
-    assert getattr(attempt.exception(timeout=60), "sqlstate", None) == expected, isolation
-    agent.run("ROLLBACK")
+def race(db, agent, order, isolation, obstacle, statement, words):
+    """The agent's transaction is open, and has its snapshot, before the person acts."""
     begin(agent, isolation)
-    assert "sanctions match" in agent.refuses("CR002", statement)
-    agent.run("ROLLBACK")
-    assert "now" not in [event["content"]["row"]["note"] for event in journal(db, case)]
-
-
-def a_hold_in_flight(db, agent, isolation, case, statement):
-    begin(agent, isolation)
+    if order == "later":
+        agent.run(statement)
+        waiting = db.start_blocked(obstacle)
+        agent.run("COMMIT")
+        waiting.result(timeout=60)
+        return
     with db.transaction():
-        db.hold(case)
-        attempt = agent.start_blocked(statement)
-    assert_refused(db, agent, isolation, case, statement, attempt)
-
-
-def a_hold_that_just_committed(db, agent, isolation, case, statement):
+        db.run(obstacle)
+        attempt = agent.start_blocked(statement) if order == "in flight" else None
+    attempt = attempt or in_background(agent.run, statement)
+    expected = "CR002" if isolation == "READ COMMITTED" else "40001"
+    assert getattr(attempt.exception(timeout=60), "sqlstate", None) == expected, (obstacle, order, isolation)
+    agent.run("ROLLBACK")
     begin(agent, isolation)
-    db.hold(case)
-    assert_refused(db, agent, isolation, case, statement, in_background(agent.run, statement))
+    assert words in agent.refuses("CR002", statement)
+    agent.run("ROLLBACK")
 
 
-def a_hold_that_comes_later(db, agent, isolation, case, statement):
-    begin(agent, isolation)
-    agent.run(statement)
-    hold = db.start_blocked("SELECT ledger.place_hold(%s, 'compliance', 'fraud')", case)
-    agent.run("COMMIT")
-    hold.result(timeout=60)
-    *_, before, last = db.column("SELECT event FROM credence.events WHERE case_id = %s ORDER BY seq", case)
-    assert before in {RECORDED, AMENDED} and last == "hold.placed"
+def test_it_meets_each_state_of_the_gate_however_they_race(db, apply):
+    agent = db.connect()
+    for name, order, isolation in product([*OBSTACLES, "hold, and an amendment"], RACES, ISOLATION_LEVELS):
+        application, (obstacle, words) = apply(), OBSTACLES[name.split(",")[0]]
+        if name == "overturn":
+            earlier = "INSERT INTO loans (id, case_id, status, note) VALUES (%s, %s, 'approved', NULL)"
+            db.run(earlier, 100 + application.id, application.case)
+        elif name not in OBSTACLES:
+            if application.way.inserts:
+                continue
+            db.run(application.approval())
+        race(db, agent, order, isolation, obstacle.format(case=application.case), application.approval(note="now"), words)
+        rows = [event["content"].get("row", {}) for event in journal(db, application.case)]
+        assert ("now" in [row.get("note") for row in rows]) is (order == "later")
+
+
+def test_it_meets_a_needs_approval_that_is_being_added(db, apply):
+    agent = db.connect()
+    for isolation in ISOLATION_LEVELS:
+        statement = apply().approval()
+        begin(agent, isolation)
+        with db.transaction():
+            db.run("ALTER TABLE loans ADD needs_approval boolean")
+            attempt = agent.start_blocked(statement)
+        assert getattr(attempt.exception(timeout=60), "sqlstate", None) == "CR002", isolation
+        agent.run("ROLLBACK")
+        db.run("ALTER TABLE loans DROP needs_approval")

@@ -10,14 +10,16 @@ from support import ROOT, cases, credence, psql, run
 CHAPTERS = {
     "The application": ["Frozen as", "income = 52000 (reported)", "flood survey", "Value the property"],
     "A contradiction": ["52000 → tied between 48500 and 52000", "contradicts", "s3://loans/7/statement.pdf"],
-    "A replaced document": ["Document replaced", "reported → verified", "Closed unknowns", "The world changed:"],
+    "A replaced document": ["Document replaced", "reported → verified", "Closed unknowns", "Refused (42501)"],
     "A hold": ["Refused (CR002)", "sanctions list"],
     "The release": ["Stopped by sanctions desk (role compliance_officer)", "Released by head of compliance"],
+    "A blocker": ["Refused (CR002)", "The passport is not certified"],
     "A model swap": ['"underwriter-2" → "underwriter-3"', "The world did not change", "The agent changed."],
     "A relevant claim arrives: the approval is refused": ["Refused (CR001)", "applicant / debts"],
     "Irrelevant claims arrive: the approval is accepted": ["Approved on snapshot", "queue is empty"],
     "The decision no longer stands": [": changed", "52000 → 31000", "approved by underwriter-3, on an income of 52000"],
     "The review": ["queue is empty"],
+    "The overturn binds the agent": ["Refused (CR002)", "The payslip was forged"],
 }
 
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from support import exact_json, psql, run
-from support.earlier import install, present_build
+from support.earlier import STARTS, install, present_build
 from support.history import FIXTURES, assert_verifies, assert_work_goes_on, with_roles
 from support.released import SET_FORMAT, UPDATE
 
@@ -181,3 +181,31 @@ def test_after_a_restore_holds_and_dumps_work_and_writes_name_the_step(old, rest
         database.run(SET_FORMAT)
         assert database.one(EVENTS) == events
         assert_is_stopped(database, holds, before)
+
+
+@pytest.mark.parametrize("start", STARTS[-1:], ids=str)
+def test_what_passed_a_person_by_in_format_2_is_marked_and_the_hashes_stay(old, old_server):
+    old.run("""CREATE TABLE stops (case_id text, ref text, held_by text, reason text, released boolean);
+        CREATE TRIGGER fence AFTER INSERT OR UPDATE OR DELETE ON stops FOR EACH ROW EXECUTE FUNCTION credence_fence('case_id');
+        SELECT credence_bind('holds', 'stops');
+        INSERT INTO stops VALUES ('spare', 'h', 'risk', 'Stop', false); DELETE FROM stops;
+        SELECT ledger.decide('arrears', 'pay', 'pay');
+        SELECT credence_review('spare', (ledger.decide('spare', 'pay', 'pay') -> 'decisionSeq')::bigint, 'overturned');
+        UPDATE ledger.decisions SET detail = '1' WHERE case_id = 'spare'; SELECT ledger.decide('spare', 'again', 'pay')""")
+    before = record_of(old)
+
+    install(present_build(), old_server.bindir)
+    db = old_server.connect()
+    db.run(UPDATE)
+    db.run(SET_FORMAT)
+
+    assert record_of(db) == before
+    assert_verifies(db)
+    marks = """SELECT case_id, mark, review_verdict FROM credence_reports.decisions
+               WHERE case_id IN ('arrears', 'spare') ORDER BY case_id, decision_seq"""
+    assert db.rows(marks) == [
+        ("arrears", "autonomy denied", None),
+        ("spare", None, "overturned"),
+        ("spare", "after an overturn", None),
+    ]
+    db.refuses("CR002", "SELECT ledger.decide('spare', 'third', 'pay')")

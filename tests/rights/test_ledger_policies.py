@@ -1,8 +1,9 @@
-"""The manual's policies for direct access to the ready-made ledger keep tenants apart."""
+"""The manual's one policy on cases keeps tenants apart in every table of the ready-made ledger."""
 
 import pytest
 
 from support import ROOT
+from support.checks import faults, only_fault
 from support.manual import examples
 
 ROWS = {
@@ -18,12 +19,12 @@ ROWS = {
 
 @pytest.fixture
 def agents(db, new_role):
-    """Two tenants under the manual's policies. The first has the case `c`, with a row in every table."""
+    """Two tenants under the manual's policy. The first has the case `c`, with a row in every table."""
     group = new_role()
     for example in examples((ROOT / "docs/security.md").read_text()):
         if "CREATE POLICY" in example.sql:
-            db.run(example.sql.split("SET ROLE")[0].replace("TO agents", f"TO {group}"))
-    db.run("SELECT credence_grant(%s, 'writer')", group)
+            db.run(example.sql.split("SET ROLE")[0])
+    db.run("SELECT credence_grant(%s, 'agent')", group)
     us, them = (db.connect(new_role(f"IN ROLE {group}")) for _ in range(2))
     us.add_case()
     for table, row in ROWS.items():
@@ -48,8 +49,46 @@ def test_two_tenants_may_cite_one_source(agents):
     assert them.column("SELECT uri FROM ledger.sources") == ["file:deed"]
 
 
-def test_an_agent_cannot_release_its_own_hold(db, agents):
-    us = agents[0]
-    us.refuses("42501", "SELECT ledger.release_hold(case_id, ref, 'itself') FROM ledger.holds")
-    assert us.one("SELECT credence_payload(credence_snapshot('c')) #> '{oversight, held}'") is True
-    assert db.rows("SELECT * FROM credence_check()") == []
+def test_a_tenant_overwrites_nothing_of_another(db, agents):
+    us, them = agents
+    before = us.freeze()
+    them.add_case("theirs")
+    for table in ["claims", "evidence", "relations", "findings", "obligations"]:
+        assert them.run(f"UPDATE ledger.{table} SET case_id = 'theirs'").rowcount == 0
+    them.refuses("42501", "SELECT ledger.assert_claim('c', 'house', 'price', '1', 'assumed')")
+    us.refuses("42501", "UPDATE ledger.findings SET case_id = 'theirs'")
+    assert (us.freeze(), faults(db)) == (before, [])
+
+
+@pytest.mark.parametrize("kind", ["PERMISSIVE", "RESTRICTIVE"])
+def test_a_policy_of_the_users_narrows_and_is_never_widened(db, agents, kind):
+    us, them = agents
+    us.claim("c", "health", 1)
+    db.run(f"CREATE POLICY discreet ON ledger.claims AS {kind} USING (key <> 'health')")
+    assert [client.column("SELECT key FROM ledger.claims") for client in agents] == [["price"], []]
+
+
+def test_the_policies_outlive_the_extension(db, agents):
+    db.run("DROP EXTENSION credence_snapshots CASCADE")
+    assert [len(client.rows("TABLE ledger.claims")) for client in agents] == [1, 0]
+
+
+def test_without_tenants_one_statement_opens_a_case_and_writes_to_it(db, new_role):
+    agent = db.as_role(new_role(), "agent")
+    agent.run(f"WITH opened AS (INSERT INTO ledger.cases VALUES ('c')) INSERT INTO ledger.claims {ROWS['claims']}", "c")
+    agent.refuses("23503", f"INSERT INTO ledger.claims {ROWS['claims']}", "no such case")
+
+
+@pytest.mark.parametrize(
+    ("damage", "problem"),
+    [
+        ("DROP POLICY follows_cases ON ledger.claims", "ledger.claims does not follow it"),
+        ("DROP TRIGGER agent_limits ON ledger.claims", "agent_limits on ledger.claims is gone"),
+        ("DROP TRIGGER fence_autonomy ON ledger.blockers", "fence_autonomy on ledger.blockers is gone"),
+    ],
+)
+def test_the_check_names_what_was_dropped_and_the_upgrade_puts_it_back(db, agents, damage, problem):
+    db.run(damage)
+    assert problem in only_fault(db, "warning")
+    db.run("SELECT credence_set_format(3)")
+    assert faults(db) == []

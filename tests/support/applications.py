@@ -9,6 +9,11 @@ from support.loans import open_loan
 COLUMNS = """id int, case_id text DEFAULT 'c', status text DEFAULT 'pending', note text DEFAULT '', number text,
     agent jsonb, scope jsonb, snapshot_id text"""
 TABLE = f"CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id), UNIQUE (number))"
+# The columns of this partition are in another order than its parent's.
+PARTITIONS = f"""CREATE TABLE loans ({COLUMNS}, PRIMARY KEY (id)) PARTITION BY RANGE (id);
+    CREATE TABLE part (snapshot_id text, scope jsonb, agent jsonb, number text, note text, status text, case_id text,
+        id int NOT NULL);
+    ALTER TABLE loans ATTACH PARTITION part DEFAULT"""
 INCOME = [{"subject": "applicant", "key": "income"}]
 RECORDED, AMENDED = "decision.recorded", "decision.amended"
 
