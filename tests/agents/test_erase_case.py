@@ -24,9 +24,9 @@ def db(db):
     apply(db, "intake", batch)
     apply(db, "intake", INTAKE, case="d")
     db.run(f"""SELECT ledger.release_hold(case_id, ref, '{WORD}') FROM ledger.holds;
-                INSERT INTO ledger.blockers VALUES ('c', '{WORD}');
                 INSERT INTO ledger.relations (case_id, kind, from_ref, to_ref) VALUES ('c', '{WORD}', 'a', 'b')""")
     decide(db, "approve", WORD, meta={"model": WORD}, scope=[{"subject": WORD}], detail=WORD)
+    db.run("INSERT INTO ledger.blockers VALUES ('c', %s)", WORD)
     return db
 
 

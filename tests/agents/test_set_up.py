@@ -4,7 +4,7 @@ import pytest
 
 from support import format_1, psql, run
 from support.agents import APPLY, HOLD, INTAKE, apply, claim, decide, decide_sql, everything
-from support.cases import problems
+from support.cases import problems, release_all
 from support.checks import faults
 from support.released import SET_FORMAT
 
@@ -23,6 +23,7 @@ def assert_works(db):
     decide(db, "approve")
     apply(db, "stop", {"hold": HOLD})
     db.refuses("CR002", *decide_sql("pay"))
+    release_all(db)
     db.run("DELETE FROM ledger.decisions")
     assert problems(db) == []
 

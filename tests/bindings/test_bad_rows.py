@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.own_tables import add_case, live
+from support.own_tables import ALLOW_REUSE, add_case, live
 
 BAD_ROWS = [
     ("claims", "('c', NULL, 'house', 'price', '1', 'reported')", ["NULL ref", "app.claims", "house", "price"]),
@@ -48,7 +48,9 @@ def test_a_value_past_a_limit_names_its_claim(app):
 
 
 def test_a_case_id_is_at_most_1000_bytes(app):
-    for case in ["é" * 500, "é" * 501]:
-        add_case(app, case)
+    add_case(app, "é" * 500)
+    app.refuses("54000", "INSERT INTO app.cases VALUES (%s)", "é" * 501)
+    app.run(ALLOW_REUSE)
+    add_case(app, "é" * 501)
     assert len(app.freeze("é" * 500)) == 64
     app.refuses("54000", "SELECT credence_snapshot(%s::text)", "é" * 501)

@@ -51,13 +51,12 @@ def test_a_fence_that_some_changes_pass_by_is_reported(bare, app, change):
     assert "holds has no fence" in only_fault(bare, "warning")
 
 
-@pytest.mark.parametrize("reader", ["current_user", "current_setting('app.tenant', true)"])
-def test_a_view_that_depends_on_its_reader_is_reported(bare, app, reader):
+def test_a_view_that_asks_for_the_current_role_is_reported(bare, app):
     app.run("CREATE VIEW app.own AS SELECT * FROM app.blockers WHERE reason <> 'CURRENT_USER'")
     bind(bare, "blockers", "app.own")
     assert faults(bare) == []
-    app.run(f"CREATE OR REPLACE VIEW app.own AS SELECT * FROM app.blockers WHERE reason = {reader}")
-    assert "depends on the role or settings" in only_fault(bare, "warning")
+    app.run("CREATE OR REPLACE VIEW app.own AS SELECT * FROM app.blockers WHERE reason = current_user")
+    assert "asks for the current role" in only_fault(bare, "warning")
 
 
 def test_a_section_whose_case_id_has_another_type_is_reported(bare, app):

@@ -58,9 +58,9 @@ def test_the_callers_settings_neither_raise_an_alarm_nor_hide_one(db, setting):
     odd.run(f"SET {setting}")
     assert faults(odd) == []
 
-    db.run("CREATE VIEW mine AS SELECT * FROM ledger.bound_blockers WHERE reason <> current_setting('search_path')")
+    db.run("CREATE VIEW mine AS SELECT * FROM ledger.bound_blockers WHERE reason <> current_user")
     bind(db, "blockers", "mine")
-    assert "depends on the role or settings" in only_fault(odd, "warning")
+    assert "asks for the current role" in only_fault(odd, "warning")
 
 
 def test_the_ledger_and_a_guard_work_without_standard_conforming_strings(bare):

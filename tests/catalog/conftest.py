@@ -1,10 +1,13 @@
 import pytest
 
+LEVELS = ("reader", "writer", "agent", "reviewer", "overseer", "auditor")
 HOLDERS = {
-    ("public", "reader", "writer", "reviewer", "auditor"): "public",
-    ("reader", "writer", "reviewer", "auditor"): "reader",
-    ("reviewer",): "reviewer",
-    ("writer",): "writer",
+    ("public", *LEVELS): "public",
+    LEVELS: "reader",
+    ("writer", "agent"): "writer",
+    ("agent",): "agent",
+    ("reviewer", "overseer"): "reviewer",
+    ("overseer",): "overseer",
     ("auditor",): "auditor",
     (): "administrator",
 }
@@ -14,7 +17,7 @@ HOLDERS = {
 def level_of(db, new_role):
     """The level that a privilege comes with, or else the odd mix of levels that have it."""
     roles = {"public": "public"}
-    for level in ["reader", "writer", "reviewer", "auditor"]:
+    for level in LEVELS:
         roles[level] = new_role()
         db.run("SELECT credence_grant(%s, %s)", roles[level], level)
 

@@ -8,7 +8,8 @@ DECLARED = {
     ("public", PURE): """
         credence_canonical credence_hash credence_source_ref credence_render_diff credence_diff_rows
         credence.require_argument credence.check_value credence.claim_ref credence.claim_status
-        credence.check_changes credence.items_of credence.claim_strength credence.due_time credence_render_brief""",
+        credence.check_changes credence.items_of credence.claim_strength credence.due_time credence_render_brief
+        credence.folded credence.clock_skew""",
     ("public", PLANS): "credence.plans_for_every_case",
     ("public", WRITES): """
         credence_reset_test_database credence.empty_test_store
@@ -16,7 +17,8 @@ DECLARED = {
         credence.take_step credence.apply_claims credence.close_items credence.refs_of_changes credence.apply_changes
         credence.decide_once credence.add_source credence.assert_claim credence.assert_detailed_claim
         credence.withdraw_claim credence.place_hold credence.release_hold ledger.apply ledger.decide ledger.erase_case
-        credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision""",
+        credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision
+        credence.bring_back_claim""",
     ("public", READS): """
         credence_brief credence.ready_made_ledger credence.schema_of credence_last_sweep
         credence_archive credence.moved_heads credence.export_to_head
@@ -24,7 +26,7 @@ DECLARED = {
         credence.require_guard_options credence.is_test_database credence.reads_every_case credence.live_state
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
         credence.standing_of credence.changes_of credence.holds_of
-        credence.record_of credence.cases_that_are""",
+        credence.record_of credence.cases_that_are credence.is_agent credence.choose_guard_options""",
     ("reader", READS): """
         credence_current_payload credence_current_hash credence_payload credence_diff credence_assess
         credence_assess_decisions credence_decisions_on_source credence_as_of credence_history credence.can_see""",
@@ -33,6 +35,8 @@ DECLARED = {
     ("writer", WRITES): """
         credence_snapshot credence_record_decision credence_guard credence_unguard credence_fence credence_refuse_reuse
         credence.guard_row credence.drop_guard credence.refuse_change""",
+    ("agent", PURE): "credence.agent_mark",
+    ("overseer", PURE): "credence.overseer_mark",
     ("reviewer", PURE): "credence.reviewer_mark",
     ("reviewer", WRITES): "credence_review",
     ("auditor", PURE): "credence.auditor_mark",
@@ -45,7 +49,9 @@ DECLARED = {
         credence.checked_host_function credence.guard_problems credence.members credence.grantee
         credence.depends_on_session credence.lost_guards credence.locks_of_upgrade credence.ledger_functions
         credence.ledger_owner credence.ledger_anchor credence.unrecorded_ledger credence.is_released_function
-        credence.is_ledger_of_format_1""",
+        credence.is_ledger_of_format_1 credence.origin_of_cases credence.table_of_cases credence.ledger_tables
+        credence.ledger_triggers credence.missing_ledger_triggers credence.tables_not_following_cases
+        credence.view_that_policies_would_bind credence.ledger_rights credence.level_holders credence.owned_ledger""",
     ("administrator", WRITES): """
         credence_preserve credence_unpreserve credence_expire
         credence_create_ledger credence_bind credence_bind_empty credence_unbind credence_set_host credence_erase
@@ -58,7 +64,9 @@ DECLARED = {
         credence.upgrade_ledger credence.add_view_column credence.outdate_index credence.guard_ledger_decisions
         credence.upgrade_ledger_functions credence.upgrade_guards credence.extend_ledger_of_format_1
         credence.attach_upgraded_ledger credence.create_detail_write credence.create_ledger_steps credence.has_all_holds
-        credence.create_ledger_writes credence.require_format_2 credence.switch_format""",
+        credence.create_ledger_writes credence.require_format_2 credence.switch_format
+        credence.refuse_reuse_of_cases credence.refuse_future_end credence.limit_agent credence.follow_cases
+        credence.grant_on_ledger credence.revoke_on_ledger credence.upgrade_history""",
 }
 OURS = "pronamespace::regnamespace::text IN ('public', 'credence', 'ledger')"
 NAME = "split_part(oid::regprocedure::text, '(', 1)"

@@ -18,7 +18,7 @@ SET_UP = """
     CREATE TABLE approvals (
         id serial PRIMARY KEY, case_id text, outcome text, amount numeric, agent jsonb, scope jsonb, snapshot_id text);
     SELECT credence_guard('approvals', '{outcome, amount}'::text[],
-        meta_column => 'agent', outcome_column => 'outcome', scope_column => 'scope');
+        meta_column => 'agent', outcome_column => 'outcome', scope_column => 'scope', on_hold => 'record');
     SELECT credence_grant('harbour', 'reader'), credence_grant('summit', 'reader'),
         credence_grant('reviewer', 'reviewer');
     GRANT USAGE ON SCHEMA ledger TO harbour, summit, reviewer;

@@ -86,7 +86,10 @@ def test_every_reader_gives_the_same_standing_and_holds(db, visit, browser, tmp_
         credence("report", cases.export(db, tmp_path, case), "-o", path)
         report.goto(path.as_uri())
         since = report.locator(".since h3")
-        assert [IN_REPORT[since.locator(".tag").text_content()], since.locator("mark").count() == 1] == expected, case
+        assert [
+            IN_REPORT[since.locator(".tag").first.text_content()],
+            since.locator("mark").count() == 1,
+        ] == expected, case
         released = db.column("SELECT released FROM credence_reports.holds WHERE case_id = %s", case)
         assert ["Not released" not in row for row in report.locator("#holds tbody tr").all_inner_texts()] == released
 

@@ -77,7 +77,7 @@ def test_a_scope_counts_only_what_may_bear_on_it(db, snapshot):
         db.run(f"BEGIN; {change}")
         assessment = assess(db, snapshot, scope=INCOME)
         assert assessment["verdict"] == verdict, change
-        assert {"obligations", "relations"} <= set(assessment["notCompared"])
+        assert {"obligations", "relations outside the scope"} <= set(assessment["notCompared"])
         assert assessment["diff"]["to"] == live_hash(db) != snapshot
         db.run("ROLLBACK")
 

@@ -243,7 +243,11 @@ def test_an_amendment_returns_an_upheld_decision_to_the_queue(db):
     approve(db)
     review(db, "upheld")
     db.run(CHANGES[0])
-    assert (standing(db)["verdict"], sweep(db), db.one(MARK, last_decision(db))) == ("stands", 1, "amended after review")
+    assert (standing(db)["verdict"], sweep(db), db.one(MARK, last_decision(db))) == (
+        "stands",
+        1,
+        "amended after review",
+    )
     review(db, "upheld")
     assert sweep(db) == 0
 

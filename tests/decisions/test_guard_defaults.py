@@ -37,7 +37,12 @@ def test_a_new_guard_takes_outcome_and_meta_and_every_insert_is_a_decision(db):
         ("outcome text, meta jsonb", ", '{*}'::text[], outcome_column => '', meta_column => ''", "", None),
         ("outcome text[], meta json", "", "", None),
         ("outcome text GENERATED ALWAYS AS (case_id) STORED, meta text", "", "", None),
-        ("outcome text, meta jsonb, a jsonb, b text", ", NULL::text[], meta_column => 'a', outcome_column => 'b'", "a", "b"),
+        (
+            "outcome text, meta jsonb, a jsonb, b text",
+            ", NULL::text[], meta_column => 'a', outcome_column => 'b'",
+            "a",
+            "b",
+        ),
         ("outcome text, meta jsonb", ", '{*}'::text[], scope_column => 'meta'", "", "outcome"),
     ],
     ids=["declined", "other types", "generated", "others named", "named for something else"],
@@ -56,7 +61,14 @@ def test_outcomes_alone_name_the_values_of_the_column_outcome(db):
 
 def test_guarding_again_keeps_whatever_is_left_out_and_takes_nothing_new(db):
     db.run(TABLE.replace("case_id", "loan").replace("snapshot_id", "frozen"))
-    guard(db, record_columns=["note"], case_column="loan", snapshot_column="frozen", on_hold="record", require_autonomy=True)
+    guard(
+        db,
+        record_columns=["note"],
+        case_column="loan",
+        snapshot_column="frozen",
+        on_hold="record",
+        require_autonomy=True,
+    )
     before = db.rows(ARGUMENTS, "loans")
     db.run("ALTER TABLE loans ADD outcome text, ADD meta jsonb")
     for arguments in ["", ", record_columns => NULL", ", record_columns => '{note}', meta_column => NULL"]:
@@ -65,7 +77,9 @@ def test_guarding_again_keeps_whatever_is_left_out_and_takes_nothing_new(db):
 
     db.run("SELECT credence_guard('loans', record_columns => NULL, outcomes => '{*}', scope_column => '')")
     assert before[0][1].keys() - db.rows(ARGUMENTS, "loans")[0][1].keys() == {"outcomes", "scopeColumn"}
-    db.run("SELECT credence_guard('loans', '{*}'::text[], meta_column => '', outcome_column => '', on_hold => 'refuse')")
+    db.run(
+        "SELECT credence_guard('loans', '{*}'::text[], meta_column => '', outcome_column => '', on_hold => 'refuse')"
+    )
     options = {"onHold": "refuse", "recordColumns": ["*"], "requireAutonomy": True}
     assert db.rows(ARGUMENTS, "loans") == [(["loan", "frozen", ""], options)]
 

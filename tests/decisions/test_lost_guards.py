@@ -23,13 +23,6 @@ def test_a_second_guard_on_other_columns_is_refused(db, column):
     db.refuses("CR002", APPROVE, "c")
 
 
-def test_a_guard_that_stops_refusing_says_so(db):
-    db.run("SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse')")
-    assert db.notices == []
-    db.run("SELECT credence_guard('approvals', meta_column => 'agent')")
-    assert db.notices == ["public.approvals no longer refuses decisions on a held case"]
-
-
 @pytest.mark.parametrize(
     ("made_again", "settle"),
     [

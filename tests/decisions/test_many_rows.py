@@ -76,12 +76,13 @@ def test_a_rolled_back_decision_leaves_nothing_for_the_next(loans):
     assert claims_seen(loans) == [0, 0]
 
 
-def test_a_view_that_depends_on_a_setting_is_read_again_for_each_row(loans):
+def test_a_view_that_depends_on_a_function_is_read_again_for_each_row(loans):
     loans.claim("c", "income", 1)
-    loans.run("""CREATE VIEW shown AS SELECT case_id, ref, subject, key, value, status FROM ledger.claims
-                     WHERE current_setting('app.shows', true) = 'true';
+    loans.run("""CREATE SEQUENCE turn;
+                 CREATE FUNCTION shows() RETURNS boolean STABLE RETURN (SELECT last_value > 4 FROM public.turn);
+                 CREATE VIEW shown AS SELECT case_id, ref, subject, key, value, status FROM ledger.claims WHERE shows();
                  SELECT credence_bind('claims', 'shown')""")
-    loans.run(f"INSERT INTO approvals SELECT n, 'c', left(set_config('app.shows', (n > 4)::text, true), 0) {ROWS}")
+    loans.run(f"INSERT INTO approvals SELECT n, 'c', left(nextval('turn')::text, 0) {ROWS}")
     assert claims_seen(loans) == [0, 0, 0, 0, 1, 1]
 
 

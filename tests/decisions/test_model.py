@@ -11,7 +11,11 @@ from support.applications import TABLE, guard, last_decision
 from support.cases import problems
 from support.exact_json import dumps
 
-KEYS, OUTCOMES, ROWS = ["income", "debts", "phone"], ["approved", "declined", "referred", "deferred", "reduced", "settled"], [1, 2, 3]
+KEYS, OUTCOMES, ROWS = (
+    ["income", "debts", "phone"],
+    ["approved", "declined", "referred", "deferred", "reduced", "settled"],
+    [1, 2, 3],
+)
 SPELLINGS = [str, str.upper, "{} ".format]
 STEPS = 400
 WRITES = {

@@ -147,7 +147,7 @@ def test_a_decision_that_is_rolled_back_to_a_savepoint_vouches_for_no_later_one(
 
 
 def test_without_outcomes_any_value_but_null_is_one(db):
-    guard(db, outcomes=None)
+    guard(db, outcomes=["*"])
     db.run("INSERT INTO loans (id, status) VALUES (2, NULL)")
     for status in ["", "referred", None]:
         db.run(*setting(2, status=status))
@@ -197,23 +197,11 @@ def test_autonomy_must_be_permitted_if_the_guard_requires_it(db):
     assert "not recorded" in db.refuses("CR002", *setting(status="declined"))
 
 
-def test_guarding_again_keeps_the_options_or_warns_of_those_it_drops(db):
-    guard(db, record_columns=["status"], require_autonomy=True)
-    db.run("SELECT credence_guard('loans', on_hold => 'refuse')")
-    db.refuses("CR002", *setting(status="approved"))
-    db.run("UPDATE ledger.cases SET autonomous = true")
-    approve(db, scope=INCOME)
-    assert journal(db)[0]["content"] == {"row": {"status": "approved"}, "outcome": "approved", "scope": INCOME}
-    assert db.notices == []
-    db.run("SELECT credence_guard('loans', record_columns => '{*}', on_hold => 'refuse')")
-    assert [notice.split()[-1] for notice in db.notices] == ["outcome_column", "scope_column", "require_autonomy"]
-
-
 def test_arguments_that_do_not_fit_the_table_are_refused(db):
     for changes, named in [
         ({"record_columns": ["nope"]}, "nope"),
         ({"outcome_column": "nope"}, "nope"),
-        ({"outcome_column": None}, "outcome_column"),
+        ({"outcome_column": ""}, "outcome_column"),
         ({"outcome_column": "snapshot_id"}, "must differ"),
         ({"outcome_column": "id"}, "approved"),
         ({"outcomes": "{}"}, "at least one"),
@@ -255,7 +243,7 @@ def test_an_outcome_of_a_jsonb_column_must_be_json(db):
 def test_a_guard_of_format_1_records_nothing_until_it_is_put_on_again(empty):
     db, insert = format_1.restore(empty), "INSERT INTO approvals (case_id) VALUES ('arrears')"
     assert "credence_set_format(3)" in db.refuses("55000", insert)
-    db.run(f"{SET_FORMAT}; {insert}")
+    db.run(f"{SET_FORMAT}; UPDATE ledger.cases SET autonomous = true; {insert}")
     assert db.notices == ["the guard of public.approvals records none of its columns"]
     assert "record none of its columns" in only_fault(db, "warning")
     db.run(f"SELECT credence_guard('approvals', meta_column => 'agent', on_hold => 'refuse'); {insert}")

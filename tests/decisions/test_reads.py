@@ -164,7 +164,7 @@ def test_a_scoped_read_is_accepted_while_only_other_things_moved(db):
         ("SELECT ledger.withdraw_claim('c', 'income')", "income"),
         ("UPDATE ledger.evidence SET retracted_at = now()", "payslip"),
         ("INSERT INTO ledger.findings (case_id, summary) VALUES ('c', 'Is it a fake?')", "Is it a fake?"),
-        ("INSERT INTO ledger.blockers VALUES ('c', 'unsigned')", "unsigned"),
+        ("UPDATE ledger.cases SET autonomous = true", "permitted"),
         ("SELECT ledger.release_hold('c', ledger.place_hold('c', 'x', 'y'), 'x')", "placed and released"),
         ("SELECT credence_unbind('evidence')", "not recorded"),
         ("SELECT credence_erase('c', 'asked')", "not a stored snapshot"),

@@ -178,7 +178,9 @@ def test_it_meets_each_state_of_the_gate_however_they_race(db, apply):
             if application.way.inserts:
                 continue
             db.run(application.approval())
-        race(db, agent, order, isolation, obstacle.format(case=application.case), application.approval(note="now"), words)
+        race(
+            db, agent, order, isolation, obstacle.format(case=application.case), application.approval(note="now"), words
+        )
         rows = [event["content"].get("row", {}) for event in journal(db, application.case)]
         assert ("now" in [row.get("note") for row in rows]) is (order == "later")
 

@@ -18,11 +18,11 @@ def test_the_recipe_for_ones_own_trigger_journals_a_partitioned_table_under_its_
 
 
 def test_any_role_sets_notify_and_makes_it_a_default_once_the_library_is_loaded(bare, new_role):
-    user, default = bare.connect(new_role()), "ALTER ROLE CURRENT_USER SET credence.notify = off"
-    user.run("SET credence.notify = off")
+    user, default = bare.connect(new_role()), "ALTER ROLE CURRENT_USER SET credence.notify = on"
+    user.run("SET credence.notify = on")
     user.refuses("42501", default)
 
     user.run("SELECT credence_hash('1')")
     user.run(default)
 
-    assert user.one("SHOW credence.notify") == user.connect().one("SHOW credence.notify") == "off"
+    assert user.one("SHOW credence.notify") == user.connect().one("SHOW credence.notify") == "on"

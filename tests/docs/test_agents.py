@@ -1,16 +1,16 @@
-"""The loop, the role and the advice of the page for agent authors."""
+"""The loop and the advice of the page for agent authors."""
 
 import psycopg
 import pytest
 
 from support import ROOT
-from support.agents import APPLY, HOLD, INTAKE, apply, claim, decide, decide_sql, in_force, manuals_agent
+from support.agents import AGENTS_INTAKE, HOLD, INTAKE, apply, claim, decide, decide_sql
 from support.manual import FENCE, examples
 
 
 @pytest.fixture
 def agent(db, new_role):
-    return manuals_agent(db, new_role())
+    return db.as_role(new_role(), "agent")
 
 
 def test_the_page_starts_with_a_loop_that_reads_again_and_stops_at_a_hold(db, agent):
@@ -23,39 +23,11 @@ def test_the_page_starts_with_a_loop_that_reads_again_and_stops_at_a_hold(db, ag
         apply(db, "check", {"claims": [claim("income", 31000, "verified")]})
         return "declined" if "31000" in prompt else "approved"
 
-    assert page["work"](agent.conn, "c", INTAKE, think) == "declined"
+    assert page["work"](agent.conn, "c", AGENTS_INTAKE, think) == "declined"
     assert len(prompts) == 2 and db.column("SELECT outcome FROM ledger.decisions") == ["declined"]
     with pytest.raises(psycopg.Error) as refused:
-        page["work"](agent.conn, "held", {**INTAKE, "hold": HOLD}, think)
+        page["work"](agent.conn, "held", {**AGENTS_INTAKE, "hold": HOLD}, think)
     assert refused.value.sqlstate == "CR002"
-
-
-def test_the_role_cannot_verify_nor_undo_what_a_person_verified_or_held(db, agent):
-    [income] = apply(agent, "intake", {**INTAKE, "hold": HOLD})["claims"]
-    for value in [52000, 1]:
-        agent.refuses("42501", APPLY, "c", "boast", {"claims": [claim("income", value, "verified")]})
-    agent.refuses("42501", "UPDATE ledger.claims SET status = 'verified'")
-    agent.refuses("42501", "UPDATE ledger.holds SET released_at = now(), released_by = 'me'")
-
-    db.run("UPDATE ledger.claims SET status = 'verified'")
-    agent.refuses("42501", APPLY, "c", "doubt", {"withdraw": [income]})
-    assert agent.rows("UPDATE ledger.claims SET status = 'assumed' RETURNING ref") == []
-    apply(agent, "again", {"claims": [claim("income", 52000), claim("income", 1, replace=True)]})
-    assert in_force(db) == {("income", 52000, "verified"), ("income", 1, "reported")}
-
-    db.run("SELECT ledger.withdraw_claim('c', %s)", income)
-    agent.refuses("42501", "UPDATE ledger.claims SET withdrawn_at = NULL")
-    apply(agent, "once more", {"claims": [claim("income", 52000, replace=True)]})
-    assert in_force(db) == {("income", 52000, "reported")}
-    assert db.rows("SELECT problem FROM credence_check() WHERE severity = 'error'") == []
-
-
-def test_a_column_grant_keeps_autonomy_from_the_agent(db, agent):
-    role = agent.env["PGUSER"]
-    db.run(f"REVOKE INSERT ON ledger.cases FROM {role}; GRANT INSERT (case_id, title) ON ledger.cases TO {role}")
-    agent.refuses("42501", APPLY, "c", "open", {"open": {"autonomous": True}})
-    apply(agent, "open", {"open": {"title": "A loan"}})
-    assert db.one("SELECT autonomy FROM credence_reports.cases") == "undetermined"
 
 
 def test_the_table_can_be_made_to_require_autonomy(db, agent):
@@ -63,7 +35,7 @@ def test_the_table_can_be_made_to_require_autonomy(db, agent):
     db.run(guard.sql)
     apply(agent, "open", {"open": {}}, case="undetermined")
     assert "autonomy" in agent.refuses("CR002", *decide_sql("approve", case="undetermined"))
-    apply(agent, "intake", INTAKE)
+    apply(db, "intake", INTAKE)
     decide(agent, "approve")
     db.run("SELECT ledger.erase_case('c', 'Retention ended')")
     assert db.rows("SELECT problem FROM credence_check() WHERE severity = 'error'") == []

@@ -113,6 +113,8 @@ def heard(db, listener):
 def test_each_event_is_announced_at_commit_without_its_case(db):
     listener, writer = db.connect(), db.connect()
     listener.run("LISTEN credence")
+    for client in db, writer:
+        client.run("SET credence.notify = on")
     writer.run("BEGIN; SELECT credence_snapshot('c'); ROLLBACK")
     with writer.transaction():
         first = writer.freeze()
@@ -134,15 +136,15 @@ def test_each_event_is_announced_at_commit_without_its_case(db):
 def test_equal_events_of_one_transaction_are_each_announced(db):
     listener, snapshot = db.connect(), db.freeze()
     listener.run("LISTEN credence")
+    db.run("SET credence.notify = on")
     db.run(
         "SELECT credence_record_decision(%s, 't', jsonb_build_object('id', n)) FROM generate_series(1, 9) n", snapshot
     )
     assert heard(db, listener) == [{"event": "decision.recorded", "id": snapshot}] * 9
 
 
-def test_notifications_can_be_switched_off_before_the_library_is_loaded(db):
+def test_nothing_is_announced_by_default(db):
     listener, writer = db.connect(), db.connect()
     listener.run("LISTEN credence")
-    writer.run("SET credence.notify = off")
     writer.freeze()
     assert (heard(db, listener), events(db)) == ([], ["snapshot.taken"])

@@ -83,6 +83,8 @@ def test_a_commit_in_the_middle_of_a_read_does_not_tear_it(db, read, section):
                    AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN true; END';
                CREATE VIEW paused AS SELECT * FROM ledger.bound_{section} WHERE pause();
                SELECT credence_bind('{section}', 'paused')""")
+    # With its fence, a change of the blockers would wait for the freeze that it is meant to interrupt.
+    db.run("ALTER TABLE ledger.blockers DISABLE TRIGGER fence_autonomy")
     db.run(STEP.format(n=1))
     reader = db.connect()
     reader.run("BEGIN; SELECT pg_current_xact_id()")

@@ -56,9 +56,10 @@ def test_no_other_relation_is_locked_against_its_users(restored, dump, statement
                WHERE pid = pg_backend_pid() AND oid = ANY (%s) AND mode !~ '^(AccessShare|Row|ShareUpdate)'""",
             existing,
         )
+    tables = "cases claims evidence sources relations findings obligations holds blockers"
     expected = {
-        UPDATE: "events" if dump.release == "0.1.0" else "",
-        SET_FORMAT: "cases claims evidence holds bound_claims bound_holds" if dump.format == 1 else "",
+        UPDATE: "events" if dump.release == "0.1.0" else "decision_facts",
+        SET_FORMAT: f"{tables} bound_claims bound_holds" if dump.format == 1 else tables,
     }
     assert set(locked) == {"heads", *expected[statement].split()}
 

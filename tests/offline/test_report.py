@@ -231,7 +231,7 @@ def test_a_bundle_that_does_not_verify_replaces_the_report_with_a_warning(bundle
 def test_users_text_stays_text(db, report):
     case = db.add_case(HOSTILE)
     db.run("CREATE TABLE approvals (id text PRIMARY KEY, case_id text, meta jsonb, snapshot_id text)")
-    db.run("SELECT credence_guard('approvals', meta_column => 'meta')")
+    db.run("SELECT credence_guard('approvals', on_hold => 'record')")
     db.freeze(case)
     db.run("SELECT credence_erase(%s, %s)", case, HOSTILE)
     db.one("SELECT credence_snapshot(%s::text, %s)", case, HOSTILE)

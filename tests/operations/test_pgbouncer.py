@@ -66,6 +66,8 @@ def test_guards_holds_and_rights_act_through_the_pool(pooled):
 
 
 def test_more_agents_than_backends_keep_one_journal(pooled):
+    pooled.run("UPDATE ledger.cases SET autonomous = true WHERE case_id = 'arrears'")
+
     def work(agent, number):
         for step in range(10):
             agent.claim("arrears", f"note {number}", step)

@@ -11,7 +11,7 @@ def test_the_extension_works_in_a_schema_that_is_not_on_the_search_path(empty, n
                   CREATE EXTENSION credence_snapshots SCHEMA {schema};
                   SELECT {schema}.credence_create_ledger();
                   CREATE TABLE approvals (id serial PRIMARY KEY, case_id text, snapshot_id text);
-                  SELECT {schema}.credence_guard('approvals')""")
+                  SELECT {schema}.credence_guard('approvals', on_hold => 'record')""")
     empty.run("INSERT INTO approvals (case_id) VALUES (%s)", empty.add_case("c"))
     restored = new_database()
     psql(restored, input=run("pg_dump", env=empty.env).stdout)

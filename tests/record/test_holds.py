@@ -21,7 +21,8 @@ def ends_verified(bare, app, tmp_path):
 
 def test_a_hold_has_its_true_role_and_time_whatever_its_row_claims(db, new_role, tmp_path):
     placer, releaser = new_role(), new_role()
-    db.run("GRANT USAGE ON SCHEMA ledger TO PUBLIC; GRANT SELECT, INSERT, UPDATE ON ledger.holds TO PUBLIC")
+    db.run("""GRANT USAGE ON SCHEMA ledger TO PUBLIC; GRANT SELECT ON ledger.cases TO PUBLIC;
+              GRANT SELECT, INSERT, UPDATE ON ledger.holds TO PUBLIC""")
     db.add_case()
     start = db.one("SELECT clock_timestamp()")
     db.connect(placer).run("INSERT INTO ledger.holds VALUES ('c', 'h1', 'the board', 'fraud', 'payout', '2020-01-01')")

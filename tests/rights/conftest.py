@@ -14,7 +14,7 @@ def app(bare, new_role):
     client.run(
         """CREATE TABLE app.approvals (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), case_id text, snapshot_id text);
            GRANT INSERT ON app.approvals TO PUBLIC;
-           SELECT credence_guard('app.approvals')"""
+           SELECT credence_guard('app.approvals', on_hold => 'record')"""
     )
     return client
 

@@ -2,7 +2,19 @@
 
 import pytest
 
-from support.agents import APPLY, HOLD, INTAKE, PAYSLIP, apply, claim, decide, decide_sql, everything, in_force
+from support.agents import (
+    AGENTS_INTAKE,
+    APPLY,
+    HOLD,
+    INTAKE,
+    PAYSLIP,
+    apply,
+    claim,
+    decide,
+    decide_sql,
+    everything,
+    in_force,
+)
 from support.checks import faults
 from support.loans import ISOLATION_LEVELS
 
@@ -96,7 +108,7 @@ def test_no_route_undoes_what_a_person_said(db, agent, overseer, rights):
 def test_one_grant_is_enough_for_a_whole_turn_even_without_public_functions(db, new_role):
     db.run("REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ledger FROM PUBLIC")
     agent, overseer = (db.as_role(new_role(), level) for level in ["agent", "overseer"])
-    refs = apply(agent, "intake", {**INTAKE, "open": {"title": "A loan"}})
+    refs = apply(agent, "intake", AGENTS_INTAKE)
     apply(agent, "more", {"withdraw": refs["claims"], "resolve": ["debts"], "met": ["survey"]})
     apply(agent, "again", {"claims": INTAKE["claims"]})
     seq = decide(agent, "pay", read=agent.freeze())["decisionSeq"]
@@ -174,7 +186,9 @@ def test_another_level_takes_back_what_came_with_the_last_and_leaves_the_users_g
     db.run(f"SELECT credence_grant('{role}', 'reader'), credence_revoke('{role}')")
     assert agent.rows("TABLE ledger.claims") == []
     for level in ["agent", "overseer", "auditor"]:
-        db.run(f"BEGIN; SELECT credence_grant('{other}', '{level}'), credence_revoke('{other}'); DROP ROLE {other}; ROLLBACK")
+        db.run(
+            f"BEGIN; SELECT credence_grant('{other}', '{level}'), credence_revoke('{other}'); DROP ROLE {other}; ROLLBACK"
+        )
 
 
 def test_the_check_names_an_agent_that_owns_a_table(db, agent):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.own_tables import HOLD, bind, live
+from support.own_tables import ALLOW_REUSE, HOLD, bind, live
 
 RELATIONS = ["snapshots", "events", "chunks", "timeline", "decisions"]
 BY_CASE = [
@@ -56,6 +56,7 @@ def test_another_tenants_trouble_shows_in_no_error_warning_or_wait(bare, app, te
     us, them = tenants
     bare.run("SELECT credence_erase('theirs', 'on request')")
     us.db.run("SET lock_timeout = '1s'")
+    app.run(ALLOW_REUSE)
     with them.db.transaction():
         them.db.freeze("theirs")
         app.run("INSERT INTO app.cases VALUES ('theirs'); INSERT INTO app.claims VALUES ('theirs')")
@@ -144,6 +145,7 @@ def test_without_select_on_cases_nothing_is_reached_and_nothing_told(app, tenant
 
 def test_a_case_id_that_two_tenants_share_fails_for_both(app, tenants):
     us, them = tenants
+    app.run(ALLOW_REUSE)
     app.run("INSERT INTO app.cases VALUES ('c', true, %s)", them.role)
     for client in [us.db, them.db]:
         for sql in ["SELECT credence_snapshot('c')", f"SELECT credence_payload('{us.snapshot}')"]:

@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from support import credence, format_1, wait_until
-from support.agents import HOLD, INTAKE, apply, claim, everything, in_force, manuals_agent
+from support.agents import AGENTS_INTAKE, HOLD, INTAKE, apply, claim, everything, in_force
 from support.cases import export, problems, release_all, save_digest
 from support.mcp_client import agent_of, ask, bare_server, greet
 
@@ -28,7 +28,7 @@ def db(db):
 @pytest.fixture
 def env(db, new_role):
     """How to connect as the manual's role for agents."""
-    return manuals_agent(db, new_role()).env
+    return db.as_role(new_role(), "agent").env
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_the_demos_loan_goes_from_opening_to_a_decision_that_verifies_offline(db
     form = source("application", "application.pdf", pages=6)
     record(
         "intake",
-        open={"title": "Mortgage on 14 Mill Lane", "autonomous": True},
+        open={"title": "Mortgage on 14 Mill Lane"},
         claims=[
             claim("income", 52000, sources=[form, source("payslip", "payslip.pdf", revision=1)]),
             claim("employer", "Harbour Freight", sources=[form], detail={"confidence": 0.98, "page": 2}),
@@ -274,7 +274,7 @@ def test_the_extension_and_the_ledger_may_be_in_any_schema(empty):
     empty.run("""CREATE SCHEMA "My tools"; CREATE EXTENSION credence_snapshots SCHEMA "My tools";
                  SELECT "My tools".credence_create_ledger('Our "books"')""")
     with agent_of(empty.env, "--schema", 'Our "books"') as agent:
-        agent.call("record_changes", step="intake", changes=INTAKE)
+        agent.call("record_changes", step="intake", changes=AGENTS_INTAKE)
         agent.call("read_case")
         agent.call("what_changed")
         agent.call("decide", **APPROVE)

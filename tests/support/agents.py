@@ -5,8 +5,6 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from support.client import Client
-from support.manual import examples
-from support.programs import ROOT
 
 APPLY = "SELECT ledger.apply(%s, %s, %s)"
 PAYSLIP = {"kind": "payslip", "uri": "s3://loans/7/payslip.pdf", "meta": {"revision": 2}}
@@ -24,6 +22,8 @@ INTAKE = {
     "unknowns": [{"ref": "debts", "summary": "Other debts", "subject": "applicant", "key": "debts"}],
     "obligations": [{"ref": "survey", "description": "Value the house", "owedBy": "surveyor", "dueAt": "2031-03-01"}],
 }
+# An agent may not give its case autonomy.
+AGENTS_INTAKE = {**INTAKE, "open": {"title": "Loan for a house"}}
 
 
 def apply(db: Client, step: str, changes: Any, case: str = "c") -> dict[str, Any]:
@@ -52,11 +52,3 @@ def everything(db: Client) -> dict[str, list[str]]:
     )
     rows = "SELECT '{0}', ARRAY(SELECT xmin || ' ' || to_jsonb(item) FROM {0} AS item ORDER BY 1)"
     return dict(db.rows(" UNION ALL ".join(rows.format(table) for table in [*tables, "credence.events"])))
-
-
-def manuals_agent(db: Client, role: str) -> Client:
-    """Gives the role the grants and policies of the manual's page for agent authors, and connects as it."""
-    for block in examples((ROOT / "docs/agents.md").read_text()):
-        if "TO loan_agent" in block.sql:
-            db.run(block.sql.replace("CREATE ROLE loan_agent LOGIN;", "").replace("loan_agent", role))
-    return db.connect(role)

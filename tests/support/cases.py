@@ -18,7 +18,7 @@ AWKWARD = {
 
 def guard_approvals(db: Client) -> None:
     db.run("CREATE TABLE approvals (id serial PRIMARY KEY, case_id text, meta jsonb, snapshot_id text)")
-    db.run("SELECT credence_guard('approvals', meta_column => 'meta')")
+    db.run("SELECT credence_guard('approvals', on_hold => 'record')")
 
 
 def decide(db: Client, case: str = "c", meta: dict[str, Any] | None = None) -> str:

@@ -14,6 +14,7 @@ COLUMNS = {
 }
 FENCE = """CREATE TRIGGER fence AFTER INSERT OR UPDATE OR DELETE ON app.holds
            FOR EACH ROW EXECUTE FUNCTION credence_fence('case_id')"""
+ALLOW_REUSE = "ALTER TABLE app.cases DISABLE TRIGGER credence_refuse_reuse"
 HOLD = "INSERT INTO app.holds VALUES ('c', 'h1', 'compliance', 'sanctions match', false)"
 
 

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from itertools import groupby, pairwise
+from math import inf
 from typing import Any
 
 from support import exact_json
@@ -82,9 +83,40 @@ class Record:
         about = [event for event in self.events if event["detail"].get("recordedSeq") == decision["seq"]]
         return next((event for event in reversed(about) if event["event"] in kinds), None)
 
-    def review_of(self, decision: Row) -> Row | None:
-        last = self.last_about(decision, "decision.reviewed", "decision.amended")
-        return last if last and last["event"] == "decision.reviewed" else None
+    def review_of(self, decision: Row, before: float = inf) -> Row | None:
+        """An amendment voids only a review that upheld."""
+        review = None
+        for event in self.events:
+            if event["detail"].get("recordedSeq") != decision["seq"] or event["seq"] >= before:
+                continue
+            if event["event"] == "decision.reviewed":
+                review = event
+            elif event["event"] == "decision.amended" and self.verdict_of(review) == "upheld":
+                review = None
+        return review
+
+    def verdict_of(self, review: Row | None) -> str | None:
+        return (self.content(review) or {}).get("verdict")
+
+    def mark_of(self, decision: Row) -> str | None:
+        """For a case with one table of decisions, whose guard has no `require_autonomy`."""
+        seq, held, payload = decision["seq"], decision["detail"]["held"], self.payload(decision)
+        if held is not False:
+            return "held" if held else "oversight not recorded"
+        if payload is None:
+            return None
+        reviews = [self.review_of(earlier, before=seq) for earlier in self.of_kind("decision.recorded")]
+        verdicts = [self.verdict_of(review) for review in reviews if review]
+        amendments = [it for it in self.of_kind("decision.amended") if it["detail"]["recordedSeq"] == seq]
+        marks = {
+            "autonomy denied": payload["oversight"]["autonomy"] == "denied",
+            "after an overturn": "overturned" in verdicts,
+            "after an erased verdict": None in verdicts,
+            "amended after review": any(
+                self.verdict_of(self.review_of(decision, before=it["seq"])) == "upheld" for it in amendments
+            ),
+        }
+        return next((mark for mark, applies in marks.items() if applies), None)
 
     def cases(self) -> list[Row]:
         if self.live is None:
@@ -129,7 +161,8 @@ class Record:
             "deleted_at": (self.last_about(event, "decision.deleted") or {}).get("at"),
             "reviewed_at": review and review["at"],
             "reviewed_by": review and review["actor"],
-            "review_verdict": (self.content(review) or {}).get("verdict"),
+            "review_verdict": self.verdict_of(review),
+            "mark": self.mark_of(event),
             "erased": payload is None,
         }
 
@@ -161,7 +194,7 @@ class Record:
                 scope = (row["content"] or {}).get("scope")
                 sql = "SELECT credence_assess(%s, scope => %s::jsonb) ->> 'verdict'"
                 verdict = self.db.one(sql, basis["snapshot_id"], scope and exact_json.dumps(scope))
-            is_doubtful = verdict != "stands" or bool(row["held"] and not row["reviewed_at"])
+            is_doubtful = verdict != "stands" or bool(row["mark"] and not row["reviewed_at"])
             rows.append(
                 {name: row[name] for name in ["decision_seq", "reviewed_at", "reviewed_by", "review_verdict"]}
                 | {"verdict": verdict, "held_now": (self.live or {}).get("oversight", {}).get("held")}

@@ -24,7 +24,7 @@ class History:
             db.run("INSERT INTO ledger.cases (case_id, autonomous) VALUES (%s, %s)", case, autonomous)
 
     def guard(self, options):
-        self.db.run(f"SELECT credence_guard('verdicts', {options}, meta_column => 'meta')")
+        self.db.run(f"SELECT credence_guard('verdicts', {options}, on_hold => 'record')")
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -89,7 +89,7 @@ class History:
 )
 def test_every_view_follows_the_record(db, seed, starts_in_format_1, unbound):
     history = History(db, seed)
-    history.guard("'{}'::text[]" if starts_in_format_1 else OPTIONS)
+    history.guard("'{}'::text[], outcome_column => ''" if starts_in_format_1 else OPTIONS)
     history.go_on(70)
     if starts_in_format_1:
         format_1.rewrite_history(db)

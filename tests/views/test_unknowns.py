@@ -3,7 +3,7 @@
 import pytest
 
 from support import cases, format_1
-from support.own_tables import HOLD, add_case, create_tables
+from support.own_tables import ALLOW_REUSE, HOLD, add_case, create_tables
 from support.released import SET_FORMAT
 from support.views import assert_views_follow_the_record, read, read_all
 
@@ -74,6 +74,7 @@ def test_a_case_that_cannot_be_frozen_is_unknown_now(bare, app, fault):
 
 
 def test_a_repeated_case_id_is_unknown_to_an_auditor_and_refused_to_a_tenant(bare, app):
+    app.run(ALLOW_REUSE)
     app.run("INSERT INTO app.cases VALUES ('c', false), ('new', true), ('new', true)")
 
     for where in "case_id = 'c'", "case_id LIKE 'c'", "case_id = 'new'":
@@ -100,6 +101,7 @@ def test_a_host_function_that_fails_for_one_case_fails_no_query(loans):
 
 
 def test_a_case_whose_id_is_too_long_to_store_has_no_history(app):
+    app.run(ALLOW_REUSE)
     add_case(app, "x" * 1500)
     assert read_all(app, "length(case_id) > 1000")["cases"][0]["decisions"] == 0
 
