@@ -33,7 +33,7 @@ pub(super) fn pass_decision(rules: Rules, lock: &CaseLock, oversight: Option<&Ov
 impl Firing<'_> {
     pub(super) fn needs_approval(&self, row: &Tuple) -> Result<bool> {
         let has_column = self.trigger.column(NEEDS_APPROVAL).is_ok_and(|column| column.base_type == catalog::BOOLOID);
-        Ok(has_column && row.text(NEEDS_APPROVAL)?.as_deref() != Some("f"))
+        Ok(has_column && row.text(NEEDS_APPROVAL)?.as_deref() != Some("false"))
     }
 
     /// For a change to the decision that has this `seq`. Says whether the case is held, if that is known. The active

@@ -42,7 +42,8 @@ DECLARED = {
     ("auditor", PURE): "credence.auditor_mark",
     ("auditor", READS): "credence_verify credence_digest credence_export",
     ("auditor", WRITES): "credence_check",
-    ("administrator", PURE): "credence.tables_scanned_whole credence.ledger_views credence.require_format",
+    ("administrator", PURE): """
+        credence.tables_scanned_whole credence.ledger_views credence.require_format credence.ledger_triggers""",
     ("administrator", READS): """
         credence.require_unpreserved
         credence.require_administrator credence.require_section credence.check_binding credence.is_fenced
@@ -50,7 +51,7 @@ DECLARED = {
         credence.depends_on_session credence.lost_guards credence.locks_of_upgrade credence.ledger_functions
         credence.ledger_owner credence.ledger_anchor credence.unrecorded_ledger credence.is_released_function
         credence.is_ledger_of_format_1 credence.origin_of_cases credence.table_of_cases credence.ledger_tables
-        credence.ledger_triggers credence.missing_ledger_triggers credence.tables_not_following_cases
+        credence.missing_ledger_triggers credence.tables_not_following_cases
         credence.view_that_policies_would_bind credence.ledger_rights credence.level_holders credence.owned_ledger""",
     ("administrator", WRITES): """
         credence_preserve credence_unpreserve credence_expire

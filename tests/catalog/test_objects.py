@@ -12,12 +12,28 @@ RELATIONS = "FROM pg_class WHERE relnamespace::regnamespace::text IN ('credence'
 
 def test_each_level_selects_what_is_declared_and_changes_nothing(db, level_of):
     declared = {f"credence.{name}": level for level, names in READABLE_BY.items() for name in names.split()}
-    for oid, name in db.rows(f"SELECT oid, oid::regclass::text {RELATIONS}"):
-        expected = "administrator" if name.startswith("ledger.") else declared.pop(name)
-        assert level_of("table", oid, "SELECT") == expected, name
+    for oid, name in db.rows(f"SELECT oid, oid::regclass::text {RELATIONS} AND relnamespace <> 'ledger'::regnamespace"):
+        assert level_of("table", oid, "SELECT") == declared.pop(name), name
         assert level_of("table", oid, "INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER") == "administrator", name
     assert declared == {}
     assert level_of("schema", db.one("SELECT 'credence'::regnamespace::oid"), "CREATE") == "administrator"
+
+
+def test_only_agents_and_overseers_have_more_of_the_ledger_than_its_cases(db, level_of):
+    found = {
+        name: (level_of("table", oid, "SELECT"), level_of("table", oid, "INSERT"), level_of("table", oid, "UPDATE"))
+        for oid, name in db.rows(f"SELECT oid, relname {RELATIONS} AND relnamespace = 'ledger'::regnamespace")
+        if level_of("table", oid, "SELECT, INSERT, UPDATE, DELETE, TRUNCATE") != "administrator"
+    }
+    both = ("agent", "overseer")
+    assert found == {
+        "cases": ("reader", "agent", "administrator"),
+        **dict.fromkeys(["claims", "evidence", "relations", "findings", "obligations"], ("agent", "agent", "agent")),
+        **dict.fromkeys(["sources", "steps", "decisions"], ("agent", "agent", "administrator")),
+        **dict.fromkeys(["holds", "blockers"], (both, both, "administrator")),
+    }
+    for (oid,) in db.rows(f"SELECT oid {RELATIONS}"):
+        assert level_of("table", oid, "DELETE, TRUNCATE, REFERENCES, TRIGGER") == "administrator"
 
 
 def test_every_view_applies_the_callers_policies(db):

@@ -62,7 +62,9 @@ def test_a_scope_counts_only_what_may_bear_on_it(db, snapshot):
     for change, verdict in {
         "UPDATE ledger.claims SET value = '1' WHERE ref = 'phone'": "stands",
         "UPDATE ledger.obligations SET status = 'met'": "stands",
-        "DELETE FROM ledger.relations": "stands",
+        "DELETE FROM ledger.relations": "changed",
+        "INSERT INTO ledger.relations VALUES ('c', 'new', 'contradicts', 'income', 'phone')": "changed",
+        "INSERT INTO ledger.relations VALUES ('c', 'new', 'contradicts', 'phone', 'phone')": "stands",
         "UPDATE ledger.findings SET status = 'resolved'": "stands",
         finding.format("'applicant', 'phone'"): "stands",
         finding.format("'applicant', 'income'"): "changed",

@@ -193,7 +193,7 @@ def test_a_ledger_that_the_user_has_changed_is_found_and_upgraded(restored, dump
     old.run(f"{SET_FORMAT}; {SET_FORMAT}; RESET ALL; ALTER SCHEMA ledger RENAME TO beliefs")
 
     assert (old.column("SELECT credence.ready_made_ledger()"), edited(old)) == (["beliefs"], [])
-    assert old.one("SELECT count(*) FROM pg_trigger WHERE tgname = 'fence'") == 1
+    assert old.one("SELECT count(*) FROM pg_trigger WHERE tgname IN ('fence', 'zz_fence')") == 1
     assert [fault for fault in faults(old) if fault[0] == "error"] == []
     decide = "INSERT INTO approvals (case_id) VALUES ('loan-7')"
     old.run(f"INSERT INTO beliefs.findings (case_id, summary) VALUES ('loan-7', 'New'); {decide}")

@@ -44,7 +44,7 @@ def assert_levels_are_whole(db):
     db.run("GRANT CREATE ON SCHEMA public TO PUBLIC")
     writer, reader, auditor, stranger = map(db.connect, [*LEVELS, "stranger"])
     writer.run("""CREATE TABLE referrals (id int PRIMARY KEY, case_id text, snapshot_id text);
-                  SELECT credence_guard('referrals');
+                  SELECT credence_guard('referrals', on_hold => 'record');
                   INSERT INTO referrals VALUES (1, 'loan-7'); DELETE FROM referrals;
                   SELECT credence_unguard('referrals')""")
     assert faults_but_old_guards(auditor) == []

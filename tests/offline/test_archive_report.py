@@ -20,7 +20,7 @@ def page(browser):
 def book(db, tmp_path):
     """The digest of a few cases, each named for what became of it."""
     db.run("""CREATE TABLE approvals (id serial PRIMARY KEY, case_id text, outcome text, amount int, snapshot_id text);
-               SELECT credence_guard('approvals', outcome_column => 'outcome', on_hold => 'record')""")
+               SELECT credence_guard('approvals', on_hold => 'record')""")
     for name in ["amended", "changed", "erased", "held", "plain"]:
         db.claim(db.add_case(name), "income", 52000)
     db.hold("held")

@@ -93,14 +93,14 @@ def test_trouble_is_exit_code_2_and_names_its_cause(bundle, tmp_path):
         (["verify", tmp_path], "Is a directory"),
         (["verify", bundle, "--digest", bundle], "invalid JSON"),
         (["verify", "-", "--digest", "-"], "only one file"),
-        (["verify", "-"], "version 3"),
+        (["verify", "-"], "version 4"),
         (["diff", bundle], "two ids"),
         (["diff", bundle, "3f9a"], "it is a bundle, which needs two ids"),
         (["diff", "-", "3f9a"], "it is a bundle, which needs two ids"),
         (["report", bundle, "-o", tmp_path / "gone/case.html"], "cannot write"),
         (["report", bundle, "-o", bundle], "is an input"),
     ]:
-        done = credence(*args, input='{"header": {"version": 3}}', check=False)
+        done = credence(*args, input='{"header": {"version": 4}}', check=False)
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert bundle.read_bytes() == evidence
 

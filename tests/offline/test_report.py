@@ -188,7 +188,7 @@ def test_indeterminate_never_looks_like_unchanged(db, loan, report):
     assert "so the case may be held" in text(page, "#decision-7 .since")
     assert "Not recorded. The case may have been held." in text(page, "#decision-11 .oversight")
     assert "Not recorded" in text(page, "#decision-11 .unknowns")
-    assert text(page, "#decision-11 .since h3 .tag") == "Indeterminate"
+    assert text(page, "#decision-11 .since h3 .tag") == "Indeterminate Made with no record of holds"
     assert "Nothing was frozen after this decision" in text(page, "#decision-11 .since")
     assert text(page, "#while-held dd") == "1 unknown for 1"
     assert text(page, "#changed-since dd") == "1 unknown for 2"

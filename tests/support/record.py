@@ -16,7 +16,9 @@ RELEASE = "UPDATE ledger.holds SET released_at = now(), released_by = 'duty offi
 
 def guard_approvals(db: Client) -> None:
     db.run(APPROVALS)
-    db.run("SELECT credence_guard('approvals', meta_column => 'agent', outcome_column => '', on_hold => 'record')")
+    db.run(
+        "SELECT credence_guard('approvals', '{*}', meta_column => 'agent', outcome_column => '', on_hold => 'record')"
+    )
 
 
 def cite(db: Client, uri: str, case: str = "c", key: str = "income", revision: int = 1) -> str:
@@ -72,7 +74,8 @@ def assert_all_verify(db: Client, directory: Path, case: str = "c") -> None:
 def whole_case(db: Client, case: str = "c") -> None:
     """Writes every kind of content. Each of WORDS is in it. It creates the table of approvals itself."""
     db.run(f"""{APPROVALS.replace("TABLE", "TABLE IF NOT EXISTS")};
-               SELECT credence_guard('approvals', meta_column => 'agent', outcome_column => 'outcome', on_hold => 'record')""")
+               SELECT credence_guard('approvals', record_columns => '{{*}}',
+                   meta_column => 'agent', outcome_column => 'outcome', on_hold => 'record')""")
     db.add_case(case)
     cite(db, "s3://loans/zanzibar.pdf", case)
     db.run("UPDATE ledger.claims SET detail = %s WHERE case_id = %s", {"quote": "quagmire"}, case)

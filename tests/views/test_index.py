@@ -14,7 +14,7 @@ SOURCE = "credence_source_ref('payslip', 'file:payslip-march.pdf')"
 
 def test_an_erasure_leaves_no_word_in_the_index_or_its_statistics(db):
     db.run("""CREATE TABLE verdicts (id int PRIMARY KEY, case_id text, outcome text, meta jsonb, snapshot_id text);
-               SELECT credence_guard('verdicts', outcome_column => 'outcome', on_hold => 'record');
+               SELECT credence_guard('verdicts', on_hold => 'record');
                INSERT INTO ledger.cases VALUES ('c');
                SELECT ledger.assert_claim('c', 'a', 'b', '"secret"', NULL::text,
                    ARRAY[ledger.add_source('k', 'secret')]);
