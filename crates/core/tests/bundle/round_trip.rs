@@ -151,5 +151,5 @@ fn the_summary_says_how_far_the_digests_reach() {
 
 #[test]
 fn a_later_format_is_not_called_damaged() {
-    assert_eq!(read(&[r#"{"header":{"version":3,"new":true}}"#], &[]).unwrap_err(), Failure::OtherVersion(3));
+    assert_eq!(read(&[r#"{"header":{"version":4,"new":true}}"#], &[]).unwrap_err(), Failure::OtherVersion(4));
 }

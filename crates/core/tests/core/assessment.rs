@@ -20,6 +20,10 @@ fn assessed(frozen: &Value, live: &Value, scope: Option<Value>) -> Assessment {
         .unwrap()
 }
 
+fn relation(from: &str, to: &str) -> Value {
+    json!({"ref": "r", "kind": "contradicts", "from": from, "to": to})
+}
+
 /// A decision that rested on the income, after these fields of its case were replaced.
 fn on_income_after(change: Value) -> Assessment {
     let claims = [claim("i", "income", json!(1), "reported"), claim("p", "phone", json!(1), "reported")];
@@ -56,13 +60,15 @@ fn a_scope_passes_over_what_lies_outside_and_says_so() {
         json!({"/claims/1/sources": ["t"], "/sourceRefs": ["s", "t"]}),
         json!({"/findings": [finding("f", Some("property"), None), finding("g", Some("applicant"), Some("phone"))]}),
         json!({"/obligations": [{"ref": "o", "description": "sign", "owedBy": null, "dueAt": null}]}),
-        json!({"/relations": null}),
+        json!({"/relations": [relation("p", "p")]}),
     ] {
         let assessment = on_income_after(change.clone());
         assert_eq!(assessment.verdict, Standing::Stands, "{change}");
         assert_ne!(assessment.diff.verdict, Verdict::Unchanged);
         assert!(
-            ["obligations", "relations"].iter().all(|section| assessment.not_compared.contains(&section.to_string()))
+            ["obligations", "relations outside the scope"]
+                .iter()
+                .all(|section| assessment.not_compared.contains(&section.to_string()))
         );
     }
 }
@@ -75,7 +81,10 @@ fn a_scope_counts_what_may_bear_on_it() {
         json!({"/claims/0/sources": ["s"]}),
         json!({"/claims/0/key": "moved out"}),
         json!({"/claims/1/key": "income"}),
+        json!({"/claims/1/key": " Income"}),
         json!({"/claims": []}),
+        json!({"/relations": [relation("p", "i")]}),
+        json!({"/relations": [relation("i", "elsewhere")]}),
         json!({"/findings": [finding("f", Some("applicant"), Some("income"))]}),
         json!({"/findings": [finding("f", Some("applicant"), None)]}),
         json!({"/findings": [finding("f", None, None)]}),
@@ -91,7 +100,7 @@ fn a_scope_counts_what_may_bear_on_it() {
 
 #[test]
 fn a_scope_does_not_excuse_what_was_not_recorded() {
-    for section in ["/findings", "/sourceRefs", "/oversight", "/host"] {
+    for section in ["/findings", "/relations", "/sourceRefs", "/oversight", "/host"] {
         assert_eq!(on_income_after(json!({section: null})).verdict, Standing::Indeterminate, "{section}");
     }
 }
