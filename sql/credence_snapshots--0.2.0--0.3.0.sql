@@ -84,9 +84,10 @@ CREATE TRIGGER old_library BEFORE UPDATE OF moves ON credence.heads
 
 COMMENT ON TRIGGER old_library ON credence.heads IS 'Fires for connections that have the library of an earlier release';
 
-CREATE INDEX decisions_reviewed ON credence.decision_facts (case_id) WHERE reviewed_at IS NOT NULL;
+CREATE INDEX decisions_objected_to ON credence.decision_facts (case_id)
+WHERE reviewed_at IS NOT NULL AND review_verdict IS DISTINCT FROM 'upheld';
 
-COMMENT ON INDEX credence.decisions_reviewed IS 'Finds the overturns that the gate must heed';
+COMMENT ON INDEX credence.decisions_objected_to IS 'Finds the overturns that the gate must heed';
 
 CREATE OR REPLACE FUNCTION credence.require_section(section text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -575,6 +576,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledger_table constant text := TG_ARGV[0];
     forbidden text;
+    claim text;
+    given jsonb;
+    allowed jsonb;
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
@@ -583,30 +587,36 @@ BEGIN
     ELSIF ledger_table = 'claims' THEN
         forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
             WHEN NEW.status = 'verified' THEN 'verify a claim' END;
+        claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
+            to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
     ELSIF ledger_table = 'evidence' THEN
         PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
-        -- The lock waits for a person who is verifying the claim right now.
-        SELECT 'change the evidence of a verified claim' INTO forbidden FROM (
-            SELECT status FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref))
-            OFFSET 0 FOR SHARE) AS cited
-        WHERE status = 'verified';
+        -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
+        PERFORM FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) FOR SHARE;
+        SELECT 'change the evidence of a verified claim' INTO forbidden
+        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref)
+        WHERE ref IS NOT NULL AND NOT EXISTS (
+            SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified');
+    ELSIF ledger_table = 'steps' THEN
+        forbidden := CASE WHEN 'erase_case' IN (OLD.call, NEW.call) THEN 'say whether a case was erased' END;
     ELSIF ledger_table = 'holds' THEN
         forbidden := CASE WHEN TG_OP <> 'INSERT' OR NEW.released_at IS NOT NULL THEN 'release a hold' END;
     ELSIF ledger_table = 'blockers' THEN
         forbidden := CASE WHEN TG_OP <> 'INSERT' THEN 'clear a blocker' END;
     ELSIF TG_OP = 'DELETE' OR OLD.case_id <> NEW.case_id THEN
         forbidden := 'delete or rename a case';
-    ELSIF to_jsonb(NEW) -> 'autonomous' <> 'false' AND to_jsonb(NEW) -> 'autonomous' <> coalesce(to_jsonb(OLD) -> 'autonomous', 'null')
-        -- A default of true is the word of the table's owner.
-        AND NOT (TG_OP = 'INSERT' AND EXISTS (
-            SELECT FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-            WHERE adrelid = TG_RELID AND attname = 'autonomous' AND pg_get_expr(adbin, adrelid) = 'true'))
-    THEN
-        forbidden := 'give a case autonomy';
+    ELSE
+        -- A default of true or false is the word of the table's owner.
+        given := to_jsonb(NEW) -> 'autonomous';
+        allowed := coalesce(to_jsonb(OLD) -> 'autonomous', (
+            SELECT written::jsonb
+            FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum), pg_get_expr(adbin, adrelid) AS written
+            WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
+        forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
     IF forbidden IS NOT NULL THEN
         RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
-            DETAIL = format('The role %I has the level agent.', current_user), HINT = 'Only a person may. Leave it out.';
+            DETAIL = format('The role %I has the level agent.%s', current_user, claim), HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;
 END $$;
@@ -1079,8 +1089,8 @@ BEGIN
 
     FOREACH name IN ARRAY '{steps, decisions}'::text[] LOOP
         EXECUTE format('ALTER TABLE %1$I OWNER TO %2$s, ENABLE ROW LEVEL SECURITY; '
-            'CREATE POLICY follows_cases ON %1$I USING (EXISTS (SELECT FROM cases WHERE cases.case_id = %1$I.case_id)); '
-            'COMMENT ON POLICY follows_cases ON %1$I IS %3$L',
+            'CREATE POLICY admits_cases ON %1$I USING (EXISTS (SELECT FROM cases WHERE cases.case_id = %1$I.case_id)); '
+            'COMMENT ON POLICY admits_cases ON %1$I IS %3$L',
             name, credence.ledger_owner(schema_name), 'A role has the rows of the cases that it sees');
     END LOOP;
     PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
@@ -1154,7 +1164,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$, each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
-    FROM unnest('{cases, claims, evidence, holds, blockers}'::text[]) AS name, LATERAL (VALUES
+    FROM unnest('{cases, claims, evidence, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
         ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
             || ' INSERT OR UPDATE OR DELETE', 'ROW'),
         ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
@@ -1269,7 +1279,8 @@ COMMENT ON FUNCTION credence.create_ledger_function IS 'Internal: the ready-made
 CREATE FUNCTION credence.tables_not_following_cases(schema_name text) RETURNS TABLE (name text, relation regclass)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM credence.ledger_tables(schema_name)
-    WHERE name <> 'cases' AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases')
+    WHERE name <> 'cases'
+        AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases' AND NOT polpermissive)
         AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END IN (SELECT name FROM credence.ledger_tables(schema_name))
         AND to_regclass(format('%I.cases', schema_name)) IS NOT NULL
 $$;
@@ -1319,6 +1330,10 @@ BEGIN
         IF NOT (SELECT relrowsecurity FROM pg_class WHERE oid = follower.relation)
             AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname = 'until_you_add_one')
         THEN
+            IF EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname NOT IN ('follows_cases', 'admits_cases')) THEN
+                RAISE WARNING 'the policies of % now apply', follower.relation
+                    USING DETAIL = 'Its row-level security was off, and is now on.', HINT = 'Drop those that you do not want.';
+            END IF;
             EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', follower.relation);
             EXECUTE format('CREATE POLICY until_you_add_one ON %1$s USING (NOT EXISTS ('
                 'SELECT FROM pg_policy WHERE polrelid = %1$L::regclass AND polpermissive AND polname <> %2$L)); '
@@ -1585,8 +1600,18 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    follower regclass;
+BEGIN
     PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
+    -- In format 2 that name was a permissive policy's, which any other could widen.
+    FOR follower IN
+        SELECT relation FROM credence.ledger_tables(schema_name) JOIN pg_policy ON polrelid = relation
+        WHERE polname = 'follows_cases' AND polpermissive
+    LOOP
+        EXECUTE format('ALTER POLICY follows_cases ON %s RENAME TO admits_cases', follower);
+    END LOOP;
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
         credence.follow_cases(schema_name), credence.record_ledger(schema_name);
     -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
@@ -1610,6 +1635,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unrecorded regclass;
     lenient regclass;
+    records_columns boolean;
 BEGIN
     -- Where a guard's triggers have been copied, nobody knows which table is the true one.
     INSERT INTO credence.guarded_tables (guard_id, relation, decision_table, first_partitions)
@@ -1625,13 +1651,14 @@ BEGIN
             USING DETAIL = 'The journal has each decision, but not what was decided, nor any later change of the row.',
                 HINT = 'Call credence_guard on it again: to record every column, or with record_columns to choose.';
     END LOOP;
-    FOR lenient IN
-        SELECT relation FROM credence.guards() WHERE credence.guard_options(arguments) @> '{"onHold": "record"}'
-        ORDER BY relation::text
+    FOR lenient, records_columns IN
+        SELECT relation, options ? 'recordColumns' FROM credence.guards(), credence.guard_options(arguments) AS options
+        WHERE options @> '{"onHold": "record"}' ORDER BY relation::text
     LOOP
         RAISE WARNING 'the guard of % only marks decisions that a person has stopped', lenient
             USING DETAIL = 'A new guard refuses those that meet a hold, denied autonomy or an overturn.',
-                HINT = format('To refuse them too: SELECT credence_guard(%L, on_hold => ''refuse'')', lenient);
+                HINT = format('To refuse them too: SELECT credence_guard(%L, on_hold => ''refuse''%s)', lenient,
+                    CASE WHEN NOT records_columns THEN ', record_columns => ''{}''' END);
     END LOOP;
 END $$;
 

@@ -6,6 +6,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledger_table constant text := TG_ARGV[0];
     forbidden text;
+    claim text;
+    given jsonb;
+    allowed jsonb;
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
@@ -14,30 +17,36 @@ BEGIN
     ELSIF ledger_table = 'claims' THEN
         forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
             WHEN NEW.status = 'verified' THEN 'verify a claim' END;
+        claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
+            to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
     ELSIF ledger_table = 'evidence' THEN
         PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
-        -- The lock waits for a person who is verifying the claim right now.
-        SELECT 'change the evidence of a verified claim' INTO forbidden FROM (
-            SELECT status FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref))
-            OFFSET 0 FOR SHARE) AS cited
-        WHERE status = 'verified';
+        -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
+        PERFORM FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) FOR SHARE;
+        SELECT 'change the evidence of a verified claim' INTO forbidden
+        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref)
+        WHERE ref IS NOT NULL AND NOT EXISTS (
+            SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified');
+    ELSIF ledger_table = 'steps' THEN
+        forbidden := CASE WHEN 'erase_case' IN (OLD.call, NEW.call) THEN 'say whether a case was erased' END;
     ELSIF ledger_table = 'holds' THEN
         forbidden := CASE WHEN TG_OP <> 'INSERT' OR NEW.released_at IS NOT NULL THEN 'release a hold' END;
     ELSIF ledger_table = 'blockers' THEN
         forbidden := CASE WHEN TG_OP <> 'INSERT' THEN 'clear a blocker' END;
     ELSIF TG_OP = 'DELETE' OR OLD.case_id <> NEW.case_id THEN
         forbidden := 'delete or rename a case';
-    ELSIF to_jsonb(NEW) -> 'autonomous' <> 'false' AND to_jsonb(NEW) -> 'autonomous' <> coalesce(to_jsonb(OLD) -> 'autonomous', 'null')
-        -- A default of true is the word of the table's owner.
-        AND NOT (TG_OP = 'INSERT' AND EXISTS (
-            SELECT FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-            WHERE adrelid = TG_RELID AND attname = 'autonomous' AND pg_get_expr(adbin, adrelid) = 'true'))
-    THEN
-        forbidden := 'give a case autonomy';
+    ELSE
+        -- A default of true or false is the word of the table's owner.
+        given := to_jsonb(NEW) -> 'autonomous';
+        allowed := coalesce(to_jsonb(OLD) -> 'autonomous', (
+            SELECT written::jsonb
+            FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum), pg_get_expr(adbin, adrelid) AS written
+            WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
+        forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
     IF forbidden IS NOT NULL THEN
         RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
-            DETAIL = format('The role %I has the level agent.', current_user), HINT = 'Only a person may. Leave it out.';
+            DETAIL = format('The role %I has the level agent.%s', current_user, claim), HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;
 END $$;

@@ -137,8 +137,8 @@ BEGIN
 
     FOREACH name IN ARRAY '{steps, decisions}'::text[] LOOP
         EXECUTE format('ALTER TABLE %1$I OWNER TO %2$s, ENABLE ROW LEVEL SECURITY; '
-            'CREATE POLICY follows_cases ON %1$I USING (EXISTS (SELECT FROM cases WHERE cases.case_id = %1$I.case_id)); '
-            'COMMENT ON POLICY follows_cases ON %1$I IS %3$L',
+            'CREATE POLICY admits_cases ON %1$I USING (EXISTS (SELECT FROM cases WHERE cases.case_id = %1$I.case_id)); '
+            'COMMENT ON POLICY admits_cases ON %1$I IS %3$L',
             name, credence.ledger_owner(schema_name), 'A role has the rows of the cases that it sees');
     END LOOP;
     PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);

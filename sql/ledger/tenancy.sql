@@ -2,12 +2,13 @@
 --
 -- The policy that does so is restrictive, and so narrows whatever the user's own allow. PostgreSQL shows no row without
 -- a permissive policy too. Ours gives way as soon as the table has another, which it would otherwise widen. Neither calls
--- the extension, so both outlive it.
+-- the extension, so both outlive it. Steps and decisions have the permissive admits_cases instead, which stays.
 
 CREATE FUNCTION credence.tables_not_following_cases(schema_name text) RETURNS TABLE (name text, relation regclass)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM credence.ledger_tables(schema_name)
-    WHERE name <> 'cases' AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases')
+    WHERE name <> 'cases'
+        AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases' AND NOT polpermissive)
         AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END IN (SELECT name FROM credence.ledger_tables(schema_name))
         AND to_regclass(format('%I.cases', schema_name)) IS NOT NULL
 $$;
@@ -56,6 +57,10 @@ BEGIN
         IF NOT (SELECT relrowsecurity FROM pg_class WHERE oid = follower.relation)
             AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname = 'until_you_add_one')
         THEN
+            IF EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname NOT IN ('follows_cases', 'admits_cases')) THEN
+                RAISE WARNING 'the policies of % now apply', follower.relation
+                    USING DETAIL = 'Its row-level security was off, and is now on.', HINT = 'Drop those that you do not want.';
+            END IF;
             EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', follower.relation);
             EXECUTE format('CREATE POLICY until_you_add_one ON %1$s USING (NOT EXISTS ('
                 'SELECT FROM pg_policy WHERE polrelid = %1$L::regclass AND polpermissive AND polname <> %2$L)); '

@@ -65,7 +65,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$, each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
-    FROM unnest('{cases, claims, evidence, holds, blockers}'::text[]) AS name, LATERAL (VALUES
+    FROM unnest('{cases, claims, evidence, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
         ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
             || ' INSERT OR UPDATE OR DELETE', 'ROW'),
         ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)

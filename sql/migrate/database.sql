@@ -15,6 +15,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unrecorded regclass;
     lenient regclass;
+    records_columns boolean;
 BEGIN
     -- Where a guard's triggers have been copied, nobody knows which table is the true one.
     INSERT INTO credence.guarded_tables (guard_id, relation, decision_table, first_partitions)
@@ -30,13 +31,14 @@ BEGIN
             USING DETAIL = 'The journal has each decision, but not what was decided, nor any later change of the row.',
                 HINT = 'Call credence_guard on it again: to record every column, or with record_columns to choose.';
     END LOOP;
-    FOR lenient IN
-        SELECT relation FROM credence.guards() WHERE credence.guard_options(arguments) @> '{"onHold": "record"}'
-        ORDER BY relation::text
+    FOR lenient, records_columns IN
+        SELECT relation, options ? 'recordColumns' FROM credence.guards(), credence.guard_options(arguments) AS options
+        WHERE options @> '{"onHold": "record"}' ORDER BY relation::text
     LOOP
         RAISE WARNING 'the guard of % only marks decisions that a person has stopped', lenient
             USING DETAIL = 'A new guard refuses those that meet a hold, denied autonomy or an overturn.',
-                HINT = format('To refuse them too: SELECT credence_guard(%L, on_hold => ''refuse'')', lenient);
+                HINT = format('To refuse them too: SELECT credence_guard(%L, on_hold => ''refuse''%s)', lenient,
+                    CASE WHEN NOT records_columns THEN ', record_columns => ''{}''' END);
     END LOOP;
 END $$;
 COMMENT ON FUNCTION credence.upgrade_guards IS

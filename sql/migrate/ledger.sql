@@ -82,8 +82,18 @@ COMMENT ON FUNCTION credence.locks_of_upgrade IS
     'Internal: statements that take the locks for which upgrade_ledger would have to wait';
 
 CREATE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    follower regclass;
+BEGIN
     PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
+    -- In format 2 that name was a permissive policy's, which any other could widen.
+    FOR follower IN
+        SELECT relation FROM credence.ledger_tables(schema_name) JOIN pg_policy ON polrelid = relation
+        WHERE polname = 'follows_cases' AND polpermissive
+    LOOP
+        EXECUTE format('ALTER POLICY follows_cases ON %s RENAME TO admits_cases', follower);
+    END LOOP;
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
         credence.follow_cases(schema_name), credence.record_ledger(schema_name);
     -- The other levels get nothing here: their roles may have been kept from the cases on purpose.

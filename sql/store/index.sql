@@ -37,8 +37,9 @@ CREATE TABLE credence.decision_facts (
 ALTER TABLE credence.decision_facts
     ALTER model SET STATISTICS 0, ALTER outcome SET STATISTICS 0, ALTER review_verdict SET STATISTICS 0;
 CREATE INDEX decisions_without_sources ON credence.decision_facts (case_id) WHERE NOT has_sources;
-CREATE INDEX decisions_reviewed ON credence.decision_facts (case_id) WHERE reviewed_at IS NOT NULL;
-COMMENT ON INDEX credence.decisions_reviewed IS 'Finds the overturns that the gate must heed';
+CREATE INDEX decisions_objected_to ON credence.decision_facts (case_id)
+WHERE reviewed_at IS NOT NULL AND review_verdict IS DISTINCT FROM 'upheld';
+COMMENT ON INDEX credence.decisions_objected_to IS 'Finds the overturns that the gate must heed';
 COMMENT ON TABLE credence.decision_facts IS 'Internal: each decision with what became of it; see credence_reports';
 COMMENT ON INDEX credence.decisions_without_sources IS 'Finds the decisions that may have rested on any source';
 

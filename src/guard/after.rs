@@ -2,7 +2,7 @@
 
 use credence_core::{
     Json,
-    history::gate::{Act, Table},
+    history::gate::Act,
     journal::{
         DecisionDetail,
         content::{Amended, Decided},
@@ -65,15 +65,16 @@ impl Firing<'_> {
         let id = self.snapshot(row)?.ok_or_else(unfrozen)?;
         let admission = self.take_admission(row, &id)?.ok_or_else(unfrozen)?;
         let (key, decided) = (key::of(&self.guard, row)?, self.decided(row)?);
-        let named = Table { name: table.name(), guard: Some(self.guard.id.clone()) };
         let outcome = decided.as_ref().and_then(|decided| decided.outcome.as_text());
-        let act = Act::Decide { table: &named, outcome: outcome.as_deref(), needs_approval: self.needs_approval(row)? };
+        let needs_approval = self.needs_approval(row)? || self.has_come_to_need_approval(row)?;
         self.with_lock(&admission.case_id, self.trigger.acting_role(), |lock| {
+            let named = self.table_at_gate(lock)?;
+            let act = Act::Decide { table: &named, outcome: outcome.as_deref(), needs_approval };
             let is_marked = pass_decision(self.guard.rules(), lock, admission.oversight.as_deref(), &act)?;
             let basis = admission.basis.as_ref().map_err(Error::clone)?;
             let decision = DecisionDetail {
                 at_commit: basis.is_earlier.then_some(admission.frozen),
-                guard: named.guard.clone(),
+                guard: Some(self.guard.id.clone()),
                 held: admission.oversight.as_ref().map(|oversight| oversight.held),
                 key: key.clone(),
                 read: Some(basis.is_read),

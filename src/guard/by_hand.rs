@@ -17,11 +17,11 @@ use crate::{
     binding::Ledger,
     error::{Error, Result},
     pg::{
-        self,
+        self, Sql,
         scope::{self, Instant},
     },
     record::freeze::open_ledger,
-    store::{CaseLock, chunks::CaseChunks, contents::Stored, decisions},
+    store::{self, CaseLock, chunks::CaseChunks, contents::Stored, decisions},
 };
 
 pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row: Option<Json>) -> Result<()> {
@@ -48,8 +48,12 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
             return Ok(());
         }
         let flag = row.as_ref().and_then(|row| row.members().remove(NEEDS_APPROVAL));
-        let needs_approval = flag.is_some_and(|flag| matches!(flag.as_str(), "true" | "null"));
-        let act = Act::Decide { table: &Table { name: table.clone(), guard: None }, outcome: None, needs_approval };
+        let needs_approval = match flag {
+            Some(flag) => matches!(flag.as_str(), "true" | "null"),
+            None => asks_for_approval(&table)?,
+        };
+        let act =
+            Act::Decide { table: &Table { name: table.clone(), guards: Vec::new() }, outcome: None, needs_approval };
         // What a person has said since the snapshot counts as much as what it shows.
         let passes = |oversight| pass_decision(Rules::ONLY_MARK, &lock, oversight, &act);
         let is_marked = passes(frozen.as_ref())? || passes(now.as_ref())?;
@@ -60,4 +64,13 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
         let outline = Outline::of_snapshot(&snapshot, None)?;
         decisions::record(&lock, (id, &outline), (decision, is_marked), content.as_ref()).map(drop)
     })
+}
+
+/// Whether a table that may have this name has the column. Its row cannot be read, since it may not be written yet.
+fn asks_for_approval(table: &str) -> Result<bool> {
+    let sql = "SELECT FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid JOIN pg_type ON pg_type.oid = atttypid \
+        WHERE relname = ANY (ARRAY[$1, btrim(regexp_replace($1, '^.*[.]', ''), '\"')]::name[]) AND relkind IN ('r', 'p') \
+            AND $1 IN (relname, quote_ident(relname), pg_class.oid::regclass::text) AND attname = $2 AND typcategory = 'B'";
+    let find = || pg::query_one(sql, &[Sql::Text(table), Sql::Text(NEEDS_APPROVAL)], |_| Ok(()));
+    Ok(store::as_owner(find)?.is_some())
 }

@@ -3,7 +3,7 @@
 use credence_core::{
     history::{
         Decision,
-        gate::{self, Act, Obstacle, Rules, gate},
+        gate::{self, Act, Obstacle, Rules, Table, gate},
     },
     payload::Oversight,
     text::quoted,
@@ -14,8 +14,11 @@ use crate::{
     access::Caller,
     binding::{Ledger, Sight},
     error::{Error, Result},
-    pg::{self, Tuple, catalog},
-    store::{CaseId, CaseLock, decisions, history, journal},
+    pg::{
+        self, Tuple, catalog,
+        scope::{self, Instant},
+    },
+    store::{CaseId, CaseLock, decisions, guards, history, journal},
 };
 
 pub(super) const NEEDS_APPROVAL: &str = "needs_approval";
@@ -31,9 +34,30 @@ pub(super) fn pass_decision(rules: Rules, lock: &CaseLock, oversight: Option<&Ov
 }
 
 impl Firing<'_> {
+    fn asks_for_approval(&self) -> bool {
+        self.trigger.column(NEEDS_APPROVAL).is_ok_and(|column| column.base_type == catalog::BOOLOID)
+    }
+
     pub(super) fn needs_approval(&self, row: &Tuple) -> Result<bool> {
-        let has_column = self.trigger.column(NEEDS_APPROVAL).is_ok_and(|column| column.base_type == catalog::BOOLOID);
-        Ok(has_column && row.text(NEEDS_APPROVAL)?.as_deref() != Some("false"))
+        Ok(self.asks_for_approval() && row.text(NEEDS_APPROVAL)?.as_deref() != Some("false"))
+    }
+
+    /// Another trigger of the statement may have changed the row, before it had a decision that the change could amend.
+    pub(super) fn has_come_to_need_approval(&self, row: &Tuple) -> Result<bool> {
+        if self.trigger.row_is_current() || !self.asks_for_approval() {
+            return Ok(false);
+        }
+        let key = self.key_texts(row)?;
+        let now = scope::at(Instant::Fresh, || self.read_row(&key, &[NEEDS_APPROVAL.into()]))?;
+        Ok(now.is_some_and(|now| now.members().values().any(|flag| flag.as_str() != "false")))
+    }
+
+    /// Its earlier guards are looked up only if there is an objection that could be theirs.
+    pub(super) fn table_at_gate(&self, lock: &CaseLock) -> Result<Table> {
+        let table = self.table()?;
+        let mut ids = if decisions::objections(lock)?.is_empty() { Vec::new() } else { guards::ever_on(table.oid)? };
+        ids.push(self.guard.id.clone());
+        Ok(Table { name: table.name(), guards: ids })
     }
 
     /// For a change to the decision that has this `seq`. Says whether the case is held, if that is known. The active

@@ -66,8 +66,12 @@ impl Firing<'_> {
     pub(super) fn changes_outcome(&self, old: &Tuple, new: &Tuple) -> Result<bool> {
         let Some(column) = &self.guard.options.outcome_column else { return Ok(false) };
         Ok(match (old.text(column)?, new.text(column)?) {
-            (Some(old), Some(new)) => old != new && !recording::equals_any(self.trigger.column(column)?, &old, &[new])?,
-            (old, new) => old != new,
+            // Another spelling of the same outcome decides a row that has no decision yet.
+            (Some(before), Some(now)) if before != now => {
+                !recording::equals_any(self.trigger.column(column)?, &before, &[now])?
+                    || self.last_decision(old)?.is_none_or(|last| last.has_ended)
+            }
+            (before, now) => before != now,
         })
     }
 

@@ -102,6 +102,13 @@ pub fn register(guard_id: &str, table: Oid) -> Result<()> {
     as_owner(|| pg::execute(sql, &[Sql::Text(guard_id), Sql::Oid(table)]))
 }
 
+/// The ids of all the guards that the table has had.
+pub fn ever_on(table: Oid) -> Result<Vec<String>> {
+    let sql = "SELECT guard_id FROM credence.guarded_tables WHERE relation = $1";
+    let read = || as_owner(|| pg::query_all(sql, &[Sql::Oid(table)], |row| Ok(row.at(0).string())));
+    scope::at(scope::Instant::Latest, read)
+}
+
 /// The partitions that joined the table after it was guarded, or of which that is not known.
 pub fn later_partitions(guard_id: &str, table: Oid) -> Result<Vec<Oid>> {
     let sql = "SELECT relid FROM pg_partition_tree($2) WHERE isleaf AND relid <> $2 AND relid NOT IN ( \

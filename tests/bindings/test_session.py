@@ -8,6 +8,10 @@ from support.own_tables import HOLD, bind
 FUNCTIONS = """
     CREATE FUNCTION app.tenant() RETURNS text STABLE RETURN current_setting('app.tenant', true);
     CREATE FUNCTION app."Outer"() RETURNS text STABLE LANGUAGE plpgsql AS 'BEGIN RETURN APP.TENANT (); END';
+    CREATE FUNCTION app.on_path() RETURNS text STABLE LANGUAGE sql SET search_path = public, app AS 'SELECT tenant()';
+    CREATE FUNCTION app.by_default(it text DEFAULT current_setting('app.tenant', true)) RETURNS text STABLE RETURN it;
+    CREATE FUNCTION app.is_mine(text, text) RETURNS boolean STABLE RETURN app.tenant() IN ($1, $2);
+    CREATE OPERATOR app.=== (LEFTARG = text, RIGHTARG = text, FUNCTION = app.is_mine);
     CREATE VIEW app.me AS SELECT session_user::text AS name"""
 VIEW = "CREATE OR REPLACE VIEW app.open_holds AS SELECT * FROM app.holds WHERE {} IS NOT NULL"
 
@@ -21,6 +25,9 @@ VIEW = "CREATE OR REPLACE VIEW app.open_holds AS SELECT * FROM app.holds WHERE {
         "(SELECT name FROM app.me)",
         "app.tenant()",
         'app."Outer"()',
+        "app.on_path()",
+        "app.by_default()",
+        "(ref OPERATOR(app.===) reason)",
     ],
 )
 def test_a_view_that_reads_the_session_is_refused(bare, app, asks):
@@ -33,6 +40,17 @@ def test_those_words_as_text_or_as_a_name_are_harmless(bare, app):
     app.run(VIEW.format("""(SELECT 'current_setting(' AS "session_user")"""))
     bind(bare, "holds", "app.open_holds")
     assert faults(bare) == []
+
+
+def test_a_function_that_only_shares_a_name_is_harmless(bare, app):
+    app.run("""CREATE FUNCTION app.inner() RETURNS text IMMUTABLE RETURN '';
+               CREATE FUNCTION app.label() RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower(app.inner())'""")
+    app.run(VIEW.format("app.label()"))
+    bind(bare, "holds", "app.open_holds")
+    for schema in ["public", "pg_temp"]:
+        for name in ["label", "inner", "lower", "where"]:
+            bare.run(f'CREATE FUNCTION {schema}."{name}"() RETURNS name RETURN session_user')
+    assert len(bare.connect().freeze()) == 64
 
 
 def test_a_bound_view_that_comes_to_read_a_setting_releases_no_hold(bare, app):

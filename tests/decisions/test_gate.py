@@ -191,6 +191,39 @@ def test_needs_approval_may_be_generated_and_an_amendment_cannot_turn_it(db):
         db.run("UPDATE loans SET status = 'pending', amount = 101; ALTER TABLE loans DROP needs_approval, DROP amount")
 
 
+def test_a_trigger_cannot_turn_needs_approval_before_the_decision_is_journalled(db):
+    db.run(f"""{NEEDS_APPROVAL};
+        CREATE FUNCTION next_row() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN UPDATE loans SET needs_approval = true WHERE id = NEW.id + 1; RETURN NULL; END';
+        CREATE TRIGGER next_row AFTER INSERT ON loans FOR EACH ROW EXECUTE FUNCTION next_row()""")
+    db.refuses("CR002", f"{DECIDE}, (3, 'approved')")
+    db.run(f"{DECIDE}, (4, 'approved')")
+
+
+@pytest.mark.parametrize("table", ["payouts", "public.payouts"])
+def test_a_decision_by_hand_is_marked_unless_it_says_that_it_needs_no_approval(db, table):
+    db.run("CREATE TABLE payouts (id int, needs_approval boolean)")
+    for row, (content, mark) in enumerate([({}, "not approved"), ({"needs_approval": False}, None)]):
+        db.run("SELECT credence_record_decision(%s, %s::text, %s, %s)", db.freeze(), table, {"id": row}, content)
+        assert db.one(MARK, last_decision(db)) == mark
+
+
+def test_an_overturn_outlives_a_new_name_together_with_a_new_guard(db):
+    overturn(db)
+    db.run("""ALTER TABLE loans RENAME TO credits; SELECT credence_unguard('credits');
+              SELECT credence_guard('credits', record_columns => NULL, outcome_column => 'status')""")
+    db.refuses("CR002", "INSERT INTO credits (id, status) VALUES (2, 'approved')")
+    db.run("INSERT INTO credits (id, status) VALUES (2, 'declined')")
+    assert db.one(MARK, last_decision(db)) == "not approved"
+
+
+def test_another_spelling_decides_a_row_that_the_journal_lacks(db):
+    db.run("SELECT credence_unguard('loans'); UPDATE loans SET status = 'Approved'")
+    guard(db)
+    db.hold()
+    db.refuses("CR002", "UPDATE loans SET status = 'approved'")
+
+
 def test_a_decision_from_before_needs_approval_can_still_be_amended(db):
     approve(db)
     db.run("ALTER TABLE loans ADD needs_approval boolean; UPDATE loans SET note = 'later'")

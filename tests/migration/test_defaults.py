@@ -98,3 +98,9 @@ def test_a_table_whose_view_has_another_owner_is_named_and_stays_readable(old):
         "ledger.cases has row-level security, but ledger.obligations does not follow it"
     ]
     assert old.freeze("loan-7")
+
+
+def test_policies_that_come_to_apply_are_named(old):
+    old.run("CREATE POLICY dormant ON ledger.findings FOR SELECT USING (true)")
+    old.run(SET_FORMAT)
+    assert [notice for notice in old.notices if "apply" in notice] == ["the policies of ledger.findings now apply"]

@@ -67,6 +67,7 @@ ATTEMPTS = [
     "SELECT credence_grant(current_user::text, 'writer')",
     "REVOKE ALL ON FUNCTION credence.overseer_mark FROM PUBLIC",
     "SELECT ledger.erase_case('quiet', 'Gone')",
+    "INSERT INTO ledger.steps (case_id, call, step) VALUES ('quiet', 'erase_case', 'erase')",
 ]
 
 
@@ -167,6 +168,27 @@ def test_the_owners_default_or_trigger_gives_autonomy(db, agent):
     db.run("DROP TRIGGER small ON ledger.cases; ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT true")
     apply(agent, "open", {"open": {}}, "by default")
     assert db.column("SELECT autonomy FROM credence_reports.cases") == ["permitted"] * 2
+
+
+def test_the_owners_default_of_false_cannot_be_dodged(db, agent):
+    db.run("ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT false")
+    for value in [None, True]:
+        agent.refuses("42501", "INSERT INTO ledger.cases (case_id, autonomous) VALUES ('c', %s)", value)
+    apply(agent, "open", {"open": {"autonomous": None}})
+    agent.refuses("CR002", *decide_sql("pay"))
+
+
+@pytest.mark.parametrize("command", ["UPDATE", "SELECT"])
+def test_a_policy_that_hides_verified_claims_does_not_expose_their_evidence(db, agent, command):
+    open_with_a_persons_word(db)
+    db.run(f"CREATE POLICY hidden ON ledger.claims AS RESTRICTIVE FOR {command} USING (status <> 'verified')")
+    agent.refuses("42501", "UPDATE ledger.evidence SET retracted_at = now()")
+
+
+def test_a_refusal_names_the_claim_that_a_person_withdrew(db, agent):
+    open_with_a_persons_word(db)
+    refusal = agent.refuses("42501", APPLY, "c", "s", {"claims": [claim("age", 1), claim("employer", 1)]})
+    assert '"applicant" / "employer", and was withdrawn' in refusal
 
 
 def test_a_level_that_is_older_than_the_ledger_gets_its_rights(bare, new_role):

@@ -68,6 +68,19 @@ def test_a_policy_of_the_users_narrows_and_is_never_widened(db, agents, kind):
     assert [client.column("SELECT key FROM ledger.claims") for client in agents] == [["price"], []]
 
 
+@pytest.mark.parametrize("table", ["steps", "decisions"])
+def test_no_policy_of_the_users_opens_a_table_to_other_tenants(db, agents, table):
+    db.run("UPDATE ledger.holds SET released_at = now(); UPDATE ledger.blockers SET cleared_at = now()")
+    agents[0].run("SELECT ledger.decide('c', 'pay', 'pay')")
+    db.run(f"CREATE POLICY everyone ON ledger.{table} USING (true)")
+    assert [client.one(f"SELECT EXISTS (TABLE ledger.{table})") for client in agents] == [True, False]
+
+
+def test_the_check_names_a_policy_on_cases_that_is_not_switched_on(db, agents):
+    db.run("ALTER TABLE ledger.cases DISABLE ROW LEVEL SECURITY")
+    assert "keep no tenants apart" in only_fault(db, "warning")
+
+
 def test_the_policies_outlive_the_extension(db, agents):
     db.run("DROP EXTENSION credence_snapshots CASCADE")
     assert [len(client.rows("TABLE ledger.claims")) for client in agents] == [1, 0]

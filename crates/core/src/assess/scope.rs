@@ -37,6 +37,8 @@ pub struct Entry {
     /// Such as `applicant / income`.
     pub name: Line,
     pub may_be_absent: bool,
+    /// The subject and the key as they were first given.
+    spelling: (String, Option<String>),
 }
 
 impl Scope {
@@ -58,8 +60,11 @@ impl Scope {
             interrupt::check();
             let ScopeEntry { subject, key, may_be_absent } = object(entry.as_str(), "scope entry")?;
             let key = key.filter(|key| !key.trim().is_empty());
-            let new =
-                || Entry { name: phrases::group(&subject, key.as_deref().unwrap_or("any key")), may_be_absent: true };
+            let new = || Entry {
+                name: phrases::group(&subject, key.as_deref().unwrap_or("any key")),
+                may_be_absent: true,
+                spelling: (subject.clone(), key.clone()),
+            };
             let entry = subjects.entry(folded(&subject)).or_default().entry(name(key.as_deref())).or_insert_with(new);
             // An entry that is given twice may be absent only if both say so. A blank subject is a slip in any case.
             entry.may_be_absent &= may_be_absent == Some(true) && !subject.trim().is_empty();
@@ -160,7 +165,8 @@ impl Scope {
         let mut unmatched = Vec::new();
         for ((subject, key), entry) in self.groups().zip(self.0.values().flat_map(BTreeMap::values)) {
             interrupt::check();
-            if !gone.contains(&(subject.into(), key.map(Into::into))) && !now.has(subject, key)? {
+            let is_gone = gone.contains(&(subject.into(), key.map(Into::into)));
+            if !is_gone && !now.has(&entry.spelling.0, entry.spelling.1.as_deref())? {
                 unmatched.push(entry.clone());
             }
         }

@@ -59,11 +59,13 @@ impl<'a> Topics<'a> {
         })
     }
 
-    /// The subject and the key must be folded, here and below. No key stands for any.
+    /// No key stands for any, here and below.
     pub(super) fn has(&self, subject: &str, key: Option<&str>) -> Result<bool> {
-        Ok(self.payload.has_claim_about(subject, key)? || !self.groups(subject, key)?.is_empty())
+        Ok(self.payload.has_claim_about(subject, key)?
+            || !self.groups(&folded(subject), name(key).as_deref())?.is_empty())
     }
 
+    /// The subject and the key must be folded.
     pub(super) fn claim_refs(&self, subject: &str, key: Option<&str>) -> Result<impl Iterator<Item = &str>> {
         Ok(self.groups(subject, key)?.into_iter().flatten().map(String::as_str))
     }

@@ -99,7 +99,7 @@ impl Turn {
 }
 
 fn table_of(detail: &DecisionDetail) -> Table {
-    Table { name: detail.table.clone(), guard: detail.guard.clone() }
+    Table { name: detail.table.clone(), guards: Vec::from_iter(detail.guard.clone()) }
 }
 
 impl Decision {
@@ -179,7 +179,7 @@ impl Decision {
     /// What its review says against it. `guard` is the one that recorded it.
     pub fn objection(&self, guard: Option<String>) -> Option<Objection> {
         let is_erased = self.review.as_ref()?.verdict.is_none();
-        let table = Table { name: self.table.clone(), guard };
+        let table = Table { name: self.table.clone(), guards: Vec::from_iter(guard) };
         (is_erased || self.is_overturned()).then(|| Objection {
             seq: self.seq,
             table,

@@ -43,16 +43,16 @@ impl Rules {
     pub const ONLY_MARK: Self = Self { refusing: Refusing::Never, require_autonomy: None };
 }
 
-/// The table of a decision. Its name outlives a new guard, and its guard outlives a new name.
+/// The table of a decision. Its name outlives a new guard, and its guards outlive a new name.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
     pub name: String,
-    pub guard: Option<String>,
+    pub guards: Vec<String>,
 }
 
 impl Table {
     pub fn is(&self, other: &Self) -> bool {
-        (self.guard.is_some() && self.guard == other.guard)
+        self.guards.iter().any(|guard| other.guards.contains(guard))
             || names_table(&self.name, &other.name)
             || names_table(&other.name, &self.name)
     }
