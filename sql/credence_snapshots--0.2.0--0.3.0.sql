@@ -181,14 +181,16 @@ COMMENT ON FUNCTION credence.guard_row() IS 'Internal: the row triggers of a tab
 COMMENT ON FUNCTION credence.guard_decision() IS 'Internal: the row triggers of a guarded table';
 
 CREATE FUNCTION credence.folded(text text)
-RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_folded';
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_folded';
 
 COMMENT ON FUNCTION credence.folded IS 'Internal: a text without its letter case and surrounding space, in any locale';
 
 CREATE FUNCTION credence.choose_guard_options(relation regclass, previous text[], given jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    options jsonb := '{"caseColumn": "case_id", "snapshotColumn": "snapshot_id", "onHold": "refuse", "recordColumns": ["*"]}';
+    options jsonb :=
+        '{"caseColumn": "case_id", "snapshotColumn": "snapshot_id", "onHold": "refuse", "recordColumns": ["*"]}';
     unnamed text[];
 BEGIN
     IF previous IS NOT NULL THEN
@@ -201,13 +203,15 @@ BEGIN
                 AND CASE attname WHEN 'meta' THEN 'jsonb'::regtype IN (atttypid, typbasetype)
                     WHEN 'outcome' THEN typcategory NOT IN ('A', 'C') END);
         options := options || CASE WHEN 'meta' = ANY (unnamed) THEN '{"metaColumn": "meta"}' ELSE '{}' END::jsonb
-            || CASE WHEN 'outcome' = ANY (unnamed) THEN '{"outcomeColumn": "outcome", "everyInsert": true}' ELSE '{}' END::jsonb;
+            || CASE WHEN 'outcome' = ANY (unnamed)
+                THEN '{"outcomeColumn": "outcome", "everyInsert": true}' ELSE '{}' END::jsonb;
     END IF;
     options := options - CASE WHEN given ->> 'outcomeColumn' = '' THEN '{everyInsert, outcomes}'
         WHEN given ?| '{outcomeColumn, outcomes}' THEN '{everyInsert}' ELSE '{}' END::text[] || given;
     RETURN options - ARRAY(
         SELECT key FROM jsonb_each(options)
-        WHERE (key IN ('metaColumn', 'outcomeColumn', 'scopeColumn') AND value = '""') OR (key, value) = ('outcomes', '["*"]'));
+        WHERE (key IN ('metaColumn', 'outcomeColumn', 'scopeColumn') AND value = '""')
+            OR (key, value) = ('outcomes', '["*"]'));
 END $$;
 
 COMMENT ON FUNCTION credence.choose_guard_options IS
@@ -318,7 +322,8 @@ CREATE OR REPLACE FUNCTION credence_guard(
     require_autonomy boolean DEFAULT NULL)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT credence.put_guard(table_name, case_column, snapshot_column, meta_column, on_hold, jsonb_strip_nulls(
-        jsonb_build_object('recordColumns', CASE WHEN record_columns IS NOT NULL THEN ARRAY(SELECT unnest(record_columns)) END,
+        jsonb_build_object('recordColumns',
+            CASE WHEN record_columns IS NOT NULL THEN ARRAY(SELECT unnest(record_columns)) END,
             'outcomeColumn', outcome_column,
             'outcomes', CASE WHEN outcomes IS NOT NULL THEN ARRAY(SELECT unnest(outcomes)) END,
             'scopeColumn', scope_column, 'requireAutonomy', require_autonomy)));
@@ -610,13 +615,15 @@ BEGIN
         given := to_jsonb(NEW) -> 'autonomous';
         allowed := coalesce(to_jsonb(OLD) -> 'autonomous', (
             SELECT written::jsonb
-            FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum), pg_get_expr(adbin, adrelid) AS written
+            FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum),
+                pg_get_expr(adbin, adrelid) AS written
             WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
     IF forbidden IS NOT NULL THEN
         RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
-            DETAIL = format('The role %I has the level agent.%s', current_user, claim), HINT = 'Only a person may. Leave it out.';
+            DETAIL = format('The role %I has the level agent.%s', current_user, claim),
+            HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;
 END $$;
@@ -771,7 +778,8 @@ BEGIN
                 AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
         ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
             status = coalesce(given_status, claim.status), detail = coalesce(excluded.detail, claim.detail)
-        WHERE claim.withdrawn_at IS NULL AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
+        WHERE claim.withdrawn_at IS NULL
+            AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
         IF NOT FOUND THEN
             PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
             -- An agent that reads a verified fact again has made no mistake, though it may add nothing to it.
@@ -946,7 +954,8 @@ COMMENT ON FUNCTION credence.ledger_owner IS 'Internal: the role that gets whate
 CREATE FUNCTION credence.ledger_tables(schema_name text) RETURNS TABLE (name text, relation regclass)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT name, oid
-    FROM unnest('{cases, claims, sources, evidence, relations, findings, obligations, holds, blockers, steps, decisions}'::text[])
+    FROM unnest(
+        '{cases, claims, sources, evidence, relations, findings, obligations, holds, blockers, steps, decisions}'::text[])
         AS name JOIN pg_class ON oid = to_regclass(format('%I.%I', schema_name, name)) AND relkind IN ('r', 'p')
 $$;
 
@@ -1162,7 +1171,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     -- A claim is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
     -- condition is that of credence.is_agent, without the cost of a call for each row.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
-            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$, each, $m$'credence.agent_mark()'::regprocedure$m$),
+            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$,
+            each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
     FROM unnest('{cases, claims, evidence, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
         ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
@@ -1281,7 +1291,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM credence.ledger_tables(schema_name)
     WHERE name <> 'cases'
         AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases' AND NOT polpermissive)
-        AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END IN (SELECT name FROM credence.ledger_tables(schema_name))
+        AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END
+            IN (SELECT name FROM credence.ledger_tables(schema_name))
         AND to_regclass(format('%I.cases', schema_name)) IS NOT NULL
 $$;
 
@@ -1321,7 +1332,8 @@ BEGIN
         followed := format('%I.%I', schema_name, CASE follower.name WHEN 'sources' THEN 'evidence' ELSE 'cases' END);
         -- A source belongs to no case. Anyone may add one, and sees those that their own evidence cites.
         EXECUTE format('CREATE POLICY follows_cases ON %1$s AS RESTRICTIVE '
-            'USING ((SELECT NOT row_security_active(%2$L::regclass)) OR EXISTS (SELECT FROM %3$s AS followed WHERE %4$s)) %5$s; '
+            'USING ((SELECT NOT row_security_active(%2$L::regclass)) '
+            'OR EXISTS (SELECT FROM %3$s AS followed WHERE %4$s)) %5$s; '
             'COMMENT ON POLICY follows_cases ON %1$s IS %6$L',
             follower.relation, format('%I.cases', schema_name), followed,
             CASE follower.name WHEN 'sources' THEN 'source_ref = sources.ref'
@@ -1330,9 +1342,12 @@ BEGIN
         IF NOT (SELECT relrowsecurity FROM pg_class WHERE oid = follower.relation)
             AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname = 'until_you_add_one')
         THEN
-            IF EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname NOT IN ('follows_cases', 'admits_cases')) THEN
+            IF EXISTS (
+                SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname NOT IN ('follows_cases', 'admits_cases'))
+            THEN
                 RAISE WARNING 'the policies of % now apply', follower.relation
-                    USING DETAIL = 'Its row-level security was off, and is now on.', HINT = 'Drop those that you do not want.';
+                    USING DETAIL = 'Its row-level security was off, and is now on.',
+                        HINT = 'Drop those that you do not want.';
             END IF;
             EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', follower.relation);
             EXECUTE format('CREATE POLICY until_you_add_one ON %1$s USING (NOT EXISTS ('
@@ -1379,17 +1394,20 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN 'overseer' THEN name IN ('place_hold', 'release_hold') END
 $$;
 
-COMMENT ON FUNCTION credence.ledger_rights IS 'Internal: what a level may do to the ready-made ledger, besides seeing its cases';
+COMMENT ON FUNCTION credence.ledger_rights IS
+    'Internal: what a level may do to the ready-made ledger, besides seeing its cases';
 
 CREATE FUNCTION credence.level_holders() RETURNS TABLE (grantee text, level text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT acl.grantee::regrole::text, level
-    FROM (VALUES ('reader', 'credence.can_see'::regproc), ('agent', 'credence.agent_mark'), ('overseer', 'credence.overseer_mark'))
+    FROM (VALUES ('reader', 'credence.can_see'::regproc), ('agent', 'credence.agent_mark'),
+        ('overseer', 'credence.overseer_mark'))
         AS marks (level, mark) JOIN pg_proc ON oid = mark, aclexplode(proacl) AS acl
     WHERE acl.grantee NOT IN (0, proowner)
 $$;
 
-COMMENT ON FUNCTION credence.level_holders IS 'Internal: each role that has any level, as a reader; and agents and overseers';
+COMMENT ON FUNCTION credence.level_holders IS
+    'Internal: each role that has any level, as a reader; and agents and overseers';
 
 CREATE FUNCTION credence.owned_ledger() RETURNS SETOF text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -1401,7 +1419,8 @@ BEGIN
             RETURN NEXT schema_name;
         ELSE
             RAISE WARNING 'the rights on the ledger % were left as they are', quote_ident(schema_name)
-                USING HINT = format('Call this as a superuser, or as a member of its owner %s.', credence.ledger_owner(schema_name));
+                USING HINT = format('Call this as a superuser, or as a member of its owner %s.',
+                    credence.ledger_owner(schema_name));
         END IF;
     END LOOP;
 END $$;
@@ -1431,9 +1450,13 @@ DECLARE
     schema_name text;
     due record;
 BEGIN
-    FOR schema_name IN SELECT credence.owned_ledger() WHERE $1 IN (SELECT holder.grantee FROM credence.level_holders() AS holder) LOOP
+    FOR schema_name IN
+        SELECT credence.owned_ledger() WHERE $1 IN (SELECT holder.grantee FROM credence.level_holders() AS holder)
+    LOOP
         CONTINUE WHEN $1::regrole = credence.ledger_owner(schema_name);
-        FOR due IN SELECT * FROM credence.level_holders() AS holder, credence.ledger_rights(level) WHERE holder.grantee = $1 LOOP
+        FOR due IN
+            SELECT * FROM credence.level_holders() AS holder, credence.ledger_rights(level) WHERE holder.grantee = $1
+        LOOP
             EXECUTE format('REVOKE %s ON %s FROM %s', due.privileges, due.object, $1);
         END LOOP;
         CONTINUE WHEN EXISTS (

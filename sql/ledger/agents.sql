@@ -40,13 +40,15 @@ BEGIN
         given := to_jsonb(NEW) -> 'autonomous';
         allowed := coalesce(to_jsonb(OLD) -> 'autonomous', (
             SELECT written::jsonb
-            FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum), pg_get_expr(adbin, adrelid) AS written
+            FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum),
+                pg_get_expr(adbin, adrelid) AS written
             WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
     IF forbidden IS NOT NULL THEN
         RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
-            DETAIL = format('The role %I has the level agent.%s', current_user, claim), HINT = 'Only a person may. Leave it out.';
+            DETAIL = format('The role %I has the level agent.%s', current_user, claim),
+            HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;
 END $$;

@@ -108,7 +108,8 @@ BEGIN
                 AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
         ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
             status = coalesce(given_status, claim.status), detail = coalesce(excluded.detail, claim.detail)
-        WHERE claim.withdrawn_at IS NULL AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
+        WHERE claim.withdrawn_at IS NULL
+            AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
         IF NOT FOUND THEN
             PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
             -- An agent that reads a verified fact again has made no mistake, though it may add nothing to it.

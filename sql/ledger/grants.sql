@@ -23,16 +23,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE to_regprocedure(signature) IS NOT NULL AND CASE level WHEN 'agent' THEN name NOT IN ('release_hold', 'erase_case')
         WHEN 'overseer' THEN name IN ('place_hold', 'release_hold') END
 $$;
-COMMENT ON FUNCTION credence.ledger_rights IS 'Internal: what a level may do to the ready-made ledger, besides seeing its cases';
+COMMENT ON FUNCTION credence.ledger_rights IS
+    'Internal: what a level may do to the ready-made ledger, besides seeing its cases';
 
 CREATE FUNCTION credence.level_holders() RETURNS TABLE (grantee text, level text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT acl.grantee::regrole::text, level
-    FROM (VALUES ('reader', 'credence.can_see'::regproc), ('agent', 'credence.agent_mark'), ('overseer', 'credence.overseer_mark'))
+    FROM (VALUES ('reader', 'credence.can_see'::regproc), ('agent', 'credence.agent_mark'),
+        ('overseer', 'credence.overseer_mark'))
         AS marks (level, mark) JOIN pg_proc ON oid = mark, aclexplode(proacl) AS acl
     WHERE acl.grantee NOT IN (0, proowner)
 $$;
-COMMENT ON FUNCTION credence.level_holders IS 'Internal: each role that has any level, as a reader; and agents and overseers';
+COMMENT ON FUNCTION credence.level_holders IS
+    'Internal: each role that has any level, as a reader; and agents and overseers';
 
 CREATE FUNCTION credence.owned_ledger() RETURNS SETOF text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -44,7 +47,8 @@ BEGIN
             RETURN NEXT schema_name;
         ELSE
             RAISE WARNING 'the rights on the ledger % were left as they are', quote_ident(schema_name)
-                USING HINT = format('Call this as a superuser, or as a member of its owner %s.', credence.ledger_owner(schema_name));
+                USING HINT = format('Call this as a superuser, or as a member of its owner %s.',
+                    credence.ledger_owner(schema_name));
         END IF;
     END LOOP;
 END $$;
@@ -73,9 +77,13 @@ DECLARE
     schema_name text;
     due record;
 BEGIN
-    FOR schema_name IN SELECT credence.owned_ledger() WHERE $1 IN (SELECT holder.grantee FROM credence.level_holders() AS holder) LOOP
+    FOR schema_name IN
+        SELECT credence.owned_ledger() WHERE $1 IN (SELECT holder.grantee FROM credence.level_holders() AS holder)
+    LOOP
         CONTINUE WHEN $1::regrole = credence.ledger_owner(schema_name);
-        FOR due IN SELECT * FROM credence.level_holders() AS holder, credence.ledger_rights(level) WHERE holder.grantee = $1 LOOP
+        FOR due IN
+            SELECT * FROM credence.level_holders() AS holder, credence.ledger_rights(level) WHERE holder.grantee = $1
+        LOOP
             EXECUTE format('REVOKE %s ON %s FROM %s', due.privileges, due.object, $1);
         END LOOP;
         CONTINUE WHEN EXISTS (

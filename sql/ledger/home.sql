@@ -38,7 +38,8 @@ COMMENT ON FUNCTION credence.ledger_owner IS 'Internal: the role that gets whate
 CREATE FUNCTION credence.ledger_tables(schema_name text) RETURNS TABLE (name text, relation regclass)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT name, oid
-    FROM unnest('{cases, claims, sources, evidence, relations, findings, obligations, holds, blockers, steps, decisions}'::text[])
+    FROM unnest(
+        '{cases, claims, sources, evidence, relations, findings, obligations, holds, blockers, steps, decisions}'::text[])
         AS name JOIN pg_class ON oid = to_regclass(format('%I.%I', schema_name, name)) AND relkind IN ('r', 'p')
 $$;
 COMMENT ON FUNCTION credence.ledger_tables IS 'Internal: those of its tables that a ready-made ledger has';

@@ -9,7 +9,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM credence.ledger_tables(schema_name)
     WHERE name <> 'cases'
         AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = relation AND polname = 'follows_cases' AND NOT polpermissive)
-        AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END IN (SELECT name FROM credence.ledger_tables(schema_name))
+        AND CASE name WHEN 'sources' THEN 'evidence' ELSE 'cases' END
+            IN (SELECT name FROM credence.ledger_tables(schema_name))
         AND to_regclass(format('%I.cases', schema_name)) IS NOT NULL
 $$;
 COMMENT ON FUNCTION credence.tables_not_following_cases IS 'Internal: the ledger''s tables that lack the policy';
@@ -48,7 +49,8 @@ BEGIN
         followed := format('%I.%I', schema_name, CASE follower.name WHEN 'sources' THEN 'evidence' ELSE 'cases' END);
         -- A source belongs to no case. Anyone may add one, and sees those that their own evidence cites.
         EXECUTE format('CREATE POLICY follows_cases ON %1$s AS RESTRICTIVE '
-            'USING ((SELECT NOT row_security_active(%2$L::regclass)) OR EXISTS (SELECT FROM %3$s AS followed WHERE %4$s)) %5$s; '
+            'USING ((SELECT NOT row_security_active(%2$L::regclass)) '
+            'OR EXISTS (SELECT FROM %3$s AS followed WHERE %4$s)) %5$s; '
             'COMMENT ON POLICY follows_cases ON %1$s IS %6$L',
             follower.relation, format('%I.cases', schema_name), followed,
             CASE follower.name WHEN 'sources' THEN 'source_ref = sources.ref'
@@ -57,9 +59,12 @@ BEGIN
         IF NOT (SELECT relrowsecurity FROM pg_class WHERE oid = follower.relation)
             AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname = 'until_you_add_one')
         THEN
-            IF EXISTS (SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname NOT IN ('follows_cases', 'admits_cases')) THEN
+            IF EXISTS (
+                SELECT FROM pg_policy WHERE polrelid = follower.relation AND polname NOT IN ('follows_cases', 'admits_cases'))
+            THEN
                 RAISE WARNING 'the policies of % now apply', follower.relation
-                    USING DETAIL = 'Its row-level security was off, and is now on.', HINT = 'Drop those that you do not want.';
+                    USING DETAIL = 'Its row-level security was off, and is now on.',
+                        HINT = 'Drop those that you do not want.';
             END IF;
             EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', follower.relation);
             EXECUTE format('CREATE POLICY until_you_add_one ON %1$s USING (NOT EXISTS ('

@@ -63,7 +63,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     -- A claim is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
     -- condition is that of credence.is_agent, without the cost of a call for each row.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
-            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$, each, $m$'credence.agent_mark()'::regprocedure$m$),
+            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$,
+            each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
     FROM unnest('{cases, claims, evidence, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
         ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END

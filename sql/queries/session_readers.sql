@@ -7,7 +7,8 @@ WITH RECURSIVE reached (class, object, name, source, is_parsed, path) AS (
     SELECT 'pg_proc', called.oid, called.oid::regprocedure::text,
         concat_ws(' ', pg_get_function_arguments(called.oid), pg_get_function_sqlbody(called.oid), prosrc),
         prosqlbody IS NOT NULL,
-        coalesce((SELECT substr(setting, 13) FROM unnest(proconfig) AS setting WHERE starts_with(setting, 'search_path=')), path)
+        coalesce(
+            (SELECT substr(setting, 13) FROM unnest(proconfig) AS setting WHERE starts_with(setting, 'search_path=')), path)
     FROM reached, LATERAL (
         SELECT coalesce(oprcode::oid, refobjid)
         FROM pg_depend LEFT JOIN pg_operator ON (refclassid, refobjid) = ('pg_operator'::regclass, pg_operator.oid)
@@ -15,7 +16,8 @@ WITH RECURSIVE reached (class, object, name, source, is_parsed, path) AS (
         UNION
         SELECT pg_proc.oid
         FROM regexp_matches(source, '(?:(?:"([^"]+)"|(\w+))\s*\.\s*)?(?:"([^"]+)"|(\w+))\s*\(', 'g') AS call
-        JOIN pg_proc ON proname = coalesce(call[3], lower(call[4]))::name JOIN pg_namespace ON pg_namespace.oid = pronamespace
+        JOIN pg_proc ON proname = coalesce(call[3], lower(call[4]))::name
+        JOIN pg_namespace ON pg_namespace.oid = pronamespace
         WHERE NOT is_parsed AND nspname <> 'pg_catalog' AND coalesce(
             nspname = coalesce(call[1], lower(call[2])), nspname = ANY (string_to_array(replace(path, '"', ''), ', ')))
     ) AS found (function)

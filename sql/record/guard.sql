@@ -31,7 +31,8 @@ END $$;
 COMMENT ON FUNCTION credence.guard_options IS 'Internal: a guard''s options; one of format 1 has only on_hold';
 
 CREATE FUNCTION credence.folded(text text)
-RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_folded';
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_folded';
 COMMENT ON FUNCTION credence.folded IS 'Internal: a text without its letter case and surrounding space, in any locale';
 
 CREATE FUNCTION credence.with_partitions(relation regclass) RETURNS SETOF regclass
@@ -120,7 +121,8 @@ COMMENT ON FUNCTION credence.require_guard_options IS 'Internal: refuses options
 CREATE FUNCTION credence.choose_guard_options(relation regclass, previous text[], given jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    options jsonb := '{"caseColumn": "case_id", "snapshotColumn": "snapshot_id", "onHold": "refuse", "recordColumns": ["*"]}';
+    options jsonb :=
+        '{"caseColumn": "case_id", "snapshotColumn": "snapshot_id", "onHold": "refuse", "recordColumns": ["*"]}';
     unnamed text[];
 BEGIN
     IF previous IS NOT NULL THEN
@@ -133,13 +135,15 @@ BEGIN
                 AND CASE attname WHEN 'meta' THEN 'jsonb'::regtype IN (atttypid, typbasetype)
                     WHEN 'outcome' THEN typcategory NOT IN ('A', 'C') END);
         options := options || CASE WHEN 'meta' = ANY (unnamed) THEN '{"metaColumn": "meta"}' ELSE '{}' END::jsonb
-            || CASE WHEN 'outcome' = ANY (unnamed) THEN '{"outcomeColumn": "outcome", "everyInsert": true}' ELSE '{}' END::jsonb;
+            || CASE WHEN 'outcome' = ANY (unnamed)
+                THEN '{"outcomeColumn": "outcome", "everyInsert": true}' ELSE '{}' END::jsonb;
     END IF;
     options := options - CASE WHEN given ->> 'outcomeColumn' = '' THEN '{everyInsert, outcomes}'
         WHEN given ?| '{outcomeColumn, outcomes}' THEN '{everyInsert}' ELSE '{}' END::text[] || given;
     RETURN options - ARRAY(
         SELECT key FROM jsonb_each(options)
-        WHERE (key IN ('metaColumn', 'outcomeColumn', 'scopeColumn') AND value = '""') OR (key, value) = ('outcomes', '["*"]'));
+        WHERE (key IN ('metaColumn', 'outcomeColumn', 'scopeColumn') AND value = '""')
+            OR (key, value) = ('outcomes', '["*"]'));
 END $$;
 COMMENT ON FUNCTION credence.choose_guard_options IS
     'Internal: what a call names, over what the guard had, or else over the defaults for its table';
@@ -250,7 +254,8 @@ CREATE FUNCTION credence_guard(
     require_autonomy boolean DEFAULT NULL)
 RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT credence.put_guard(table_name, case_column, snapshot_column, meta_column, on_hold, jsonb_strip_nulls(
-        jsonb_build_object('recordColumns', CASE WHEN record_columns IS NOT NULL THEN ARRAY(SELECT unnest(record_columns)) END,
+        jsonb_build_object('recordColumns',
+            CASE WHEN record_columns IS NOT NULL THEN ARRAY(SELECT unnest(record_columns)) END,
             'outcomeColumn', outcome_column,
             'outcomes', CASE WHEN outcomes IS NOT NULL THEN ARRAY(SELECT unnest(outcomes)) END,
             'scopeColumn', scope_column, 'requireAutonomy', require_autonomy)));

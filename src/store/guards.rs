@@ -76,7 +76,8 @@ impl Guard {
 
 /// Whether the guard with this id belongs to the table. Anyone can read an id and copy it into a trigger of their own.
 ///
-/// `credence.guarded_tables` knows, unless the guard is new or was restored without the store. Then it must be the only one in use.
+/// `credence.guarded_tables` knows, unless the guard is new or was restored without the store. Then it must be the
+/// only one in use.
 pub fn belongs_to(guard_id: &str, table: Oid) -> Result<bool> {
     format::require_newest()?;
     scope::at(scope::Instant::Latest, || {

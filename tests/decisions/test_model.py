@@ -1,4 +1,4 @@
-"""Random histories of writes, holds, blockers, decisions, amendments and reviews, against a naive model of the rules."""
+"""Random histories of writes, holds, blockers, decisions, amendments and reviews, against a naive model."""
 
 import random
 from collections import Counter

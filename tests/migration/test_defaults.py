@@ -1,4 +1,4 @@
-"""What the upgrade does about the gate, tenancy and holds. tests/releases does the same with the real earlier library."""
+"""What the upgrade does about the gate, tenancy and holds. tests/releases does so with the earlier library."""
 
 import pytest
 
@@ -32,7 +32,8 @@ def test_stored_decisions_get_their_marks_and_keep_their_overturns(db):
         SELECT ledger.decide(case_id, 'pay', 'pay') FROM ledger.cases;
         SELECT credence_review('overturned', 2, 'overturned');
         UPDATE ledger.decisions SET detail = '1'; SELECT credence_sweep(); DELETE FROM credence.standings;
-        UPDATE credence.decision_facts SET (reviewed_at, reviewed_by, review_verdict, review_snapshot_id) = (NULL, NULL, NULL, NULL)""")
+        UPDATE credence.decision_facts
+        SET (reviewed_at, reviewed_by, review_verdict, review_snapshot_id) = (NULL, NULL, NULL, NULL)""")
     db.run(IN_FORMAT_2)
     upgrade = db.connect()
     assert_verifies(upgrade)

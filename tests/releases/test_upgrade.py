@@ -186,12 +186,14 @@ def test_after_a_restore_holds_and_dumps_work_and_writes_name_the_step(old, rest
 @pytest.mark.parametrize("start", STARTS[-1:], ids=str)
 def test_what_passed_a_person_by_in_format_2_is_marked_and_the_hashes_stay(old, old_server):
     old.run("""CREATE TABLE stops (case_id text, ref text, held_by text, reason text, released boolean);
-        CREATE TRIGGER fence AFTER INSERT OR UPDATE OR DELETE ON stops FOR EACH ROW EXECUTE FUNCTION credence_fence('case_id');
+        CREATE TRIGGER fence AFTER INSERT OR UPDATE OR DELETE ON stops
+            FOR EACH ROW EXECUTE FUNCTION credence_fence('case_id');
         SELECT credence_bind('holds', 'stops');
         INSERT INTO stops VALUES ('spare', 'h', 'risk', 'Stop', false); DELETE FROM stops;
         SELECT ledger.decide('arrears', 'pay', 'pay');
         SELECT credence_review('spare', (ledger.decide('spare', 'pay', 'pay') -> 'decisionSeq')::bigint, 'overturned');
-        UPDATE ledger.decisions SET detail = '1' WHERE case_id = 'spare'; SELECT ledger.decide('spare', 'again', 'pay')""")
+        UPDATE ledger.decisions SET detail = '1' WHERE case_id = 'spare';
+        SELECT ledger.decide('spare', 'again', 'pay')""")
     before = record_of(old)
 
     install(present_build(), old_server.bindir)

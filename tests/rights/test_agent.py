@@ -35,7 +35,8 @@ ATTEMPTS = [
     f"UPDATE ledger.claims SET withdrawn_at = now() WHERE {VERIFIED}",
     f"DELETE FROM ledger.claims WHERE {VERIFIED}",
     f"SELECT ledger.withdraw_claim(case_id, ref) FROM ledger.claims WHERE {VERIFIED}",
-    f"SELECT ledger.apply(case_id, 's', jsonb_build_object('withdraw', ARRAY[ref])) FROM ledger.claims WHERE {VERIFIED}",
+    f"""SELECT ledger.apply(case_id, 's', jsonb_build_object('withdraw', ARRAY[ref]))
+        FROM ledger.claims WHERE {VERIFIED}""",
     f"SELECT ledger.assert_claim({INCOME}, 'reported')",
     f"SELECT ledger.assert_claim({INCOME}, detail => '1')",
     f"SELECT ledger.assert_claim({INCOME}, sources => ARRAY[ledger.add_source('scan', 'file:forged')])",
@@ -162,7 +163,8 @@ def test_a_decision_that_the_agent_journals_by_hand_is_no_replay(db, agent):
 
 
 def test_the_owners_default_or_trigger_gives_autonomy(db, agent):
-    db.run("""CREATE FUNCTION small() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.autonomous := true; RETURN NEW; END $$;
+    db.run("""CREATE FUNCTION small() RETURNS trigger LANGUAGE plpgsql
+                  AS $$ BEGIN NEW.autonomous := true; RETURN NEW; END $$;
               CREATE TRIGGER small BEFORE INSERT ON ledger.cases FOR EACH ROW EXECUTE FUNCTION small()""")
     apply(agent, "open", {"open": {}}, "by trigger")
     db.run("DROP TRIGGER small ON ledger.cases; ALTER TABLE ledger.cases ALTER autonomous SET DEFAULT true")
@@ -208,9 +210,8 @@ def test_another_level_takes_back_what_came_with_the_last_and_leaves_the_users_g
     db.run(f"SELECT credence_grant('{role}', 'reader'), credence_revoke('{role}')")
     assert agent.rows("TABLE ledger.claims") == []
     for level in ["agent", "overseer", "auditor"]:
-        db.run(
-            f"BEGIN; SELECT credence_grant('{other}', '{level}'), credence_revoke('{other}'); DROP ROLE {other}; ROLLBACK"
-        )
+        db.run(f"BEGIN; SELECT credence_grant('{other}', '{level}'), credence_revoke('{other}')")
+        db.run(f"DROP ROLE {other}; ROLLBACK")
 
 
 def test_the_check_names_an_agent_that_owns_a_table(db, agent):

@@ -62,8 +62,7 @@ def test_a_tenant_overwrites_nothing_of_another(db, agents):
 
 @pytest.mark.parametrize("kind", ["PERMISSIVE", "RESTRICTIVE"])
 def test_a_policy_of_the_users_narrows_and_is_never_widened(db, agents, kind):
-    us, them = agents
-    us.claim("c", "health", 1)
+    agents[0].claim("c", "health", 1)
     db.run(f"CREATE POLICY discreet ON ledger.claims AS {kind} USING (key <> 'health')")
     assert [client.column("SELECT key FROM ledger.claims") for client in agents] == [["price"], []]
 

@@ -141,7 +141,8 @@ pub(in crate::store) fn latest(case_id: &CaseId, seq: i64) -> Result<Option<Fact
 /// As they are now. The case must be locked and indexed.
 pub(in crate::store) fn objections(case_id: &CaseId) -> Result<Vec<Objection>> {
     let sql = "SELECT *, (SELECT detail ->> 'guard' FROM credence.events WHERE case_id = $1 AND seq = decision_seq) \
-        FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL AND review_verdict IS DISTINCT FROM 'upheld'";
+        FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
+            AND review_verdict IS DISTINCT FROM 'upheld'";
     let mut found = Vec::new();
     let note = |row: &pg::Row| Facts::read(row).map(|facts| found.extend(facts.decision.objection(row.string(27))));
     as_owner(|| pg::execute_one(sql, &[case_id.sql()], note))?;
