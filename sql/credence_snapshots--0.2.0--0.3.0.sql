@@ -89,29 +89,6 @@ WHERE reviewed_at IS NOT NULL AND review_verdict IS DISTINCT FROM 'upheld';
 
 COMMENT ON INDEX credence.decisions_objected_to IS 'Finds the overturns that the gate must heed';
 
-CREATE OR REPLACE FUNCTION credence.require_section(section text) RETURNS void
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    sections constant text[] := '{cases, claims, evidence, relations, findings, obligations, holds, blockers, sources}';
-BEGIN
-    PERFORM credence.require_administrator('change a binding'), credence.require_argument('section', section);
-    IF section <> ALL (sections) THEN
-        RAISE EXCEPTION 'unknown section %', to_json(section)
-            USING ERRCODE = '22023', HINT = format('The sections are %s.', array_to_string(sections, ', '));
-    END IF;
-END $$;
-
-CREATE OR REPLACE FUNCTION credence.save_binding(section text, relation regclass, bound_as text, optional_columns text[])
-RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    -- Bindings without a format would look like a dump of 0.1.0.
-    INSERT INTO credence.formats SELECT 3 WHERE @extschema@.credence_format() = 3 ON CONFLICT DO NOTHING;
-    INSERT INTO credence.bindings (section, relation, bound_as, optional_columns) VALUES ($1, $2, $3, $4)
-    ON CONFLICT ON CONSTRAINT bindings_pkey DO UPDATE
-        SET relation = $2, bound_as = $3, optional_columns = $4, bound_by = DEFAULT, bound_at = DEFAULT;
-    INSERT INTO credence.binding_witnesses VALUES ($1, $2)
-    ON CONFLICT ON CONSTRAINT binding_witnesses_pkey DO UPDATE SET relation = $2;
-$$;
-
 CREATE FUNCTION credence.origin_of_cases(relation regclass) RETURNS TABLE (origin oid, number bigint)
 LANGUAGE c STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_origin_of_cases';
 
@@ -154,6 +131,29 @@ END $$;
 
 COMMENT ON FUNCTION credence.refuse_reuse_of_cases IS 'Internal: moves the trigger against reusing an id to that table';
 
+CREATE OR REPLACE FUNCTION credence.require_section(section text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sections constant text[] := '{cases, claims, evidence, relations, findings, obligations, holds, blockers, sources}';
+BEGIN
+    PERFORM credence.require_administrator('change a binding'), credence.require_argument('section', section);
+    IF section <> ALL (sections) THEN
+        RAISE EXCEPTION 'unknown section %', to_json(section)
+            USING ERRCODE = '22023', HINT = format('The sections are %s.', array_to_string(sections, ', '));
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION credence.save_binding(section text, relation regclass, bound_as text, optional_columns text[])
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    -- Bindings without a format would look like a dump of 0.1.0.
+    INSERT INTO credence.formats SELECT 3 WHERE @extschema@.credence_format() = 3 ON CONFLICT DO NOTHING;
+    INSERT INTO credence.bindings (section, relation, bound_as, optional_columns) VALUES ($1, $2, $3, $4)
+    ON CONFLICT ON CONSTRAINT bindings_pkey DO UPDATE
+        SET relation = $2, bound_as = $3, optional_columns = $4, bound_by = DEFAULT, bound_at = DEFAULT;
+    INSERT INTO credence.binding_witnesses VALUES ($1, $2)
+    ON CONFLICT ON CONSTRAINT binding_witnesses_pkey DO UPDATE SET relation = $2;
+$$;
+
 CREATE OR REPLACE FUNCTION credence_bind(section text, relation regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM credence.require_section(section);
@@ -175,10 +175,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 COMMENT ON FUNCTION credence.depends_on_session IS 'Internal: whether a view asks who reads it';
-
-COMMENT ON FUNCTION credence.guard_row() IS 'Internal: the row triggers of a table that was guarded in format 1';
-
-COMMENT ON FUNCTION credence.guard_decision() IS 'Internal: the row triggers of a guarded table';
 
 CREATE FUNCTION credence.folded(text text)
 RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
@@ -216,6 +212,10 @@ END $$;
 
 COMMENT ON FUNCTION credence.choose_guard_options IS
     'Internal: what a call names, over what the guard had, or else over the defaults for its table';
+
+COMMENT ON FUNCTION credence.guard_row() IS 'Internal: the row triggers of a table that was guarded in format 1';
+
+COMMENT ON FUNCTION credence.guard_decision() IS 'Internal: the row triggers of a guarded table';
 
 CREATE OR REPLACE FUNCTION credence.put_guard(
     table_name regclass, case_column text, snapshot_column text, meta_column text, on_hold text, options jsonb)
@@ -592,8 +592,6 @@ BEGIN
     ELSIF ledger_table = 'claims' THEN
         forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
             WHEN NEW.status = 'verified' THEN 'verify a claim' END;
-        claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
-            to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
     ELSIF ledger_table = 'evidence' THEN
         PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
@@ -621,6 +619,10 @@ BEGIN
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
     IF forbidden IS NOT NULL THEN
+        IF ledger_table = 'claims' AND TG_LEVEL = 'ROW' THEN
+            claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
+                to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
+        END IF;
         RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
             DETAIL = format('The role %I has the level agent.%s', current_user, claim),
             HINT = 'Only a person may. Leave it out.';
@@ -1318,18 +1320,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     follower record;
     followed text;
+    link text;
+    bound_view regclass;
     grantee text;
 BEGIN
     -- Sources follow evidence, so whoever may read them needs what evidence asks for too.
     FOR follower IN SELECT * FROM credence.tables_not_following_cases(schema_name) ORDER BY name <> 'sources' LOOP
-        IF credence.view_that_policies_would_bind(follower.relation) IS NOT NULL THEN
+        bound_view := credence.view_that_policies_would_bind(follower.relation);
+        IF bound_view IS NOT NULL THEN
             RAISE WARNING '% does not follow cases for tenancy', follower.relation
-                USING DETAIL = format('A policy would keep the owner of %s from reading it whole.',
-                        credence.view_that_policies_would_bind(follower.relation)),
+                USING DETAIL = format('A policy would keep the owner of %s from reading it whole.', bound_view),
                     HINT = 'Give the table and the view one owner, and call credence_set_format(3) again.';
             CONTINUE;
         END IF;
         followed := format('%I.%I', schema_name, CASE follower.name WHEN 'sources' THEN 'evidence' ELSE 'cases' END);
+        link := CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END;
         -- A source belongs to no case. Anyone may add one, and sees those that their own evidence cites.
         EXECUTE format('CREATE POLICY follows_cases ON %1$s AS RESTRICTIVE '
             'USING ((SELECT NOT row_security_active(%2$L::regclass)) '
@@ -1359,11 +1364,9 @@ BEGIN
         FOR grantee IN
             SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
             FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid, aclexplode(relacl || attacl) AS acl
-            WHERE pg_class.oid = follower.relation AND NOT has_column_privilege(
-                acl.grantee, followed, CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END, 'SELECT')
+            WHERE pg_class.oid = follower.relation AND NOT has_column_privilege(acl.grantee, followed, link, 'SELECT')
         LOOP
-            EXECUTE format('GRANT SELECT (%s) ON %s TO %s',
-                CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END, followed, grantee);
+            EXECUTE format('GRANT SELECT (%s) ON %s TO %s', link, followed, grantee);
         END LOOP;
     END LOOP;
 END $$;

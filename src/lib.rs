@@ -37,8 +37,10 @@ extension_sql_file!("../sql/store/format.sql", name = "store_format", requires =
 extension_sql_file!("../sql/store/index.sql", name = "store_index", requires = ["store_format"]);
 extension_sql_file!("../sql/record/snapshots.sql", name = "record_snapshots", requires = ["store_index"]);
 extension_sql_file!("../sql/record/brief.sql", name = "record_brief", requires = ["record_snapshots"]);
-extension_sql_file!("../sql/record/bindings.sql", name = "record_bindings", requires = ["record_brief"]);
-extension_sql_file!("../sql/record/guard.sql", name = "record_guard", requires = ["record_bindings"]);
+extension_sql_file!("../sql/record/reuse.sql", name = "record_reuse", requires = ["record_brief"]);
+extension_sql_file!("../sql/record/bindings.sql", name = "record_bindings", requires = ["record_reuse"]);
+extension_sql_file!("../sql/record/guard_options.sql", name = "record_guard_options", requires = ["record_bindings"]);
+extension_sql_file!("../sql/record/guard.sql", name = "record_guard", requires = ["record_guard_options"]);
 extension_sql_file!("../sql/record/unguard.sql", name = "record_unguard", requires = ["record_guard"]);
 extension_sql_file!("../sql/record/questions.sql", name = "record_questions", requires = ["record_unguard"]);
 extension_sql_file!("../sql/record/review.sql", name = "record_review", requires = ["record_questions"]);

@@ -17,8 +17,6 @@ BEGIN
     ELSIF ledger_table = 'claims' THEN
         forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
             WHEN NEW.status = 'verified' THEN 'verify a claim' END;
-        claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
-            to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
     ELSIF ledger_table = 'evidence' THEN
         PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
@@ -46,6 +44,10 @@ BEGIN
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
     IF forbidden IS NOT NULL THEN
+        IF ledger_table = 'claims' AND TG_LEVEL = 'ROW' THEN
+            claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
+                to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
+        END IF;
         RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
             DETAIL = format('The role %I has the level agent.%s', current_user, claim),
             HINT = 'Only a person may. Leave it out.';

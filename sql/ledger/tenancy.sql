@@ -35,18 +35,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     follower record;
     followed text;
+    link text;
+    bound_view regclass;
     grantee text;
 BEGIN
     -- Sources follow evidence, so whoever may read them needs what evidence asks for too.
     FOR follower IN SELECT * FROM credence.tables_not_following_cases(schema_name) ORDER BY name <> 'sources' LOOP
-        IF credence.view_that_policies_would_bind(follower.relation) IS NOT NULL THEN
+        bound_view := credence.view_that_policies_would_bind(follower.relation);
+        IF bound_view IS NOT NULL THEN
             RAISE WARNING '% does not follow cases for tenancy', follower.relation
-                USING DETAIL = format('A policy would keep the owner of %s from reading it whole.',
-                        credence.view_that_policies_would_bind(follower.relation)),
+                USING DETAIL = format('A policy would keep the owner of %s from reading it whole.', bound_view),
                     HINT = 'Give the table and the view one owner, and call credence_set_format(3) again.';
             CONTINUE;
         END IF;
         followed := format('%I.%I', schema_name, CASE follower.name WHEN 'sources' THEN 'evidence' ELSE 'cases' END);
+        link := CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END;
         -- A source belongs to no case. Anyone may add one, and sees those that their own evidence cites.
         EXECUTE format('CREATE POLICY follows_cases ON %1$s AS RESTRICTIVE '
             'USING ((SELECT NOT row_security_active(%2$L::regclass)) '
@@ -76,11 +79,9 @@ BEGIN
         FOR grantee IN
             SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
             FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid, aclexplode(relacl || attacl) AS acl
-            WHERE pg_class.oid = follower.relation AND NOT has_column_privilege(
-                acl.grantee, followed, CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END, 'SELECT')
+            WHERE pg_class.oid = follower.relation AND NOT has_column_privilege(acl.grantee, followed, link, 'SELECT')
         LOOP
-            EXECUTE format('GRANT SELECT (%s) ON %s TO %s',
-                CASE follower.name WHEN 'sources' THEN 'source_ref' ELSE 'case_id' END, followed, grantee);
+            EXECUTE format('GRANT SELECT (%s) ON %s TO %s', link, followed, grantee);
         END LOOP;
     END LOOP;
 END $$;

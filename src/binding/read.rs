@@ -46,6 +46,10 @@ pub struct CaseHolds {
 }
 
 impl CaseHolds {
+    pub fn of(case_id: &CaseId, rows: Vec<HoldRow>) -> Result<Self> {
+        Ok(Self { rows, journalled: history::holds(case_id)? })
+    }
+
     /// How often a hold was in force that no row shows any more, since its row was deleted or used again.
     pub fn vanished(&self) -> usize {
         let rows = self.rows.iter().map(|row| (&*row.hold.reference, !row.is_released));
@@ -101,7 +105,7 @@ impl Ledger {
     }
 
     fn case_holds(&self, case_id: &CaseId) -> Result<Option<CaseHolds>> {
-        self.holds(case_id)?.map(|rows| Ok(CaseHolds { rows, journalled: history::holds(case_id)? })).transpose()
+        self.holds(case_id)?.map(|rows| CaseHolds::of(case_id, rows)).transpose()
     }
 
     /// Fails with 40001 if a change of oversight has committed that the transaction's snapshot is too old to see. The

@@ -50,8 +50,7 @@ impl Admission {
 impl Firing<'_> {
     /// Leaves the admission for the trigger after the row, and returns the id that the row keeps: that of its first read.
     pub(super) fn admit(&self, row: &Tuple, reads: &[String]) -> Result<String> {
-        let is_insert = self.trigger.old_row().is_none() && self.guard.decides_on_every_insert();
-        let action = if is_insert { "insert a guarded decision" } else { "make a guarded decision" };
+        let action = if self.always_decides() { "insert a guarded decision" } else { "make a guarded decision" };
         let (case_id, scope) = (self.case(row)?, self.scope(row)?);
         let frozen = self.freeze(action, &case_id, self.meta(row)?)?;
         let respelled = |read: &String| read.parse::<Hash>().map_or_else(|_| read.clone(), |id| id.to_string());

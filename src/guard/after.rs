@@ -84,7 +84,7 @@ impl Firing<'_> {
             };
             let content =
                 decided.as_ref().map(|decided| recording::content(&table, &self.guard, decided)).transpose()?;
-            decisions::record(lock, (id.parse()?, &basis.outline), (decision, is_marked), content.as_ref())
+            decisions::record(lock, (id.parse()?, &basis.outline), decision, is_marked, content.as_ref())
         })?;
 
         // Another trigger of the same statement may have deleted or changed the row already.
@@ -144,7 +144,7 @@ impl Firing<'_> {
             })?;
             let is_erased = recorded.seq < journal::last_erasure(case_id)?;
             let content = (!is_erased).then(|| recording::content(&self.table()?, &self.guard, &Amended { row }));
-            decisions::record_amendment(lock, recorded, (held, ends), content.transpose()?.as_ref())
+            decisions::record_amendment(lock, recorded, held, ends, content.transpose()?.as_ref())
         };
         self.with_lock(case_id, self.trigger.acting_role(), |lock| scope::at(Instant::Fresh, || amend(lock)))
     }

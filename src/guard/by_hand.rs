@@ -62,7 +62,7 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
             row.map(|row| Stored::new(&Decided { outcome: Json::null(), row, scope: Json::null() })).transpose()?;
         let decision = DecisionDetail { held, key, table, ..DecisionDetail::default() };
         let outline = Outline::of_snapshot(&snapshot, None)?;
-        decisions::record(&lock, (id, &outline), (decision, is_marked), content.as_ref()).map(drop)
+        decisions::record(&lock, (id, &outline), decision, is_marked, content.as_ref()).map(drop)
     })
 }
 

@@ -44,7 +44,7 @@ impl Firing<'_> {
 
     /// Another trigger of the statement may have changed the row, before it had a decision that the change could amend.
     pub(super) fn has_come_to_need_approval(&self, row: &Tuple) -> Result<bool> {
-        if self.trigger.row_is_current() || !self.asks_for_approval() {
+        if !self.asks_for_approval() || self.trigger.row_is_current() {
             return Ok(false);
         }
         let key = self.key_texts(row)?;

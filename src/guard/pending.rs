@@ -87,10 +87,9 @@ impl Firing<'_> {
     /// None if no freeze was made for such a row. Where every INSERT is a decision, a later trigger may have set the key.
     pub(super) fn take_admission(&self, row: &Tuple, snapshot_id: &str) -> Result<Option<Rc<Admission>>> {
         let (grounds, key) = self.grounds_and_key(row, snapshot_id)?;
-        let was_surely_frozen = self.trigger.old_row().is_none() && self.guard.decides_on_every_insert();
         Ok(with_pending(|pending| {
             let admissions = pending.admissions.get_mut(&grounds)?;
-            admissions.by_key.remove(&key).or_else(|| was_surely_frozen.then(|| Rc::clone(&admissions.latest)))
+            admissions.by_key.remove(&key).or_else(|| self.always_decides().then(|| Rc::clone(&admissions.latest)))
         }))
     }
 

@@ -59,6 +59,11 @@ impl Firing<'_> {
         Ok(outcomes.contains(&outcome) || recording::equals_any(self.trigger.column(column)?, &outcome, outcomes)?)
     }
 
+    /// Whether this is an INSERT that is a decision whatever its row has.
+    pub(super) fn always_decides(&self) -> bool {
+        self.trigger.old_row().is_none() && self.guard.decides_on_every_insert()
+    }
+
     pub(super) fn inserts_decision(&self, row: &Tuple) -> Result<bool> {
         Ok(self.guard.decides_on_every_insert() || self.is_decided(row)?)
     }

@@ -132,7 +132,7 @@ pub fn note_uncounted() -> Result<()> {
     for case_id in history::cases_with_holds()? {
         pg::in_scratch_memory(|| {
             let Ok(Some(rows)) = pg::attempt(|| binding::read_holds(&source, &case_id)) else { return Ok(()) };
-            match (CaseHolds { rows, journalled: history::holds(&case_id)? }).vanished() {
+            match CaseHolds::of(&case_id, rows)?.vanished() {
                 0 => Ok(()),
                 vanished => history::note_uncounted_holds(&case_id, vanished),
             }

@@ -24,7 +24,8 @@ use crate::{
 pub fn record(
     lock: &CaseLock,
     (snapshot_id, outline): (Hash, &Outline),
-    (detail, is_marked): (DecisionDetail, bool),
+    detail: DecisionDetail,
+    is_marked: bool,
     content: Option<&Stored>,
 ) -> Result<i64> {
     let objections = objections(lock)?;
@@ -41,7 +42,8 @@ pub fn record(
 pub fn record_amendment(
     lock: &CaseLock,
     recorded: &Recorded,
-    (held, ends): (Option<bool>, bool),
+    held: Option<bool>,
+    ends: bool,
     content: Option<&Stored>,
 ) -> Result<()> {
     let amendment = recorded.decision.clone().follow_up(recorded.seq, held);

@@ -1,6 +1,9 @@
 //! `credence_fence`: makes a change of oversight and a freeze of the same case take turns, and journals a change of holds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeSet, HashMap},
+};
 
 use credence_core::text::quoted;
 
@@ -13,7 +16,7 @@ use crate::{
         scope::{self, Instant},
     },
     record::hold_events,
-    store::{self, CaseId, CaseLock, history},
+    store::{self, CaseId, CaseLock},
 };
 
 pub fn fence(trigger: &Trigger) -> Result<()> {
@@ -55,20 +58,22 @@ fn journal(trigger: &Trigger, bindings: &Bindings, lock: &CaseLock) -> Result<()
     // A journal under an id that no case has would keep that id from ever being used.
     let is_case =
         || Ok::<_, Error>(lock.had_journal() || bindings.cases()?.find_stored(lock.case_id, Sight::Every)?.is_some());
-    let before = || pg::attempt(|| scope::at(Instant::BeforeCommand(trigger.command()), read)).ok().flatten();
-    let reconcile = |rows, before: &dyn Fn() -> _| {
-        hold_events::reconcile(lock, &CaseHolds { rows, journalled: history::holds(lock.case_id)? }, before)
-    };
+    let before =
+        LazyCell::new(|| pg::attempt(|| scope::at(Instant::BeforeCommand(trigger.command()), read)).ok().flatten());
+    let reconcile =
+        |rows, before: &dyn Fn() -> _| hold_events::reconcile(lock, &CaseHolds::of(lock.case_id, rows)?, before);
     match pg::attempt(|| if is_case()? { read() } else { Ok(None) }) {
         // A replication worker repeats a change that another role made at another time.
         Ok(Some(now)) => {
             // A hold that the journal never saw must enter it before its row goes.
             let is_gone =
                 |row: &HoldRow| now.binary_search_by(|it| it.hold.reference.cmp(&row.hold.reference)).is_err();
-            if let Some(earlier) = trigger.old_row().and_then(|_| before()).filter(|rows| rows.iter().any(is_gone)) {
+            if let Some(earlier) =
+                trigger.old_row().and_then(|_| before.clone()).filter(|rows| rows.iter().any(is_gone))
+            {
                 reconcile(earlier, &|| None)?;
             }
-            reconcile(now, &|| (!pg::is_replicating()).then(before).flatten())
+            reconcile(now, &|| (!pg::is_replicating()).then(|| before.clone()).flatten())
         }
         Ok(None) => Ok(()),
         Err(cause) => {
