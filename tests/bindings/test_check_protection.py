@@ -32,11 +32,19 @@ def test_every_trigger_of_the_ledger_the_store_and_a_guard_is_missed_when_disabl
         "ALTER TABLE credence.chunks DISABLE TRIGGER ALL",
         "ALTER TABLE credence.events DISABLE ROW LEVEL SECURITY",
         "ALTER DATABASE {} SET session_replication_role = replica",
+        "ALTER ROLE CURRENT_USER IN DATABASE {} SET session_replication_role = replica",
+        "ALTER TABLE ledger.blockers DISABLE TRIGGER fence_autonomy",
+        "SELECT credence_unguard('ledger.decisions')",
     ],
 )
 def test_the_hint_puts_it_right(db, fault):
     db.run(fault.format(db.name))
     follow_hints(db)
+
+
+def test_a_server_whose_triggers_are_all_off_is_reported(new_server):
+    db = new_server(session_replication_role="replica").with_ledger()
+    assert "replica for this whole server" in only_fault(db, "warning")
 
 
 def test_a_trigger_that_was_dropped_from_the_store_is_reported(db):

@@ -5,7 +5,7 @@ import pytest
 from support.checks import faults
 from support.history import assert_verifies
 from support.own_tables import HOLD, add_case, create_tables
-from support.released import NEWEST, SET_FORMAT
+from support.released import NEWEST, OLDEST, SET_FORMAT
 
 IN_FORMAT_2 = """BEGIN; SET LOCAL session_replication_role = replica; UPDATE credence.formats SET format = 2;
     UPDATE credence.decision_facts SET mark = NULL; COMMIT"""
@@ -105,3 +105,15 @@ def test_policies_that_come_to_apply_are_named(old):
     old.run("CREATE POLICY dormant ON ledger.findings FOR SELECT USING (true)")
     old.run(SET_FORMAT)
     assert [notice for notice in old.notices if "apply" in notice] == ["the policies of ledger.findings now apply"]
+
+
+def test_the_hint_for_a_guard_of_format_1_makes_it_refuse_and_copies_no_column(restored):
+    old, hints = restored(OLDEST), []
+    [definition] = old.column("SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgname = 'zz_credence_freeze'")
+    old.run(definition.replace("CREATE", "CREATE OR REPLACE", 1).replace("'refuse'", "'record'"))
+    old.conn.add_notice_handler(lambda notice: hints.append(notice.message_hint or ""))
+    old.run(SET_FORMAT)
+    [hint] = [hint for hint in hints if hint.startswith("To refuse")]
+    old.run(hint.split(": ", 1)[1])
+    options = "SELECT credence.guard_options(arguments) FROM credence.guards() WHERE relation = 'approvals'::regclass"
+    assert old.one(options) == {"onHold": "refuse", "recordColumns": []}
