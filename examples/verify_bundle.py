@@ -4,8 +4,8 @@
 usage: verify_bundle.py BUNDLE [DIGEST]
 
 It reads versions 1 to 3. It recomputes every check, snapshot id, journal hash and content hash, and checks that
-content, holds and erasures agree with the journal. `credence verify` also judges whether the rest is well formed and
-makes sense.
+content, holds, approvals and erasures agree with the journal. `credence verify` also judges whether the rest is well
+formed and makes sense.
 """
 
 import hashlib
@@ -29,9 +29,17 @@ FORMAT_1 = {
     "case.erased": {"reason"},
 }
 
+# The events of format 3, and the members that their details have.
+FORMAT_3 = {
+    "proposal.made": {"contentHash", "step"},
+    "proposal.answered": {"contentHash", "proposalSeq"},
+    "case.corrected": {"before", "contentHash"},
+}
+
 # The members of each event's content, and their types.
 TEXT = str | None
 SOURCE: dict[str, Any] = {"ref": str, "kind": TEXT, "uri": TEXT, "meta": object}
+ITEM: dict[str, Any] = {"kind": str, "ref": str, "subject": TEXT, "key": TEXT, "value": object, "inForce": bool}
 CONTENT: dict[str, dict[str, Any]] = {
     "snapshot.taken": {"sources": list},
     "snapshot.restored": {"sources": list},
@@ -42,6 +50,9 @@ CONTENT: dict[str, dict[str, Any]] = {
     "hold.released": {"ref": str, "by": TEXT, "removed": bool},
     "case.preserved": {"reason": str},
     "case.unpreserved": {"reason": str},
+    "proposal.made": {"step": str, "outcome": str, "detail": dict | None, "scope": object, "reason": TEXT},
+    "proposal.answered": {"verdict": str, "detail": dict | None, "note": TEXT},
+    "case.corrected": {"items": list, "note": TEXT},
 }
 
 
@@ -85,6 +96,11 @@ def sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def folded(outcome: Any) -> str | None:
+    text = outcome if isinstance(outcome, str | None) else canonical(outcome)
+    return text and "".join(letter.lower() for letter in text.strip().lower().upper())
+
+
 def has_shape(value: Any, types: dict[str, Any]) -> bool:
     return bool(value.keys() == types.keys()) and all(isinstance(value[name], types[name]) for name in types)
 
@@ -98,14 +114,50 @@ def check_content(event: str, detail: Any, content: Any) -> None:
         require(sha256(value["ref"]) == detail["hold"], "the content is not that of the event's hold")
     elif event == "decision.reviewed":
         require(value["verdict"] in ("upheld", "overturned"), "the verdict is malformed")
+    elif event == "proposal.made":
+        require(sha256(value["step"]) == detail["step"], "the content is not that of the event's step")
+    elif event == "proposal.answered":
+        require(value["verdict"] in ("approved", "rejected"), "the verdict is malformed")
+    elif event == "case.corrected":
+        kinds = ("claim", "unknown", "obligation")
+        require(all(has_shape(item, ITEM) and item["kind"] in kinds for item in value["items"]), "a malformed item")
     elif event in STORING:
         refs = [source["ref"] for source in value["sources"]]
         require(all(has_shape(source, SOURCE) for source in value["sources"]), "a source is malformed")
         require(refs == sorted(set(refs)), "the sources are repeated or out of order")
 
 
+class Proposals:
+    """Each is answered at most once, and each approval admits at most one decision, of its outcome."""
+
+    def __init__(self) -> None:
+        self.steps: set[str] = set()
+        self.waiting: dict[int, str | None] = {}  # the outcome of each, unless that is gone
+        self.approved: dict[int, str | None] = {}
+
+    def add(self, entry: Any, said: Any) -> None:
+        event, detail = entry["event"], entry["detail"]
+        if event == "proposal.made":
+            require(re.fullmatch("[0-9a-f]{64}", detail["step"]), "the step is malformed")
+            require(detail["step"] not in self.steps, "a step has two proposals")
+            self.steps.add(detail["step"])
+            self.waiting[entry["seq"]] = folded(said.get("outcome"))
+        elif event == "proposal.answered":
+            require(detail["proposalSeq"] in self.waiting, "a proposal is answered that is not waiting")
+            outcome = self.waiting.pop(detail["proposalSeq"])
+            if said.get("verdict") != "rejected":
+                self.approved[detail["proposalSeq"]] = outcome
+        elif event == "case.erased":
+            self.waiting, self.approved = {}, {}
+        elif event.startswith("decision.") and "proposalSeq" in detail:
+            require(event in ("decision.recorded", "decision.amended"), "the detail is malformed")
+            require(detail["proposalSeq"] in self.approved, "an approval is used that is not there to use")
+            outcomes = {self.approved.pop(detail["proposalSeq"]), folded(said.get("outcome"))}
+            require(len(outcomes - {None}) < 2, "an approval is used for another outcome")
+
+
 class Record:
-    """What format 2's events must say of each other: content, holds and erasure."""
+    """What the events after format 1 must say of each other: content, holds, proposals and erasure."""
 
     def __init__(self) -> None:
         self.format = 1  # the highest of any event
@@ -115,13 +167,16 @@ class Record:
         self.in_force: dict[str, int] = {}  # the seq at which each hold came into force
         self.ever_placed: set[str] = set()
         self.frozen_holds: dict[str, set[str]] = {}  # by snapshot, where the payload counts any hold
+        self.proposals = Proposals()
 
     def add(self, entry: Any, content: Any) -> None:
         event, detail = entry["event"], entry["detail"]
         require(event in FORMAT_1 or event in CONTENT, "the event is unknown")
         members = detail.keys() if isinstance(detail, dict) else set()
         is_format_2 = event not in FORMAT_1 or bool(members - FORMAT_1[event])
-        is_format_3 = event == "decision.recorded" and "marked" in members
+        is_format_3 = event in FORMAT_3 or "proposalSeq" in members
+        is_format_3 |= event == "decision.recorded" and "marked" in members
+        require(members == FORMAT_3.get(event, members), "the detail is malformed")
         self.format = max(self.format, 3 if is_format_3 else 2 if is_format_2 else 1)
         if content is not None:
             check_content(event, detail, content)
@@ -129,6 +184,7 @@ class Record:
         elif "contentHash" in members:
             require(re.fullmatch("[0-9a-f]{64}", detail["contentHash"]), "the contentHash is malformed")
             self.missing += 1
+        self.proposals.add(entry, content["value"] if content else {})
 
         if event.startswith("hold."):
             self.change_hold(entry)

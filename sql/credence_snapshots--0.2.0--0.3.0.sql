@@ -27,6 +27,11 @@ DROP FUNCTION credence.require_format_2(feature text);
 
 DROP FUNCTION credence.switch_format(format integer, other_locks text[]);
 
+CREATE INDEX events_proposals ON credence.events (case_id, seq)
+    WHERE event IN ('proposal.made', 'case.corrected') OR detail ? 'proposalSeq';
+
+COMMENT ON INDEX credence.events_proposals IS 'Finds a case''s proposals, their answers and uses, and its corrections';
+
 CREATE TABLE credence.ledger (anchor regclass PRIMARY KEY);
 
 COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by one of its tables';
@@ -380,6 +385,34 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE guard.relation <> known.relation
 $$;
 
+CREATE FUNCTION credence_read(case_id text, meta jsonb DEFAULT NULL, scope jsonb DEFAULT NULL)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_read';
+
+COMMENT ON FUNCTION credence_read(text, jsonb, jsonb) IS
+    'A case for its agent, with what was decided and what people said; it stores the state if the caller may freeze';
+
+CREATE FUNCTION credence_propose(
+    case_id text, step text, outcome text, read text, meta jsonb DEFAULT NULL, scope jsonb DEFAULT NULL,
+    detail jsonb DEFAULT NULL, reason text DEFAULT NULL)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_propose';
+
+COMMENT ON FUNCTION credence_propose(text, text, text, text, jsonb, jsonb, jsonb, text) IS
+    'Asks a person before acting, once for a case and step, and returns the proposal as it stands';
+
+CREATE FUNCTION credence_answer(
+    case_id text, proposal_seq bigint, verdict text, read text DEFAULT NULL, note text DEFAULT NULL,
+    detail jsonb DEFAULT NULL)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_answer';
+
+COMMENT ON FUNCTION credence_answer(text, bigint, text, text, text, jsonb) IS
+    'Freezes the case, and journals that a person approved or rejected a proposal';
+
+CREATE FUNCTION credence_may_act(case_id text, decision_seq bigint)
+RETURNS boolean LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_may_act';
+
+COMMENT ON FUNCTION credence_may_act(text, bigint) IS
+    'Whether a decision is in force, stands, needs no review and is not overturned, in a case that is not held';
+
 CREATE OR REPLACE FUNCTION credence.plans_for_every_case()
 RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_plans_for_every_case';
@@ -396,6 +429,15 @@ LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_holds_of';
 
 COMMENT ON FUNCTION credence.holds_of IS 'Internal: each wording of each hold in a case''s journal';
+
+CREATE FUNCTION credence.proposals_of(case_id text)
+RETURNS TABLE (
+    proposal_seq bigint, outcome text, detail jsonb, reason text, status text, proposed_by text, proposed_at timestamptz,
+    answered_by text, answered_at timestamptz, note text, decision_seq bigint)
+LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_proposals_of';
+
+COMMENT ON FUNCTION credence.proposals_of IS 'Internal: each proposal in a case''s journal, as it stands now';
 
 CREATE OR REPLACE VIEW credence.reached_facts WITH (security_barrier) AS
 SELECT facts.* FROM (
@@ -466,6 +508,22 @@ SELECT * FROM (
 CREATE OR REPLACE VIEW credence_reports.holds AS
 SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
 
+CREATE VIEW credence_reports.proposals AS
+SELECT *, detail::text AS detail_text FROM credence.reached_cases, credence.proposals_of(case_id);
+
+COMMENT ON VIEW credence_reports.proposals IS 'Each time that an agent asked before acting, with the answer';
+
+CREATE VIEW credence_reports.reviews WITH (security_barrier) AS
+SELECT facts.case_id, review.seq AS review_seq, decision_seq, outcome, model, content ->> 'verdict' AS verdict,
+    content ->> 'note' AS note, review.actor AS reviewed_by, review.at AS reviewed_at, review.snapshot_id,
+    review.seq = max(review.seq) OVER (PARTITION BY facts.case_id, decision_seq) AS latest
+FROM credence.reached_facts AS facts
+JOIN credence.events AS review ON review.case_id = facts.case_id AND review.detail -> 'recordedSeq' = to_jsonb(decision_seq)
+LEFT JOIN credence.contents ON contents.case_id = review.case_id AND contents.seq = review.seq
+WHERE event LIKE 'decision.%' AND pg_catalog.jsonb_hash(review.detail -> 'key') IS NULL;
+
+COMMENT ON VIEW credence_reports.reviews IS 'Every review that was ever made';
+
 DO $$
 DECLARE
     described record;
@@ -476,6 +534,8 @@ BEGIN
             ('agent_changed', 'Whether the meta frozen last differs from the decision''s; it does not move the verdict'),
             ('amended_at', 'When a recorded column of the row last changed'),
             ('amended_content', 'The row after its last amendment, as {row}; NULL if never amended, or erased'),
+            ('answered_at', 'When a person answered; NULL while nobody has'),
+            ('answered_by', 'The role that answered'),
             ('answers_changed', 'Whether an answer in the scope has another value or status; NULL if not known'),
             ('assumed_answers', 'How many effective answers were only assumed; NULL if erased'),
             ('at', 'When the later state was frozen'),
@@ -496,6 +556,7 @@ BEGIN
             ('decisions.held', 'Whether the case was held when the decision was made; NULL if not recorded'),
             ('decisions.meta', 'The meta of the snapshot, such as the model and the prompt'),
             ('deleted_at', 'When the row was deleted'),
+            ('detail', 'The terms: the detail that was approved, or else the proposed one; NULL if none, or erased'),
             ('edited', 'Whether the hold was edited while in force, so that a later row has its new words'),
             ('erased', 'Whether the case was erased after this decision'),
             ('field', 'Which part moved, for answers and oversight'),
@@ -506,16 +567,25 @@ BEGIN
             ('key', 'Which property of the subject'),
             ('kind', 'The kind of source; NULL if it is not described'),
             ('last_frozen_at', 'When the journal last recorded a new state of the case; NULL if never'),
+            ('latest', 'Whether no later review of the same decision has replaced it'),
             ('mark', 'Why it needs a review even if it stands, such as held or autonomy denied; NULL if it is not marked'),
             ('model', 'The member model of the meta'),
             ('name', 'What people call the claim or the source'),
             ('needs_review', 'Whether it does not stand, or is marked and not reviewed; false if overturned'),
+            ('note', 'What the person wrote; NULL if nothing, or erased'),
             ('open_obligations', 'How many obligations the state has open; NULL if not known'),
             ('open_unknowns', 'How many findings the state has open; NULL if not known'),
             ('outcome', 'The value of the outcome column; NULL if the guard names none, or it was erased'),
             ('oversight_changed', 'Whether holds, blockers or autonomy changed; NULL if not known'),
             ('placed_at', 'When it was placed, by the server''s clock; NULL if it was only noticed later'),
             ('placed_by', 'The role that placed it; NULL if it was only noticed later'),
+            ('proposal_seq', 'With case_id, names the proposal: the seq of its proposal.made in the journal'),
+            ('proposals.decision_seq', 'The decision that used the approval; NULL if none has'),
+            ('proposals.outcome', 'What the agent asked to decide; NULL if erased'),
+            ('proposals.reason', 'Why the agent asked; NULL if it did not say, or erased'),
+            ('proposals.status', 'waiting, rejected, approved, used, or void if the case has changed or was erased'),
+            ('proposed_at', 'When the agent asked, by the server''s clock'),
+            ('proposed_by', 'The role that asked'),
             ('reason', 'Why the case was held; NULL if erased'),
             ('reasons', 'What changed or could not be compared, in words'),
             ('ref', 'The ref of the item; NULL if it has none, or it was erased'),
@@ -524,9 +594,13 @@ BEGIN
             ('released_at', 'When it was released; NULL if in force, or if that was only noticed later'),
             ('released_by', 'Who the hold says released it'),
             ('removed', 'Whether its row vanished instead of being released'),
+            ('review_seq', 'With case_id, names the review: the seq of its decision.reviewed in the journal'),
             ('review_verdict', 'upheld or overturned; NULL without a review, or if that was erased'),
             ('reviewed_at', 'When the decision was last reviewed; NULL if never, or if it was amended after it was upheld'),
             ('reviewed_by', 'The role that reviewed it'),
+            ('reviews.reviewed_at', 'When the review was made, by the server''s clock'),
+            ('reviews.snapshot_id', 'The state that the reviewer read'),
+            ('reviews.verdict', 'upheld or overturned; NULL if erased'),
             ('section', 'Which part of the case; everything, if one of the two states was erased'),
             ('seq', 'The seq of the later freeze in the journal'),
             ('snapshot_id', 'The snapshot that the decision rests on'),
@@ -543,7 +617,8 @@ BEGIN
             ('value', 'The effective value; an array of the values if they are tied'),
             ('verdict', 'stands, changed or indeterminate'))
         SELECT relname, attname, coalesce(
-            (SELECT comment FROM comments WHERE name IN (attname, relname || '.' || attname)),
+            (SELECT comment FROM comments WHERE name = relname || '.' || attname),
+            (SELECT comment FROM comments WHERE name = attname),
             'The column ' || substring(attname FROM '^(.*)_text$') || ', as text',
             'The column ' || substring(attname FROM '^(.*)_number$') || ', if it is one number') AS comment
         FROM pg_catalog.pg_class JOIN pg_catalog.pg_attribute ON attrelid = pg_class.oid
@@ -576,12 +651,19 @@ END $$;
 
 COMMENT ON FUNCTION credence.refuse_future_end IS 'Internal: refuses a future time in the column given as its argument';
 
+CREATE FUNCTION credence.correction_in_the_way(case_id text, kind text, changed text, subject text, key text, value jsonb)
+RETURNS text LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_correction_in_the_way';
+
+COMMENT ON FUNCTION credence.correction_in_the_way IS 'Internal: the correction that a write would undo, in words, or NULL';
+
 CREATE FUNCTION credence.limit_agent() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledger_table constant text := TG_ARGV[0];
     forbidden text;
-    claim text;
+    item text;
+    correction text;
     given jsonb;
     allowed jsonb;
 BEGIN
@@ -592,14 +674,29 @@ BEGIN
     ELSIF ledger_table = 'claims' THEN
         forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
             WHEN NEW.status = 'verified' THEN 'verify a claim' END;
+        correction := coalesce(
+            CASE WHEN TG_OP <> 'INSERT' THEN
+                credence.correction_in_the_way(OLD.case_id, 'claim', OLD.ref, NULL, NULL, NULL) END,
+            CASE WHEN TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
+                credence.correction_in_the_way(NEW.case_id, 'claim', NULL, NEW.subject, NEW.key, NEW.value) END);
+    ELSIF ledger_table IN ('findings', 'obligations') THEN
+        given := to_jsonb(NEW);
+        item := CASE ledger_table WHEN 'findings' THEN 'unknown' ELSE 'obligation' END;
+        correction := coalesce(
+            CASE WHEN TG_OP <> 'INSERT' THEN credence.correction_in_the_way(OLD.case_id, item, OLD.ref, NULL, NULL, NULL) END,
+            CASE WHEN NEW.status <> 'open' OR TG_OP = 'DELETE' THEN NULL
+                WHEN item = 'unknown' THEN credence.correction_in_the_way(
+                    NEW.case_id, item, NULL, given ->> 'subject', given ->> 'key', given -> 'summary')
+                ELSE credence.correction_in_the_way(NEW.case_id, item, NULL, NULL, NULL, given -> 'description') END);
     ELSIF ledger_table = 'evidence' THEN
         PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
         PERFORM FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) FOR SHARE;
-        SELECT 'change the evidence of a verified claim' INTO forbidden
-        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref)
-        WHERE ref IS NOT NULL AND NOT EXISTS (
-            SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified');
+        SELECT min('change the evidence of a verified claim'::text) FILTER (WHERE NOT EXISTS (
+                SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified')),
+            min(credence.correction_in_the_way(case_id, 'claim', ref, NULL, NULL, NULL))
+        INTO forbidden, correction
+        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref) WHERE ref IS NOT NULL;
     ELSIF ledger_table = 'steps' THEN
         forbidden := CASE WHEN 'erase_case' IN (OLD.call, NEW.call) THEN 'say whether a case was erased' END;
     ELSIF ledger_table = 'holds' THEN
@@ -618,13 +715,17 @@ BEGIN
             WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
-    IF forbidden IS NOT NULL THEN
-        IF ledger_table = 'claims' AND TG_LEVEL = 'ROW' THEN
-            claim := format(' It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
+    IF forbidden IS NOT NULL OR correction IS NOT NULL THEN
+        IF TG_LEVEL = 'STATEMENT' THEN
+            item := NULL;
+        ELSIF ledger_table = 'claims' THEN
+            item := format('It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
                 to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
+        ELSIF item IS NOT NULL THEN
+            item := format('It is about the %s %s.', item, to_json(coalesce(OLD.ref, NEW.ref)));
         END IF;
-        RAISE EXCEPTION 'permission denied to %', forbidden USING ERRCODE = '42501',
-            DETAIL = format('The role %I has the level agent.%s', current_user, claim),
+        RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
+            DETAIL = concat_ws(' ', format('The role %I has the level agent.', current_user), item, correction),
             HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;
@@ -765,11 +866,16 @@ DECLARE
     asserted text;
     source jsonb;
     replaced jsonb;
+    is_agent constant boolean := credence.is_agent(quote_ident(current_user)::regrole);
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     FOR given IN SELECT item FROM credence.items_of(batch) LOOP
         given_status := credence.claim_status(given ->> 'status');
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
+        -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
+        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted, NULL, NULL, NULL) IS NOT NULL THEN
+            CONTINUE WHEN EXISTS (SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL);
+        END IF;
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
         INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
@@ -784,8 +890,7 @@ BEGIN
             AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
         IF NOT FOUND THEN
             PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
-            -- An agent that reads a verified fact again has made no mistake, though it may add nothing to it.
-            CONTINUE WHEN credence.is_agent(quote_ident(current_user)::regrole)
+            CONTINUE WHEN is_agent
                 AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
         END IF;
         FOR source IN SELECT item FROM credence.items_of(given -> 'sources') LOOP
@@ -816,6 +921,85 @@ BEGIN
         UPDATE claims SET withdrawn_at = now()
         WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND status = replaced ->> ref;
     END IF;
+END $$;
+
+CREATE FUNCTION credence.require_changes(changes jsonb) RETURNS void
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given record;
+BEGIN
+    PERFORM credence.require_argument('changes', changes), credence.check_changes(changes);
+    SELECT member, item -> 'ref' AS ref, max(place) AS place INTO given
+    FROM unnest('{unknowns, obligations}'::text[]) AS member, credence.items_of(changes -> member)
+    WHERE item ->> 'ref' <> '' GROUP BY 1, 2 HAVING count(DISTINCT item) > 1 ORDER BY 1, 3 LIMIT 1;
+    IF FOUND THEN
+        RAISE EXCEPTION 'changes.%[%].ref repeats %', given.member, given.place, given.ref
+            USING ERRCODE = '22023', HINT = 'Give each item a ref of its own, or leave the ref out.';
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.require_changes IS 'Internal: refuses a batch that is malformed, or that repeats a ref';
+
+CREATE FUNCTION credence.write_changes(schema_name text, case_id text, changes jsonb, refs jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given record;
+BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
+    FOR given IN SELECT * FROM credence.items_of(changes -> 'unknowns') LOOP
+        -- An unknown about the subject "" would be outside every scope, while one with no subject is inside all.
+        INSERT INTO findings (case_id, ref, summary, subject, key)
+        VALUES ($2, refs #>> ARRAY['unknowns', given.place::text], given.item ->> 'summary',
+            nullif(given.item ->> 'subject', ''), nullif(given.item ->> 'key', ''))
+        ON CONFLICT ON CONSTRAINT findings_pkey DO UPDATE SET
+            summary = excluded.summary, subject = excluded.subject, key = excluded.key, status = 'open', reason = NULL;
+    END LOOP;
+    FOR given IN SELECT * FROM credence.items_of(changes -> 'obligations') LOOP
+        INSERT INTO obligations (case_id, ref, description, owed_by, due_at)
+        VALUES ($2, refs #>> ARRAY['obligations', given.place::text], given.item ->> 'description',
+            given.item ->> 'owedBy', credence.due_time(given.item ->> 'dueAt', given.place))
+        ON CONFLICT ON CONSTRAINT obligations_pkey DO UPDATE SET
+            description = excluded.description, owed_by = excluded.owed_by, due_at = excluded.due_at, status = 'open';
+    END LOOP;
+    PERFORM credence.close_items(schema_name, case_id, member, changes -> member)
+    FROM unnest('{withdraw, resolve, met}'::text[]) AS member WHERE changes ? member;
+    IF changes -> 'hold' <> 'null' THEN
+        INSERT INTO holds (case_id, ref, held_by, reason, intervention_point)
+        VALUES ($2, refs ->> 'hold', changes #>> '{hold, by}', changes #>> '{hold, reason}',
+            changes #>> '{hold, interventionPoint}');
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.write_changes IS 'Internal: writes a batch to a case, under the refs that it was given';
+
+CREATE OR REPLACE FUNCTION credence.apply_changes(schema_name text, case_id text, step text, changes jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    taken record;
+    columns text;
+BEGIN
+    PERFORM credence.require_argument('case_id', case_id), credence.require_argument('step', step),
+        credence.require_changes(changes);
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF changes -> 'open' <> 'null' AND NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
+        IF octet_length(case_id) > 1000 THEN
+            RAISE EXCEPTION 'a case id may have 1000 bytes, and this one has %', octet_length(case_id)
+                USING ERRCODE = '54000';
+        END IF;
+        -- Only the columns that are given are written, so that the user's defaults and column grants apply.
+        SELECT string_agg(format(', %I', name), '') INTO columns
+        FROM jsonb_object_keys(jsonb_strip_nulls(changes -> 'open')) AS name;
+        EXECUTE format('INSERT INTO cases (case_id%1$s) SELECT $1%1$s '
+            'FROM jsonb_to_record($2) AS given (title text, autonomous boolean) ON CONFLICT DO NOTHING', columns)
+        USING case_id, changes -> 'open';
+    END IF;
+    taken := credence.take_step(schema_name, case_id, 'apply', step, changes, credence.refs_of_changes(changes));
+    IF taken.is_replay THEN
+        RETURN taken.result;
+    END IF;
+    PERFORM credence.write_changes(schema_name, case_id, changes, taken.result);
+    RETURN taken.result;
 END $$;
 
 CREATE OR REPLACE FUNCTION credence.decide_once(
@@ -851,6 +1035,69 @@ BEGIN
     END IF;
     RETURN result;
 END $$;
+
+CREATE FUNCTION credence.begin_correction(schema_name text, case_id text, changes jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM credence.require_changes(changes);
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    -- Every insert for the case shares this row's lock through its foreign key, so no batch of the agent's comes between.
+    PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
+    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
+        RAISE EXCEPTION 'case % was erased', to_json(case_id)
+            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.begin_correction IS 'Internal: checks a correction, and waits for the case''s other writers';
+
+CREATE FUNCTION credence.write_correction(schema_name text, case_id text, changes jsonb, OUT refs jsonb, OUT items jsonb)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    asserted jsonb;
+    withdrawn jsonb;
+    statuses jsonb;
+BEGIN
+    PERFORM credence.require_level('overseer', 'correct a case');
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    refs := credence.refs_of_changes(changes);
+    SELECT jsonb_agg(item - 'replace' || jsonb_build_object('status', status) ORDER BY place),
+        jsonb_object_agg(refs -> 'claims' ->> place::int, status ORDER BY place)
+    INTO asserted, statuses
+    FROM credence.items_of(changes -> 'claims'), coalesce(credence.claim_status(item ->> 'status'), 'verified') AS status;
+    SELECT coalesce(nullif(changes -> 'withdraw', 'null'), '[]') || coalesce(jsonb_agg(ref), '[]') INTO withdrawn FROM claims
+    WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND NOT statuses ? ref
+        AND (credence.folded(subject), credence.folded(key)) IN (
+            SELECT credence.folded(item ->> 'subject'), credence.folded(item ->> 'key')
+            FROM credence.items_of(changes -> 'claims') WHERE item -> 'replace' = 'true');
+    UPDATE claims SET status = statuses ->> ref WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND statuses ? ref;
+    PERFORM credence.write_changes(
+        schema_name, case_id, changes || jsonb_build_object('claims', asserted, 'withdraw', withdrawn), refs);
+
+    WITH named AS MATERIALIZED (
+        SELECT kind, item #>> '{}' AS ref FROM (VALUES ('claim', refs -> 'claims'), ('claim', withdrawn),
+            ('unknown', refs -> 'unknowns'), ('unknown', changes -> 'resolve'),
+            ('obligation', refs -> 'obligations'), ('obligation', changes -> 'met')) AS lists (kind, list),
+            credence.items_of(list)),
+    present AS (
+        SELECT 'claim' AS kind, ref, subject, key, value, withdrawn_at IS NULL AS "inForce" FROM claims
+        WHERE claims.case_id = $2
+        UNION ALL
+        SELECT 'unknown', ref, subject, key, to_jsonb(summary), status = 'open' FROM findings WHERE findings.case_id = $2
+        UNION ALL
+        SELECT 'obligation', ref, NULL, NULL, to_jsonb(description), status = 'open' FROM obligations
+        WHERE obligations.case_id = $2)
+    SELECT coalesce(jsonb_agg(present ORDER BY NOT "inForce", kind, ref COLLATE "C"), '[]') INTO items
+    FROM (
+        SELECT * FROM present WHERE (kind, ref) IN (TABLE named)
+        UNION SELECT * FROM present WHERE ref ~ '^claim:[0-9a-f]{64}$' AND (kind, left(ref, 18)) IN (TABLE named)) AS present;
+END $$;
+
+COMMENT ON FUNCTION credence.write_correction IS 'Internal: writes a person''s batch, and lists the rows that it named';
+
+CREATE FUNCTION credence.correct_case(schema_name text, case_id text, changes jsonb, read text, note text)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_correct_case';
+
+COMMENT ON FUNCTION credence.correct_case IS 'Internal: the body of ledger.correct';
 
 CREATE OR REPLACE FUNCTION credence.erase_ledger_case(schema_name text, case_id text, reason text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -1170,14 +1417,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
         ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
     UNION ALL
-    -- A claim is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
+    -- A fact is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
     -- condition is that of credence.is_agent, without the cost of a call for each row.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$,
             each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
-    FROM unnest('{cases, claims, evidence, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
-        ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
+    FROM unnest('{cases, claims, evidence, findings, obligations, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
+        ('agent_limits', CASE WHEN name IN ('claims', 'evidence', 'findings', 'obligations') THEN 'AFTER' ELSE 'BEFORE' END
             || ' INSERT OR UPDATE OR DELETE', 'ROW'),
         ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
 $$;
@@ -1270,6 +1517,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
          'case_id text, step text, outcome text, read text DEFAULT NULL::text, meta jsonb DEFAULT NULL::jsonb, '
             'scope jsonb DEFAULT NULL::jsonb, detail jsonb DEFAULT NULL::jsonb',
          'Makes a guarded decision, once for a case and step'),
+        ('correct', 'correct_case', 'jsonb', 'case_id text, changes jsonb, read text, note text DEFAULT NULL::text',
+         'Makes a person''s batch of changes, which no agent can undo; for overseers'),
         ('erase_case', 'erase_ledger_case', 'void', 'case_id text, reason text',
          'Clears a case''s words from the ledger, and erases its record; for administrators')
         ) AS functions (name, target, result, parameters, comment)
@@ -1380,7 +1629,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ('agent', '{cases}'::text[], 'INSERT', NULL),
         ('agent', '{claims, evidence, relations, findings, obligations}', 'SELECT, INSERT, UPDATE', NULL),
         ('agent', '{sources, holds, blockers, steps, decisions}', 'SELECT, INSERT', NULL),
-        ('overseer', '{holds, blockers}', 'SELECT, INSERT', NULL),
+        ('overseer', '{claims, evidence, findings, obligations}', 'SELECT, INSERT, UPDATE', NULL),
+        ('overseer', '{sources, holds, blockers}', 'SELECT, INSERT', NULL),
+        ('overseer', '{steps}', 'SELECT', NULL),
         ('overseer', '{holds}', 'UPDATE', 'released_at'),
         ('overseer', '{holds}', 'UPDATE', 'released_by'),
         ('overseer', '{blockers}', 'UPDATE', 'cleared_at'),
@@ -1393,8 +1644,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- PUBLIC has these, unless the user's default privileges say otherwise.
     SELECT 'FUNCTION ' || signature, 'EXECUTE'
     FROM credence.ready_made_ledger() AS schema_name, credence.ledger_functions(schema_name)
-    WHERE to_regprocedure(signature) IS NOT NULL AND CASE level WHEN 'agent' THEN name NOT IN ('release_hold', 'erase_case')
-        WHEN 'overseer' THEN name IN ('place_hold', 'release_hold') END
+    WHERE to_regprocedure(signature) IS NOT NULL AND CASE level
+        WHEN 'agent' THEN name NOT IN ('release_hold', 'correct', 'erase_case')
+        WHEN 'overseer' THEN name IN ('add_source', 'place_hold', 'release_hold', 'correct') END
 $$;
 
 COMMENT ON FUNCTION credence.ledger_rights IS
@@ -1800,6 +2052,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
+        WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of,
+            require_changes, write_changes, correction_in_the_way, begin_correction, write_correction,
+            correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
         WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'

@@ -15,8 +15,13 @@ use crate::{
 };
 
 /// Each level, and the function on which only that level and those above it have EXECUTE.
-const MARKS: [(&str, &CStr); 4] =
-    [("reader", c"can_see"), ("writer", c"writer_mark"), ("reviewer", c"reviewer_mark"), ("auditor", c"auditor_mark")];
+const MARKS: [(&str, &CStr); 5] = [
+    ("reader", c"can_see"),
+    ("overseer", c"overseer_mark"),
+    ("writer", c"writer_mark"),
+    ("reviewer", c"reviewer_mark"),
+    ("auditor", c"auditor_mark"),
+];
 
 pub struct Caller {
     pub role: Oid,

@@ -18,6 +18,7 @@ impl SqlState {
     pub const WRONG_STATE: Self = Self::new(b"55000");
     pub const STALE: Self = Self::new(b"CR001");
     pub const HELD: Self = Self::new(b"CR002");
+    pub const STEP_TAKEN: Self = Self::new(b"CR003");
     pub const NOT_FOUND: Self = Self::new(b"P0002");
     pub const INTERNAL: Self = Self::new(b"XX000");
     pub const DAMAGED: Self = Self::new(b"XX001");

@@ -1,4 +1,4 @@
--- What ledger.apply and ledger.decide do.
+-- What ledger.apply does.
 
 CREATE FUNCTION credence.check_changes(changes jsonb)
 RETURNS void LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
@@ -93,11 +93,16 @@ DECLARE
     asserted text;
     source jsonb;
     replaced jsonb;
+    is_agent constant boolean := credence.is_agent(quote_ident(current_user)::regrole);
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     FOR given IN SELECT item FROM credence.items_of(batch) LOOP
         given_status := credence.claim_status(given ->> 'status');
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
+        -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
+        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted, NULL, NULL, NULL) IS NOT NULL THEN
+            CONTINUE WHEN EXISTS (SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL);
+        END IF;
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
         INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
@@ -112,8 +117,7 @@ BEGIN
             AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
         IF NOT FOUND THEN
             PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
-            -- An agent that reads a verified fact again has made no mistake, though it may add nothing to it.
-            CONTINUE WHEN credence.is_agent(quote_ident(current_user)::regrole)
+            CONTINUE WHEN is_agent
                 AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
         END IF;
         FOR source IN SELECT item FROM credence.items_of(given -> 'sources') LOOP
@@ -207,15 +211,12 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION credence.refs_of_changes IS 'Internal: the refs of what a batch adds, in its order';
 
-CREATE FUNCTION credence.apply_changes(schema_name text, case_id text, step text, changes jsonb) RETURNS jsonb
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION credence.require_changes(changes jsonb) RETURNS void
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    taken record;
     given record;
-    columns text;
 BEGIN
-    PERFORM credence.require_argument('case_id', case_id), credence.require_argument('step', step),
-        credence.require_argument('changes', changes), credence.check_changes(changes);
+    PERFORM credence.require_argument('changes', changes), credence.check_changes(changes);
     SELECT member, item -> 'ref' AS ref, max(place) AS place INTO given
     FROM unnest('{unknowns, obligations}'::text[]) AS member, credence.items_of(changes -> member)
     WHERE item ->> 'ref' <> '' GROUP BY 1, 2 HAVING count(DISTINCT item) > 1 ORDER BY 1, 3 LIMIT 1;
@@ -223,6 +224,49 @@ BEGIN
         RAISE EXCEPTION 'changes.%[%].ref repeats %', given.member, given.place, given.ref
             USING ERRCODE = '22023', HINT = 'Give each item a ref of its own, or leave the ref out.';
     END IF;
+END $$;
+COMMENT ON FUNCTION credence.require_changes IS 'Internal: refuses a batch that is malformed, or that repeats a ref';
+
+CREATE FUNCTION credence.write_changes(schema_name text, case_id text, changes jsonb, refs jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    given record;
+BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
+    FOR given IN SELECT * FROM credence.items_of(changes -> 'unknowns') LOOP
+        -- An unknown about the subject "" would be outside every scope, while one with no subject is inside all.
+        INSERT INTO findings (case_id, ref, summary, subject, key)
+        VALUES ($2, refs #>> ARRAY['unknowns', given.place::text], given.item ->> 'summary',
+            nullif(given.item ->> 'subject', ''), nullif(given.item ->> 'key', ''))
+        ON CONFLICT ON CONSTRAINT findings_pkey DO UPDATE SET
+            summary = excluded.summary, subject = excluded.subject, key = excluded.key, status = 'open', reason = NULL;
+    END LOOP;
+    FOR given IN SELECT * FROM credence.items_of(changes -> 'obligations') LOOP
+        INSERT INTO obligations (case_id, ref, description, owed_by, due_at)
+        VALUES ($2, refs #>> ARRAY['obligations', given.place::text], given.item ->> 'description',
+            given.item ->> 'owedBy', credence.due_time(given.item ->> 'dueAt', given.place))
+        ON CONFLICT ON CONSTRAINT obligations_pkey DO UPDATE SET
+            description = excluded.description, owed_by = excluded.owed_by, due_at = excluded.due_at, status = 'open';
+    END LOOP;
+    PERFORM credence.close_items(schema_name, case_id, member, changes -> member)
+    FROM unnest('{withdraw, resolve, met}'::text[]) AS member WHERE changes ? member;
+    IF changes -> 'hold' <> 'null' THEN
+        INSERT INTO holds (case_id, ref, held_by, reason, intervention_point)
+        VALUES ($2, refs ->> 'hold', changes #>> '{hold, by}', changes #>> '{hold, reason}',
+            changes #>> '{hold, interventionPoint}');
+    END IF;
+END $$;
+COMMENT ON FUNCTION credence.write_changes IS 'Internal: writes a batch to a case, under the refs that it was given';
+
+CREATE FUNCTION credence.apply_changes(schema_name text, case_id text, step text, changes jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    taken record;
+    columns text;
+BEGIN
+    PERFORM credence.require_argument('case_id', case_id), credence.require_argument('step', step),
+        credence.require_changes(changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     IF changes -> 'open' <> 'null' AND NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
         IF octet_length(case_id) > 1000 THEN
@@ -240,65 +284,7 @@ BEGIN
     IF taken.is_replay THEN
         RETURN taken.result;
     END IF;
-
-    PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
-    FOR given IN SELECT * FROM credence.items_of(changes -> 'unknowns') LOOP
-        -- An unknown about the subject "" would be outside every scope, while one with no subject is inside all.
-        INSERT INTO findings (case_id, ref, summary, subject, key)
-        VALUES ($2, taken.result #>> ARRAY['unknowns', given.place::text], given.item ->> 'summary',
-            nullif(given.item ->> 'subject', ''), nullif(given.item ->> 'key', ''))
-        ON CONFLICT ON CONSTRAINT findings_pkey DO UPDATE SET
-            summary = excluded.summary, subject = excluded.subject, key = excluded.key, status = 'open', reason = NULL;
-    END LOOP;
-    FOR given IN SELECT * FROM credence.items_of(changes -> 'obligations') LOOP
-        INSERT INTO obligations (case_id, ref, description, owed_by, due_at)
-        VALUES ($2, taken.result #>> ARRAY['obligations', given.place::text], given.item ->> 'description',
-            given.item ->> 'owedBy', credence.due_time(given.item ->> 'dueAt', given.place))
-        ON CONFLICT ON CONSTRAINT obligations_pkey DO UPDATE SET
-            description = excluded.description, owed_by = excluded.owed_by, due_at = excluded.due_at, status = 'open';
-    END LOOP;
-    PERFORM credence.close_items(schema_name, case_id, member, changes -> member)
-    FROM unnest('{withdraw, resolve, met}'::text[]) AS member WHERE changes ? member;
-    IF changes -> 'hold' <> 'null' THEN
-        INSERT INTO holds (case_id, ref, held_by, reason, intervention_point)
-        VALUES ($2, taken.result ->> 'hold', changes #>> '{hold, by}', changes #>> '{hold, reason}',
-            changes #>> '{hold, interventionPoint}');
-    END IF;
+    PERFORM credence.write_changes(schema_name, case_id, changes, taken.result);
     RETURN taken.result;
 END $$;
 COMMENT ON FUNCTION credence.apply_changes IS 'Internal: the body of ledger.apply';
-
-CREATE FUNCTION credence.decide_once(
-    schema_name text, case_id text, step text, outcome text, read text, meta jsonb, scope jsonb, detail jsonb)
-RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    guarded constant text := format('%I.decisions', schema_name);
-    decision_key constant jsonb := jsonb_build_object('case_id', case_id, 'step', step);
-    result jsonb;
-BEGIN
-    PERFORM credence.require_level('writer', 'make a guarded decision'), credence.require_argument('case_id', case_id),
-        credence.require_argument('step', step), credence.require_argument('outcome', outcome);
-    IF outcome ~ '^[[:space:]]*$' THEN
-        RAISE EXCEPTION 'outcome must not be blank' USING ERRCODE = '22023';
-    END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF NOT (credence.take_step(schema_name, case_id, 'decide', step, to_jsonb(outcome), NULL)).is_replay THEN
-        INSERT INTO decisions (case_id, step, outcome, snapshot_id, meta, scope, detail)
-        VALUES ($2, $3, $4, $5, nullif($6, 'null'), nullif($7, 'null'), $8);
-    END IF;
-    -- The journal has the first result, whatever has become of the row since.
-    SELECT jsonb_build_object('decisionSeq', seq, 'snapshotId', snapshot_id) INTO result FROM credence.events AS recorded
-    WHERE recorded.case_id = $2 AND event = 'decision.recorded' AND recorded.detail ? 'guard'
-        AND jsonb_hash(recorded.detail -> 'key') = jsonb_hash(decision_key) AND recorded.detail -> 'key' = decision_key
-        -- The name outlives a new guard, and the guard outlives a new name.
-        AND (recorded.detail ->> 'table' = guarded OR recorded.detail ->> 'guard' = (
-            SELECT arguments[1] FROM credence.guards() WHERE relation = guarded::regclass))
-    ORDER BY seq LIMIT 1;
-    IF NOT FOUND THEN
-        RAISE EXCEPTION 'the journal has no decision for step % of case %', to_json(step), to_json(case_id)
-            USING ERRCODE = '55000', DETAIL = format('The guard of %s is off, or was at the time.', guarded),
-                HINT = 'Ask an administrator to run credence_check().';
-    END IF;
-    RETURN result;
-END $$;
-COMMENT ON FUNCTION credence.decide_once IS 'Internal: the body of ledger.decide';

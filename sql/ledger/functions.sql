@@ -39,6 +39,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
          'case_id text, step text, outcome text, read text DEFAULT NULL::text, meta jsonb DEFAULT NULL::jsonb, '
             'scope jsonb DEFAULT NULL::jsonb, detail jsonb DEFAULT NULL::jsonb',
          'Makes a guarded decision, once for a case and step'),
+        ('correct', 'correct_case', 'jsonb', 'case_id text, changes jsonb, read text, note text DEFAULT NULL::text',
+         'Makes a person''s batch of changes, which no agent can undo; for overseers'),
         ('erase_case', 'erase_ledger_case', 'void', 'case_id text, reason text',
          'Clears a case''s words from the ledger, and erases its record; for administrators')
         ) AS functions (name, target, result, parameters, comment)

@@ -7,7 +7,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ('agent', '{cases}'::text[], 'INSERT', NULL),
         ('agent', '{claims, evidence, relations, findings, obligations}', 'SELECT, INSERT, UPDATE', NULL),
         ('agent', '{sources, holds, blockers, steps, decisions}', 'SELECT, INSERT', NULL),
-        ('overseer', '{holds, blockers}', 'SELECT, INSERT', NULL),
+        ('overseer', '{claims, evidence, findings, obligations}', 'SELECT, INSERT, UPDATE', NULL),
+        ('overseer', '{sources, holds, blockers}', 'SELECT, INSERT', NULL),
+        ('overseer', '{steps}', 'SELECT', NULL),
         ('overseer', '{holds}', 'UPDATE', 'released_at'),
         ('overseer', '{holds}', 'UPDATE', 'released_by'),
         ('overseer', '{blockers}', 'UPDATE', 'cleared_at'),
@@ -20,8 +22,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- PUBLIC has these, unless the user's default privileges say otherwise.
     SELECT 'FUNCTION ' || signature, 'EXECUTE'
     FROM credence.ready_made_ledger() AS schema_name, credence.ledger_functions(schema_name)
-    WHERE to_regprocedure(signature) IS NOT NULL AND CASE level WHEN 'agent' THEN name NOT IN ('release_hold', 'erase_case')
-        WHEN 'overseer' THEN name IN ('place_hold', 'release_hold') END
+    WHERE to_regprocedure(signature) IS NOT NULL AND CASE level
+        WHEN 'agent' THEN name NOT IN ('release_hold', 'correct', 'erase_case')
+        WHEN 'overseer' THEN name IN ('add_source', 'place_hold', 'release_hold', 'correct') END
 $$;
 COMMENT ON FUNCTION credence.ledger_rights IS
     'Internal: what a level may do to the ready-made ledger, besides seeing its cases';

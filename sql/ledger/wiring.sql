@@ -60,14 +60,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
         ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
     UNION ALL
-    -- A claim is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
+    -- A fact is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
     -- condition is that of credence.is_agent, without the cost of a call for each row.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$,
             each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
-    FROM unnest('{cases, claims, evidence, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
-        ('agent_limits', CASE WHEN name IN ('claims', 'evidence') THEN 'AFTER' ELSE 'BEFORE' END
+    FROM unnest('{cases, claims, evidence, findings, obligations, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
+        ('agent_limits', CASE WHEN name IN ('claims', 'evidence', 'findings', 'obligations') THEN 'AFTER' ELSE 'BEFORE' END
             || ' INSERT OR UPDATE OR DELETE', 'ROW'),
         ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
 $$;

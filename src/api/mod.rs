@@ -1,6 +1,7 @@
 //! The functions that SQL calls, a file to a topic. `sql/` declares them under the symbols given here.
 //! Each reads its arguments and calls one thing.
 
+mod approvals;
 mod audit;
 mod bindings;
 mod brief;
@@ -68,6 +69,12 @@ sql_functions! {
     credence_upgrade_history => record::upgrade_history,
     credence_event_content => record::event_content,
     credence_review => record::review,
+    credence_read => approvals::read,
+    credence_propose => approvals::propose,
+    credence_answer => approvals::answer,
+    credence_may_act => approvals::may_act,
+    credence_correct_case => approvals::correct,
+    credence_correction_in_the_way => approvals::correction_in_the_way,
     credence_sweep => record::sweep,
     credence_last_sweep => record::last_sweep,
     credence_empty_test_store => record::empty_test_store,
@@ -83,6 +90,7 @@ sql_functions! {
     credence_standing_of => views::standing_of,
     credence_changes_of => views::changes_of,
     credence_holds_of => views::holds_of,
+    credence_proposals_of => views::proposals_of,
     credence_assess_decisions => views::assess_decisions,
     credence_decisions_on_source => views::decisions_on_source,
     credence_record_of => console::record_of,

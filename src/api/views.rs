@@ -83,6 +83,10 @@ pub fn holds_of(call: &Call) -> Result<Reply> {
     rows_of_case(call, views::holds)
 }
 
+pub fn proposals_of(call: &Call) -> Result<Reply> {
+    rows_of_case(call, views::proposals)
+}
+
 pub fn assess_decisions(call: &Call) -> Result<Reply> {
     call.rows(|rows| twins::assess_decisions(call.optional(0).map(Value::text).as_deref(), rows))
 }

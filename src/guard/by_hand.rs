@@ -3,7 +3,10 @@
 use credence_core::{
     Hash, Json,
     diff::{Outline, State},
-    history::gate::{Act, Rules, Table, names_table},
+    history::{
+        consent::{Outcome, Request},
+        gate::{Rules, Table, names_table},
+    },
     journal::{DecisionDetail, content::Decided},
     payload::{Field, Oversight},
 };
@@ -11,6 +14,7 @@ use credence_core::{
 use super::{
     passage::{NEEDS_APPROVAL, pass_decision},
     refusal,
+    terms::GivenRow,
 };
 use crate::{
     access::Caller,
@@ -20,8 +24,8 @@ use crate::{
         self, Sql,
         scope::{self, Instant},
     },
-    record::freeze::open_ledger,
-    store::{self, CaseLock, chunks::CaseChunks, contents::Stored, decisions},
+    record::{approvals, freeze::open_ledger},
+    store::{self, CaseLock, chunks::CaseChunks, contents::Stored, decisions, proposals},
 };
 
 pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row: Option<Json>) -> Result<()> {
@@ -47,20 +51,32 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
         if decisions::with_key(&case_id, id, &key)?.iter().any(|recorded| is_this_row(&recorded.decision)) {
             return Ok(());
         }
-        let flag = row.as_ref().and_then(|row| row.members().remove(NEEDS_APPROVAL));
-        let needs_approval = match flag {
-            Some(flag) => matches!(flag.as_str(), "true" | "null"),
-            None => asks_for_approval(&table)?,
+        let given = GivenRow(row.as_ref().map(Json::members).unwrap_or_default());
+        let needs_approval = match given.0.get(NEEDS_APPROVAL) {
+            Some(flag) => Some(matches!(flag.as_str(), "true" | "null")),
+            None => asks_for_approval(&table)?.then_some(true),
         };
-        let act =
-            Act::Decide { table: &Table { name: table.clone(), guards: Vec::new() }, outcome: None, needs_approval };
+        let outcome = given.0.get("outcome").map(Json::as_text);
+        let request = Request {
+            proposals: &*proposals::of(&lock)?,
+            outcome: outcome
+                .as_ref()
+                .map_or(Outcome::NoColumn, |text| text.as_deref().map_or(Outcome::Null, Outcome::Is)),
+            row: &given,
+            differences: &|proposal| {
+                let since = approvals::differences_from_ledger(&case_id, proposal)?;
+                Ok([approvals::differences_from_snapshot(&case_id, proposal, id)?, since].concat())
+            },
+        };
         // What a person has said since the snapshot counts as much as what it shows.
-        let passes = |oversight| pass_decision(Rules::ONLY_MARK, &lock, oversight, &act);
-        let is_marked = passes(frozen.as_ref())? || passes(now.as_ref())?;
+        let named = Table { name: table.clone(), guards: Vec::new() };
+        let pass = |oversight| pass_decision(Rules::ONLY_MARK, &lock, oversight, (&named, needs_approval), &request);
+        let passed = pass(frozen.as_ref())?;
+        let is_marked = passed.is_marked || pass(now.as_ref())?.is_marked;
         let held = frozen.map(|oversight| oversight.held);
         let content =
             row.map(|row| Stored::new(&Decided { outcome: Json::null(), row, scope: Json::null() })).transpose()?;
-        let decision = DecisionDetail { held, key, table, ..DecisionDetail::default() };
+        let decision = DecisionDetail { held, key, proposal_seq: passed.approval, table, ..DecisionDetail::default() };
         let outline = Outline::of_snapshot(&snapshot, None)?;
         decisions::record(&lock, (id, &outline), decision, is_marked, content.as_ref()).map(drop)
     })

@@ -5,10 +5,7 @@
 
 use credence_core::{
     Hash, Json,
-    history::{
-        Decision,
-        gate::{Act, names_table},
-    },
+    history::gate::{Act, names_table},
 };
 
 use super::{Firing, key};
@@ -68,10 +65,11 @@ fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
         if gone.is_empty() {
             return Ok(false);
         }
-        let act = |decision: &Decision| Act::Delete { is_void: decision.is_overturned() || !decision.is_in_force() };
         let record = |lock: &CaseLock| {
             gone.into_iter().try_for_each(|recorded| {
-                let held = scope::at(Instant::Fresh, || firing.pass_change(lock, recorded.seq, act))?;
+                let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
+                let act = Act::Delete { is_void: decision.is_overturned() || !decision.is_in_force() };
+                let held = scope::at(Instant::Fresh, || firing.pass_change(lock, &act, || Ok(None)))?;
                 decisions::record_deletion(lock, recorded, held)
             })
         };

@@ -5,6 +5,7 @@
 
 mod admission;
 mod after;
+mod amendment;
 mod batch;
 mod before;
 mod by_hand;
@@ -16,6 +17,7 @@ mod pending;
 pub mod recording;
 mod refusal;
 mod row;
+mod terms;
 
 use std::cell::RefCell;
 

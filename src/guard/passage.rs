@@ -2,10 +2,12 @@
 
 use credence_core::{
     history::{
-        Decision,
+        consent::Request,
         gate::{self, Act, Obstacle, Rules, Table, gate},
+        terms::Row,
     },
     payload::Oversight,
+    reading::PastProposal,
     text::quoted,
 };
 
@@ -23,18 +25,37 @@ use crate::{
 
 pub(super) const NEEDS_APPROVAL: &str = "needs_approval";
 
-/// Says whether the new decision is marked.
-pub(super) fn pass_decision(rules: Rules, lock: &CaseLock, oversight: Option<&Oversight>, act: &Act) -> Result<bool> {
+/// How a new decision got through.
+pub(super) struct Passed {
+    pub is_marked: bool,
+    /// The proposal whose approval it uses.
+    pub approval: Option<i64>,
+}
+
+/// `needs_approval` is None if the table has no such column.
+pub(super) fn pass_decision(
+    rules: Rules,
+    lock: &CaseLock,
+    oversight: Option<&Oversight>,
+    (table, needs_approval): (&Table, Option<bool>),
+    request: &Request<impl Row<Error = Error>>,
+) -> Result<Passed> {
     let (held, autonomy) = oversight.map(|oversight| (oversight.held, oversight.autonomy)).unzip();
-    let case = gate::Case { held, autonomy, is_preserved: false, objections: decisions::objections(lock)? };
-    match gate(rules, &case, act) {
-        Ok(mark) => Ok(mark.is_some()),
-        Err(obstacle) => Err(refusal::of(obstacle, lock, oversight)?),
+    let (objections, proposals) = (decisions::objections(lock)?, &*request.proposals.all);
+    let (outcome, consent) = (request.outcome.text(), request.to_decide(needs_approval == Some(false))?);
+    let act = Act::Decide { table, outcome, needs_approval: needs_approval == Some(true), consent };
+    match gate(rules, &gate::Case { held, autonomy, is_preserved: false, objections, proposals }, &act) {
+        Ok(mark) => Ok(Passed { is_marked: mark.is_some(), approval: consent.approval() }),
+        Err(obstacle) => Err(refusal::of(obstacle, lock, oversight, nearest(request)?)?),
     }
 }
 
+pub(super) fn nearest(request: &Request<impl Row<Error = Error>>) -> Result<Option<PastProposal>> {
+    Ok(request.nearest()?.map(|(proposal, differences)| PastProposal::of(proposal, differences)))
+}
+
 impl Firing<'_> {
-    fn asks_for_approval(&self) -> bool {
+    pub(super) fn asks_for_approval(&self) -> bool {
         self.trigger.column(NEEDS_APPROVAL).is_ok_and(|column| column.base_type == catalog::BOOLOID)
     }
 
@@ -60,24 +81,35 @@ impl Firing<'_> {
         Ok(Table { name: table.name(), guards: ids })
     }
 
-    /// For a change to the decision that has this `seq`. Says whether the case is held, if that is known. The active
-    /// snapshot must have been taken after the lock.
+    /// For a change to a decision. Says whether the case is held, if that is known. The active snapshot must have been
+    /// taken after the lock. `nearest` gives the proposal that a refusal should tell of.
     pub(super) fn pass_change(
         &self,
         lock: &CaseLock,
-        seq: i64,
-        act: impl FnOnce(&Decision) -> Act<'static>,
+        act: &Act,
+        nearest: impl FnOnce() -> Result<Option<PastProposal>>,
     ) -> Result<Option<bool>> {
-        let act = act(&decisions::find(lock, seq)?.unwrap_or_default());
         // A broken ledger stands in the way only where a hold would.
         let read = pg::attempt(|| oversight_of(lock.case_id));
         let oversight = read.as_ref().ok().and_then(Option::as_ref);
         let held = oversight.map(|oversight| oversight.held);
         let is_preserved = matches!(act, Act::Delete { .. }) && journal::is_preserved(lock)?;
-        match gate(self.guard.rules(), &gate::Case { held, autonomy: None, is_preserved, objections: &[] }, &act) {
+        let case = gate::Case { held, autonomy: None, is_preserved, objections: &[], proposals: &[] };
+        // Whoever may update the table can amend, but only those who reach the case are told what people have said.
+        let reaches = || Caller::reader("read").and_then(|caller| caller.reaches(lock.case_id, caller.sight_to_read()));
+        let is_told = || pg::attempt(reaches).unwrap_or(false);
+        match gate(self.guard.rules(), &case, act) {
             Ok(_) => Ok(held),
-            Err(Obstacle::Held) => Err(held_for_caller(lock, read?.as_ref())?),
-            Err(obstacle) => Err(refusal::of(obstacle, lock, oversight)?),
+            Err(Obstacle::Held) => {
+                let refusal = refusal::of(Obstacle::Held, lock, read?.as_ref(), None)?;
+                let bare = Error {
+                    message: format!("case {} is held", quoted(lock.case_id)),
+                    detail: None,
+                    ..refusal.clone()
+                };
+                Err(if held.is_none() || is_told() { refusal } else { bare })
+            }
+            Err(obstacle) => Err(refusal::of(obstacle, lock, oversight, if is_told() { nearest()? } else { None })?),
         }
     }
 }
@@ -93,14 +125,4 @@ fn oversight_of(case_id: &CaseId) -> Result<Option<Oversight>> {
         oversight.held = history::holds(case_id)?.all.iter().any(|hold| hold.is_in_force());
     }
     Ok(oversight)
-}
-
-/// Whoever may update the table can amend, but only those who reach the case are told why it is held.
-fn held_for_caller(lock: &CaseLock, oversight: Option<&Oversight>) -> Result<Error> {
-    let refusal = refusal::of(Obstacle::Held, lock, oversight)?;
-    let reaches = || Caller::reader("read").and_then(|caller| caller.reaches(lock.case_id, caller.sight_to_read()));
-    if oversight.is_none() || pg::attempt(reaches).unwrap_or(false) {
-        return Ok(refusal);
-    }
-    Ok(Error { message: format!("case {} is held", quoted(lock.case_id)), detail: None, ..refusal })
 }

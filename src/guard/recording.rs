@@ -88,6 +88,11 @@ pub fn equals_any(column: Column, text: &str, others: &[String]) -> Result<bool>
     if column.is_string() && others.iter().any(|other| folded(other) == folded(text)) {
         return Ok(true);
     }
+    is_equal_by_type(column, text, others)
+}
+
+/// By the column's own equality alone, where that can take two different texts for equal.
+pub(super) fn is_equal_by_type(column: Column, text: &str, others: &[String]) -> Result<bool> {
     let is_plain = matches!(column.base_type, catalog::TEXTOID | catalog::VARCHAROID) && column.collation().is_none();
     let Some(equality) = catalog::equality(column.base_type).filter(|_| !is_plain) else { return Ok(false) };
     let sql = format!("SELECT 1 WHERE $1 {equality} $2 {}", column.collation().unwrap_or_default());

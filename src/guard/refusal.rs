@@ -6,15 +6,18 @@ use credence_core::{
     Hash,
     history::gate::Obstacle,
     payload::{Autonomy, Hold, Oversight},
+    reading::{PastProposal, next_step},
     render::phrases,
     text::{brief, quoted},
 };
 
 use crate::{
     error::{Error, Result, SqlState},
-    store::{CaseLock, decisions},
+    pg::scope::{self, Instant},
+    store::{CaseLock, decisions, history},
 };
 
+const PROPOSE: &str = "Ask a person with credence_propose, and wait for the answer.";
 const READ_AGAIN: &str = "Read the case again with credence_current_payload, and decide again on what it says.";
 
 pub fn stale_read(case_id: &str, read: &str, frozen: Hash) -> Error {
@@ -31,7 +34,7 @@ pub fn stale_read(case_id: &str, read: &str, frozen: Hash) -> Error {
         .hint(format!("{READ_AGAIN} Pass it the meta that the row has."))
 }
 
-/// Adds to a stale read what changed, or could not be compared.
+/// Adds what changed, or could not be compared.
 pub fn with_reasons(mut stale: Error, reasons: &[String], is_scoped: bool) -> Error {
     stale.detail = Some(stale.detail.iter().chain(reasons).map(String::as_str).collect::<Vec<_>>().join("\n"));
     match is_scoped {
@@ -41,27 +44,41 @@ pub fn with_reasons(mut stale: Error, reasons: &[String], is_scoped: bool) -> Er
     }
 }
 
-/// The error for what the gate found in the way.
-pub fn of(obstacle: Obstacle, lock: &CaseLock, oversight: Option<&Oversight>) -> Result<Error> {
+/// The error for what the gate found in the way. `nearest` is the proposal that comes closest to the refused row.
+pub fn of(
+    obstacle: Obstacle,
+    lock: &CaseLock,
+    oversight: Option<&Oversight>,
+    nearest: Option<PastProposal>,
+) -> Result<Error> {
     let case_id = quoted(lock.case_id);
+    let unapproved = |why| {
+        Error::new(SqlState::HELD, format!("this decision of case {case_id} needs a person's approval"))
+            .detail(why)
+            .hint(PROPOSE)
+    };
     Ok(match (obstacle, oversight) {
         (Obstacle::Held | Obstacle::NoAutonomy, None) => {
             Error::new(SqlState::HELD, format!("oversight of case {case_id} is not recorded, so it may be held"))
                 .hint("Bind holds and blockers with credence_bind, or with credence_bind_empty if there are none.")
         }
         (Obstacle::Held, Some(oversight)) => held(&case_id, oversight),
-        (Obstacle::NoAutonomy, Some(oversight)) => no_autonomy(&case_id, oversight),
-        (Obstacle::Overturned(seq), _) => overturned(lock, seq)?,
-        (Obstacle::NeedsApproval, _) => {
-            Error::new(SqlState::HELD, format!("this decision of case {case_id} needs a person's approval"))
-                .detail("The row's needs_approval is not false.")
-                .hint("Stop, and leave the decision to a person.")
-        }
+        (Obstacle::NoAutonomy, Some(oversight)) => with_proposal(no_autonomy(&case_id, oversight), nearest),
+        (Obstacle::Overturned(seq), _) => with_proposal(overturned(lock, seq)?, nearest),
+        (Obstacle::NeedsApproval, _) => with_proposal(unapproved("The row's needs_approval is not false."), nearest),
+        (Obstacle::Proposed, _) => with_proposal(unapproved("Its outcome or its terms were put to a person."), nearest),
         (Obstacle::Preserved, _) => {
             Error::wrong_state(format!("case {case_id} is preserved, so its decisions cannot be deleted"))
                 .hint("If the record need no longer be kept, call credence_unpreserve first.")
         }
     })
+}
+
+/// The proposal goes into the message, since many clients show a model nothing else.
+fn with_proposal(refusal: Error, nearest: Option<PastProposal>) -> Error {
+    let Some(proposal) = nearest else { return refusal };
+    let message = format!("{}; proposal {} {}", refusal.message, proposal.reply.proposal_seq, proposal.fate());
+    with_reasons(Error { message, ..refusal }, &proposal.differences, false).hint(next_step(proposal.reply.status))
 }
 
 fn held(case_id: &str, oversight: &Oversight) -> Error {
@@ -83,19 +100,20 @@ fn no_autonomy(case_id: &str, oversight: &Oversight) -> Error {
     let words = oversight.blockers.first().map(|first| format!(": {}", brief(first))).unwrap_or_default();
     Error::new(SqlState::HELD, format!("autonomy is {} for case {case_id}{words}", oversight.autonomy.name()))
         .detail(detail)
-        .hint("Stop, and wait until a person permits it.")
+        .hint(PROPOSE)
 }
 
 fn overturned(lock: &CaseLock, seq: i64) -> Result<Error> {
     let decision = decisions::find(lock, seq)?.unwrap_or_default();
     let (outcome, stamp) =
         (decision.outcome.unwrap_or_default(), decision.review.map(|it| it.stamp).unwrap_or_default());
-    let note = decisions::last_review(lock, seq)?.and_then(|review| review.note).filter(|note| !note.trim().is_empty());
+    let mut notes = scope::at(Instant::Fresh, || history::review_notes(lock.case_id))?;
+    let note = notes.remove(&seq).flatten().filter(|note| !note.trim().is_empty());
     let words = note.map(|note| format!(": {}", brief(&note))).unwrap_or_default();
     let message = format!("the outcome {} was overturned in case {}{words}", quoted(&outcome), quoted(lock.case_id));
     Ok(Error::new(SqlState::HELD, message)
         .detail(format!("The role {} overturned decision {seq} at {} UTC.", stamp.who(), stamp.when()))
-        .hint("Do not decide the same again, in any words. A person will review any other decision."))
+        .hint("Do not decide the same again, in any words. If you have something new to ask, use credence_propose."))
 }
 
 fn in_force<'a>(holds: impl Iterator<Item = &'a Hold>) -> String {

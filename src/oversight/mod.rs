@@ -1,7 +1,12 @@
-//! What people do about decisions, and how they learn which ones need them.
+//! What people say of a case and its decisions, and how they learn what needs them.
 
+mod correction;
+mod proposal;
 mod queue;
 mod review;
+mod witness;
 
+pub use correction::{Known, correct};
+pub use proposal::{answer, propose};
 pub use queue::sweep;
 pub use review::review;

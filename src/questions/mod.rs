@@ -1,9 +1,11 @@
-//! Questions about stored snapshots. Like any STABLE function, each reads at the calling statement's snapshot.
+//! Questions about a case's states. Those that SQL declares STABLE read at the calling statement's snapshot.
 
 mod past;
+mod reading;
 mod states;
 
 pub use past::{answer_trail, as_of};
+pub use reading::read;
 pub use states::{assess, brief, diff, payload};
 
 use crate::{

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use credence_core::{
     Hash, Json,
     diff::Outline,
-    history::{Decision, Event, Turn, gate::Objection, stored_id},
+    history::{Decision, Event, Said, Turn, gate::Objection, stored_id},
     journal::{DecisionDetail, Entry, ReviewDetail, content::Reviewed, kind},
 };
 
@@ -14,6 +14,7 @@ use super::{
     contents::Stored,
     index::{self, Facts, facts},
     journal::{self, AFTER_ENTRY, ENTRY, NewEvent},
+    proposals,
 };
 use crate::{
     error::{Error, Result},
@@ -28,27 +29,26 @@ pub fn record(
     is_marked: bool,
     content: Option<&Stored>,
 ) -> Result<i64> {
-    let objections = objections(lock)?;
-    let is_evident = Decision::evident_mark(&detail, outline.autonomy, objections).is_some() == is_marked;
+    let proposals = proposals::of(lock)?;
+    let said = Said { objections: objections(lock)?, proposals: &proposals.all };
+    let is_evident = Decision::evident_mark(&detail, outline.autonomy, said).is_some() == is_marked;
     let (content_hash, marked) = (content.map(Stored::hash), (!is_evident).then_some(is_marked));
     let detail = Json::of(&DecisionDetail { content_hash, marked, ..detail });
     let entry = append(lock, kind::DECISION_RECORDED, snapshot_id, detail, content)?;
     let event = Event { entry: &entry, content: content.map(Stored::value) };
-    Facts::new(Decision::recorded(event, outline.autonomy, objections), Some(outline)).insert(lock.case_id)?;
+    Facts::new(Decision::recorded(event, outline.autonomy, said), Some(outline)).insert(lock.case_id)?;
     Ok(entry.seq)
 }
 
-/// `ends` says that the row now has no decision.
+/// The detail must be a [`DecisionDetail::follow_up`] of the decision.
 pub fn record_amendment(
     lock: &CaseLock,
-    recorded: &Recorded,
-    held: Option<bool>,
-    ends: bool,
+    snapshot_id: Hash,
+    detail: DecisionDetail,
     content: Option<&Stored>,
 ) -> Result<()> {
-    let amendment = recorded.decision.clone().follow_up(recorded.seq, held);
-    let amendment = DecisionDetail { content_hash: content.map(Stored::hash), superseded: ends, ..amendment };
-    append(lock, kind::DECISION_AMENDED, recorded.snapshot_id, Json::of(&amendment), content).map(drop)
+    let detail = Json::of(&DecisionDetail { content_hash: content.map(Stored::hash), ..detail });
+    append(lock, kind::DECISION_AMENDED, snapshot_id, detail, content).map(drop)
 }
 
 pub fn record_deletion(lock: &CaseLock, recorded: Recorded, held: Option<bool>) -> Result<()> {
@@ -88,15 +88,6 @@ pub fn find(lock: &CaseLock, seq: i64) -> Result<Option<Decision>> {
 pub fn objections<'a>(lock: &'a CaseLock) -> Result<&'a [Objection]> {
     let read = || index::prepare(lock).and_then(|()| facts::objections(lock.case_id));
     lock.state.objections.get_or_init(read).as_deref().map_err(Error::clone)
-}
-
-/// The last review of the decision that has this `seq`. None if it has none, or that was erased.
-pub fn last_review(lock: &CaseLock, seq: i64) -> Result<Option<Reviewed>> {
-    let sql = "SELECT content FROM credence.events JOIN credence.contents USING (case_id, seq) \
-        WHERE case_id = $1 AND seq > $2 AND event = 'decision.reviewed' AND detail -> 'recordedSeq' = to_jsonb($2) \
-        ORDER BY seq DESC LIMIT 1";
-    let content = as_owner(|| pg::execute_one(sql, &[lock.case_id.sql(), Sql::Bigint(seq)], |row| row.at(0).json()))?;
-    Ok(content.and_then(|content| content.decode("content").ok()))
 }
 
 /// A `decision.recorded` that neither a deletion nor another decision of its row has followed.

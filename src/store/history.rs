@@ -1,6 +1,12 @@
 //! A case's history, replayed from its journal. This needs no index, and works with the SQL of 0.2.0 too.
 
-use credence_core::history::{Decision, Decisions, Event, Holds, Kept};
+use std::collections::HashMap;
+
+use credence_core::{
+    Json,
+    history::{Correction, Decision, Decisions, Event, Holds, Kept, Proposals, Turn},
+    journal::content::Reviewed,
+};
 
 use super::{
     CaseId, as_owner, format,
@@ -11,17 +17,51 @@ use crate::{
     pg::{self, Sql},
 };
 
-/// The holds that have events.
-pub fn holds(case_id: &CaseId) -> Result<Holds> {
+/// Gives `replay` the events that meet a condition, with their content. An index must have just that condition.
+fn with_events<T>(case_id: &CaseId, condition: &str, replay: impl FnOnce(&[Event]) -> T) -> Result<T> {
     let sql = format!(
         "SELECT {ENTRY}, (SELECT content FROM credence.contents WHERE case_id = $1 AND seq = events.seq) \
-        FROM credence.events WHERE case_id = $1 AND event LIKE 'hold.%' ORDER BY seq"
+        FROM credence.events WHERE case_id = $1 AND ({condition}) ORDER BY seq"
     );
     let content = |row: &pg::Row| row.get(AFTER_ENTRY).map(pg::Value::json).transpose();
-    let rows =
+    let rows: Vec<(_, Option<Json>)> =
         as_owner(|| pg::query_all(&sql, &[case_id.sql()], |row| Ok((journal::entry(case_id, row)?, content(row)?))))?;
-    let events: Vec<_> = rows.iter().map(|(entry, content)| Event { entry, content: content.as_ref() }).collect();
-    Ok(Holds::of(&events, |_| Kept::NotRecorded))
+    Ok(replay(&Vec::from_iter(rows.iter().map(|(entry, content)| Event { entry, content: content.as_ref() }))))
+}
+
+/// The holds that have events.
+pub fn holds(case_id: &CaseId) -> Result<Holds> {
+    with_events(case_id, "event LIKE 'hold.%'", |events| Holds::of(events, |_| Kept::NotRecorded))
+}
+
+pub fn proposals(case_id: &CaseId) -> Result<Proposals> {
+    with_events(case_id, "event = 'proposal.made' OR detail ? 'proposalSeq'", |events| {
+        let mut proposals = Proposals::default();
+        events.iter().for_each(|event| proposals.follow(*event));
+        proposals
+    })
+}
+
+pub fn corrections(case_id: &CaseId) -> Result<Vec<Correction>> {
+    with_events(case_id, "event = 'case.corrected'", |events| events.iter().copied().map(Correction::of).collect())
+}
+
+/// The hash of the case's last correction, and whether it still has its content. It changes whenever [`corrections`] does.
+pub fn last_correction(case_id: &CaseId) -> Result<Option<(String, bool)>> {
+    let sql = "SELECT hash, EXISTS (SELECT FROM credence.contents WHERE case_id = $1 AND seq = events.seq OFFSET 0) \
+        FROM credence.events WHERE case_id = $1 AND event = 'case.corrected' ORDER BY seq DESC LIMIT 1";
+    as_owner(|| pg::query_one(sql, &[case_id.sql()], |row| Ok((row.at(0).string(), row.at(1).bool()))))
+}
+
+/// The note of each decision's last review, by the `seq` of the decision.
+pub fn review_notes(case_id: &CaseId) -> Result<HashMap<i64, Option<String>>> {
+    let note = |event: &Event| {
+        let note = event.read().into_shown().and_then(|reviewed: Reviewed| reviewed.note);
+        Turn::of(event.entry).map(|(seq, _)| (seq, note))
+    };
+    // Of the events of decisions, only a review has no key.
+    let condition = "event LIKE 'decision.%' AND jsonb_hash(detail -> 'key') IS NULL";
+    with_events(case_id, condition, |events| events.iter().filter_map(note).collect())
 }
 
 /// How many of the case's holds had lost their rows before the upgrade to format 3. They do not count, so that the case

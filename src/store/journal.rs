@@ -1,10 +1,10 @@
 //! `credence.events`: each case's journal.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, rc::Rc};
 
 use credence_core::{
     Hash, Json,
-    history::stored_id,
+    history::{self, stored_id},
     journal::{Entry, Head},
     text::quoted,
     time,
@@ -99,8 +99,19 @@ impl CaseLock<'_> {
             self.move_head(entry.seq)?;
             pg::notify(&serde_json::json!({"event": new.event, "id": new.snapshot_id}).to_string())?;
             self.state.last_event.set(Some((entry.seq, Some(hash.clone()), at)));
+            if let Some(mut proposals) = self.state.proposals.take() {
+                Rc::make_mut(&mut proposals)
+                    .follow(history::Event { entry: &entry, content: new.content.map(Stored::value) });
+                self.state.proposals.set(Some(proposals));
+            }
             Ok(Event { entry, hash, at })
         })
+    }
+
+    /// Appends what someone said of the case in this state, and returns its `seq`. The detail must have the content's hash.
+    pub fn append_words(&self, event: &str, snapshot_id: Hash, detail: Json, content: &Stored) -> Result<i64> {
+        let (snapshot_id, detail, content) = (Some(snapshot_id), Some(detail), Some(content));
+        Ok(self.append(NewEvent { snapshot_id, detail, content, ..NewEvent::of(event) })?.entry.seq)
     }
 }
 

@@ -3,9 +3,10 @@
 use std::{
     cell::{Cell, OnceCell},
     collections::HashMap,
+    rc::Rc,
 };
 
-use credence_core::history::gate::Objection;
+use credence_core::history::{Proposals, gate::Objection};
 
 use super::{CaseId, as_owner, format};
 use crate::{
@@ -47,6 +48,8 @@ pub struct LockState {
     pub(super) last_event: Cell<Option<(i64, Option<String>, i64)>>,
     /// Only a review or an erasure changes them, and each takes a lock of its own.
     pub(super) objections: OnceCell<Result<Vec<Objection>>>,
+    /// Once they are read, they follow each event that is appended.
+    pub(super) proposals: Cell<Option<Rc<Proposals>>>,
 }
 
 fn with_turns<T>(case_id: &CaseId, body: impl FnOnce(&mut u64) -> T) -> T {
@@ -78,6 +81,7 @@ impl<'a> CaseLock<'a> {
                 is_indexed: Cell::new(row.at(3).bool()),
                 last_event: Cell::new(None),
                 objections: OnceCell::new(),
+                proposals: Cell::new(None),
             };
             Ok(Self { case_id, actor, state })
         };

@@ -11,6 +11,7 @@ pub mod history;
 pub mod index;
 pub mod journal;
 mod lock;
+pub mod proposals;
 mod testing;
 
 use std::{cell::Cell, ffi::CStr};

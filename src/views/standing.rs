@@ -1,8 +1,8 @@
-//! The rows of `credence_reports.standing`.
+//! The rows of `credence_reports.standing`, and whether one decision may be acted on.
 
 use credence_core::{
     Hash, Json,
-    assess::Judgement,
+    assess::{Judgement, Standing},
     chunk::{Snapshot, Tree},
     diff::State,
     history::{CaseRecord, Decision, Standings},
@@ -16,7 +16,13 @@ use crate::{
     error::{Error, Result},
     pg::{self, Rows, Sql},
     record::descriptions,
-    store::{CaseId, chunks::CaseChunks, contents, index::facts, journal},
+    store::{
+        CaseId,
+        chunks::CaseChunks,
+        contents,
+        index::{self, facts},
+        journal,
+    },
 };
 
 pub fn standing(viewer: &Viewer, case_id: &CaseId, rows: &mut Rows) -> Result<()> {
@@ -53,6 +59,22 @@ pub fn standing(viewer: &Viewer, case_id: &CaseId, rows: &mut Rows) -> Result<()
         ])?;
     }
     Ok(())
+}
+
+/// False for whatever is not known, such as a case that the viewer does not reach.
+pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
+    let caller = &viewer.reach.caller;
+    let Some(case) = caller.cases()?.find(case_id, caller.sight_to_read())? else { return Ok(false) };
+    index::require_whole()?;
+    let Some(decision) = facts::find(&case.id, seq)?.filter(|it| it.is_in_force() && !it.is_overturned()) else {
+        return Ok(false);
+    };
+    let now = viewer.now(&case.id)?;
+    let is_free = now.as_ref().is_ok_and(|live| live.oversight.as_ref().is_some_and(|oversight| !oversight.held));
+    let stands = |judged: Vec<Judgement>| judged[0].verdict == Standing::Stands;
+    Ok(is_free
+        && !decision.needs_review(Standing::Stands)
+        && pg::attempt(|| judge(&case.id, &now, &[decision])).is_ok_and(stands))
 }
 
 pub(super) fn texts(list: &[String]) -> Vec<&str> {

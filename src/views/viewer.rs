@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, collections::BTreeSet};
 
-use credence_core::Json;
+use credence_core::{Json, payload::Payload};
 
 use crate::{
     access::{Caller, Reach},
@@ -40,6 +40,10 @@ impl Viewer {
 
     pub fn now(&self, case_id: &CaseId) -> Result<Now> {
         self.read(case_id, Provenance::default())
+    }
+
+    pub fn payload_now(&self, case_id: &CaseId) -> Result<std::result::Result<Payload, String>> {
+        Ok(self.now(case_id)?.map(|live| live.payload))
     }
 
     /// Without calling the function that captures host state.

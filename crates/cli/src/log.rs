@@ -2,7 +2,7 @@
 
 use console::style;
 use credence_core::{Json, bundle::Row, history::Kept, render::Line, text::brief};
-use credence_report::event::{contents, decision_name, erasure_reason, recorded_seq};
+use credence_report::event::{contents, decision_name, erasure_reason, proposal_seq, recorded_seq};
 
 use crate::{
     args::Bundle,
@@ -40,6 +40,8 @@ fn in_words(row: &Row, content: Option<Kept<Line>>, erased: bool, width: usize) 
     let gaps = [(erased, "content erased"), (stamp.is_none(), "noticed late, so its time and role are not recorded")];
     details.extend(gaps.into_iter().filter(|(is_so, _)| *is_so).map(|(_, gap)| style(gap).yellow().to_string()));
     details.extend(recorded_seq(row).map(|seq| format!("of the decision at seq {seq}")));
+    let link = if row.decision.is_some() { "with the approval of the proposal" } else { "of the proposal" };
+    details.extend(proposal_seq(row).map(|seq| format!("{link} at seq {seq}")));
     match &row.decision {
         Some(decision) => {
             let held = match decision.held {

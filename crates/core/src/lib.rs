@@ -18,6 +18,7 @@ pub mod interrupt;
 pub mod journal;
 mod json;
 pub mod payload;
+pub mod reading;
 pub mod render;
 pub mod text;
 pub mod time;

@@ -1,4 +1,4 @@
-//! What happened to each decision after it was made, in words.
+//! The approvals that each decision used, and what happened to it after it was made, in words.
 
 use std::collections::HashMap;
 
@@ -11,6 +11,7 @@ use credence_core::{
 use crate::{
     event::{amendments, review},
     journal::Journal,
+    people,
 };
 
 pub struct Sequel {
@@ -25,7 +26,15 @@ pub struct Sequel {
 /// By the `seq` of the decision, in the journal's order.
 pub(crate) fn of(journal: &Journal, decisions: &[Decision]) -> HashMap<i64, Vec<Sequel>> {
     let (mut all, mut columns) = (HashMap::<i64, Vec<Sequel>>::new(), amendments(journal));
+    let proposals = people::replay(journal);
     for row in &journal.rows {
+        if let Some(proposal) = row.decision.as_ref().and_then(|detail| proposals.find(detail.proposal_seq?))
+            && let Some((used, answer)) = proposal.used.zip(proposal.answer.as_ref())
+        {
+            let title = if used.seq == used.decision_seq { "Approved beforehand" } else { "Amendment approved" };
+            let (stamp, words) = (answer.stamp.clone(), Some((people::approval(proposal), "terms")));
+            all.entry(used.decision_seq).or_default().push(Sequel { title, stamp, words, is_void: false });
+        }
         let Some((seq, turn)) = Turn::of(&row.entry) else { continue };
         let Ok(place) = decisions.binary_search_by_key(&seq, |decision| decision.seq) else { continue };
         let (decision, sequels) = (&decisions[place], all.entry(seq).or_default());

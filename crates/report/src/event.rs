@@ -15,7 +15,7 @@ use credence_core::{
     text::brief,
 };
 
-use crate::journal::Journal;
+use crate::{journal::Journal, people};
 
 /// A summary has room for only the first columns of a wide row, so it starts with those whose names have such a word.
 const OUTCOME_WORDS: [&str; 6] = ["outcome", "decision", "verdict", "result", "status", "approved"];
@@ -23,6 +23,11 @@ const OUTCOME_WORDS: [&str; 6] = ["outcome", "decision", "verdict", "result", "s
 /// The `seq` of the decision that the row amends, reviews or deletes.
 pub fn recorded_seq(row: &Row) -> Option<i64> {
     Turn::of(&row.entry).filter(|(_, turn)| *turn != Turn::Superseded).map(|(seq, _)| seq)
+}
+
+/// The `seq` of the proposal that the row answers, or whose approval it uses.
+pub fn proposal_seq(row: &Row) -> Option<i64> {
+    row.entry.detail.members().get("proposalSeq")?.decode("seq").ok()
 }
 
 /// A decision's table and key, such as `public.approvals (id 7)`.
@@ -116,6 +121,9 @@ pub fn contents(journal: &Journal) -> impl Iterator<Item = (&Row, Option<Kept<Li
                 columns.map(|columns| Line::from("changed ").and(listed(columns.into_iter())))
             }
             kind::DECISION_REVIEWED => row.event().read().map(|reviewed| review(&reviewed)),
+            kind::PROPOSED => row.event().read().map(|proposed| Line::from("proposed ").and(people::asked(&proposed))),
+            kind::ANSWERED => row.event().read().map(|answered| people::answer(&answered)),
+            kind::CORRECTED => row.event().read().map(|corrected| people::correction(&corrected)),
             kind::HOLD_PLACED => {
                 row.event().read().map(|hold: HoldPlaced| Line::from("held ").and(phrases::hold(&hold)))
             }

@@ -15,6 +15,7 @@ pub mod knowledge;
 mod listing;
 mod outline;
 mod page;
+mod people;
 pub mod proof;
 pub mod standing;
 pub mod states;

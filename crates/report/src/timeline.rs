@@ -11,7 +11,7 @@ use credence_core::{
 
 use crate::{
     changes::ChangesView,
-    event::{contents, decision_name, erasure_reason, recorded_seq},
+    event::{contents, decision_name, erasure_reason, proposal_seq, recorded_seq},
     holds::HoldState,
     journal::Journal,
     states::States,
@@ -83,6 +83,9 @@ fn class_and_title(event: &str) -> (&'static str, &'static str) {
         kind::DECISION_AMENDED => ("followed", "Decision amended"),
         kind::DECISION_REVIEWED => ("followed", "Decision reviewed"),
         kind::DECISION_DELETED => ("destroyed", "Decision deleted"),
+        kind::PROPOSED => ("followed", "Proposal"),
+        kind::ANSWERED => ("followed", "Proposal answered"),
+        kind::CORRECTED => ("followed", "Corrected by a person"),
         kind::HOLD_PLACED => ("hold", "Hold placed"),
         kind::HOLD_RELEASED => ("hold", "Hold ended"),
         kind::PRESERVED => ("retention", "Record preserved against erasure"),
@@ -96,5 +99,6 @@ fn subject(journal: &Journal, row: &Row) -> String {
     let recorded = || journal.row(recorded_seq(row)?)?.decision.as_ref();
     let trigger = || row.entry.trigger.as_deref().map(|trigger| brief(trigger).into());
     let decision = row.decision.as_ref().or_else(recorded).map(decision_name);
-    decision.or_else(|| erasure_reason(&row.entry)).or_else(trigger).unwrap_or_default()
+    let answered = || Some(format!("that of event {}", proposal_seq(row)?));
+    decision.or_else(answered).or_else(|| erasure_reason(&row.entry)).or_else(trigger).unwrap_or_default()
 }

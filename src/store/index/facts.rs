@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use credence_core::{
+    Json,
     diff::Outline,
     history::{
         Decision, Review, Stamp,
@@ -20,6 +21,7 @@ use crate::{
 const INSERT: &str = "INSERT INTO credence.decision_facts VALUES \
     ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, \
     $27)";
+const ONE: &str = "SELECT * FROM credence.decision_facts WHERE case_id = $1 AND decision_seq = $2";
 
 /// A row of the table. What comes from the decision's snapshot is None once that is erased.
 #[derive(PartialEq)]
@@ -132,10 +134,32 @@ pub fn stored(case_id: &CaseId) -> Result<Vec<Facts>> {
     as_owner(|| pg::query_all(sql, &[case_id.sql()], Facts::read))
 }
 
+/// The decision that has this `seq`, if there is one.
+pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Decision>> {
+    as_owner(|| pg::query_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], |row| Ok(Facts::read(row)?.decision)))
+}
+
+/// The last `most` decisions and every earlier one that a review objects to, each with its row as it was last recorded.
+/// Also says whether any is left out.
+pub fn recent(case_id: &CaseId, most: i64) -> Result<(Vec<(Decision, Option<Json>)>, bool)> {
+    let sql = "SELECT *, ( \
+            SELECT content -> 'row' FROM credence.contents WHERE case_id = $1 AND seq = coalesce(amended_seq, decision_seq)) \
+        FROM ((SELECT * FROM credence.decision_facts WHERE case_id = $1 ORDER BY decision_seq DESC LIMIT $2) \
+            UNION SELECT * FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
+                AND review_verdict IS DISTINCT FROM 'upheld') AS facts \
+        ORDER BY decision_seq";
+    let has_more = "SELECT FROM credence.decision_facts WHERE case_id = $1 OFFSET $2 LIMIT 1";
+    let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.get(27).map(pg::Value::json).transpose()?));
+    as_owner(|| {
+        let found = pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read)?;
+        let count = found.len() as i64;
+        Ok((found, count >= most && pg::has_rows(has_more, &[case_id.sql(), Sql::Bigint(count)])?))
+    })
+}
+
 /// As it is now. The case must be locked and indexed.
 pub(in crate::store) fn latest(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
-    let sql = "SELECT * FROM credence.decision_facts WHERE case_id = $1 AND decision_seq = $2";
-    as_owner(|| pg::execute_one(sql, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
+    as_owner(|| pg::execute_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
 }
 
 /// As they are now. The case must be locked and indexed.

@@ -1,10 +1,12 @@
 //! Whether a decision still stands: its snapshot against the live state.
 
+mod approval;
 mod drift;
 mod judge;
 mod scope;
 mod topics;
 
+pub use approval::differences;
 pub use judge::{Judge, Judgement};
 pub use scope::{Entry, Scope};
 use serde::Serialize;
@@ -15,7 +17,7 @@ use crate::{
     chunk::{Snapshot, Tree},
     diff::{Comparator, Diff, Moves, OversightDiff, State, Verdict, diff_from, require_one_case},
     payload::{Field, Oversight, Source},
-    render::Changes,
+    render::{Changes, Section},
 };
 
 /// Past this many, the reasons are counted and left to the diff.
@@ -163,7 +165,10 @@ impl Comparison<'_> {
             Some(oversight) => Some(oversight.held_to),
             None => b.value::<Oversight>(Field::Oversight)?.map(|oversight| oversight.held),
         };
-        let reasons = if verdict == Standing::Stands { Vec::new() } else { reasons(counted, &unmatched) };
+        let reasons = match verdict {
+            Standing::Stands => Vec::new(),
+            _ => reasons_in(Changes::of(counted).sections(), unmatched.iter().cloned()),
+        };
         Ok(Assessment {
             verdict,
             held,
@@ -177,10 +182,8 @@ impl Comparison<'_> {
     }
 }
 
-fn reasons(diff: &Diff, unmatched: &[String]) -> Vec<String> {
-    let changes = Changes::of(diff);
-    let lines = changes.sections().flat_map(|section| section.lines).map(|line| line.to_string());
-    let mut lines = lines.chain(unmatched.iter().cloned());
+fn reasons_in<'a>(sections: impl IntoIterator<Item = Section<'a>>, more: impl Iterator<Item = String>) -> Vec<String> {
+    let mut lines = sections.into_iter().flat_map(|section| section.lines).map(|line| line.to_string()).chain(more);
     let mut reasons: Vec<String> = lines.by_ref().take(MOST_REASONS).collect();
     reasons.extend(lines.next().map(|_| AND_MORE.to_owned()));
     reasons

@@ -5,7 +5,8 @@ mod words;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-pub use words::render;
+pub(crate) use words::section;
+pub use words::{render, whole};
 
 use crate::{
     Error, Hash, Json, Result,

@@ -53,7 +53,7 @@ fn oversight(case: &Brief) -> Vec<String> {
     lines
 }
 
-fn section(heading: &str, lines: Option<Vec<String>>) -> Vec<String> {
+pub(crate) fn section(heading: &str, lines: Option<Vec<String>>) -> Vec<String> {
     match lines {
         None => vec![format!("{heading}: not recorded, so there may be some")],
         Some(lines) if lines.is_empty() => vec![format!("{heading}: none")],
@@ -88,7 +88,12 @@ fn answer(answer: &Answer) -> Vec<String> {
 fn assertion(value: &Json, status: Status, sources: &Option<Vec<String>>, refs: &str) -> String {
     let sources: Vec<_> = sources.iter().flatten().cancellable().map(|label| plain(label)).collect();
     let from = if sources.is_empty() { String::new() } else { format!(", from {}", sources.join(" and ")) };
-    format!("{} ({}){from} [{}]", plain(&with_numbers_in_full(value)), status.name(), plain(refs))
+    format!("{} ({}){from} [{}]", whole(value), status.name(), plain(refs))
+}
+
+/// A value that a model may have to copy: escaped, and never cut.
+pub fn whole(value: &Json) -> String {
+    plain(&with_numbers_in_full(value)).into()
 }
 
 /// The canonical form gives a number of more than 21 digits an exponent, and a model would miscopy an account number.

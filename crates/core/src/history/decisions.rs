@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 
 use super::{
-    Event, Stamp,
+    Event, Proposal, Proposals, Stamp,
+    consent::Consent,
     gate::{self, Act, Mark, Objection, Rules, Table, gate},
     stored_id,
 };
@@ -102,18 +103,27 @@ fn table_of(detail: &DecisionDetail) -> Table {
     Table { name: detail.table.clone(), guards: Vec::from_iter(detail.guard.clone()) }
 }
 
+/// What people had said in a case by the time of a decision.
+#[derive(Clone, Copy)]
+pub struct Said<'a> {
+    pub objections: &'a [Objection],
+    pub proposals: &'a [Proposal],
+}
+
 impl Decision {
     /// The mark that the record shows a decision to deserve. `autonomy` is that of its snapshot.
-    pub fn evident_mark(detail: &DecisionDetail, autonomy: Option<Autonomy>, objections: &[Objection]) -> Option<Mark> {
-        let case = gate::Case { held: detail.held, autonomy, is_preserved: false, objections };
-        let act = Act::Decide { table: &table_of(detail), outcome: None, needs_approval: false };
+    pub fn evident_mark(detail: &DecisionDetail, autonomy: Option<Autonomy>, said: Said) -> Option<Mark> {
+        let Said { objections, proposals } = said;
+        let case = gate::Case { held: detail.held, autonomy, is_preserved: false, objections, proposals };
+        let consent = detail.proposal_seq.map_or(Consent::NotAsked, Consent::Given);
+        let act = Act::Decide { table: &table_of(detail), outcome: None, needs_approval: false, consent };
         gate(Rules::ONLY_MARK, &case, &act).unwrap_or_default()
     }
 
-    /// From a `decision.recorded`, and the objections that its case had by then.
-    pub fn recorded(event: Event, autonomy: Option<Autonomy>, objections: &[Objection]) -> Self {
+    /// From a `decision.recorded`.
+    pub fn recorded(event: Event, autonomy: Option<Autonomy>, said: Said) -> Self {
         let (detail, decided) = (event.detail::<DecisionDetail>(), event.read::<Decided>());
-        let evident = Self::evident_mark(&detail, autonomy, objections);
+        let evident = Self::evident_mark(&detail, autonomy, said);
         let mark = detail.marked.map_or(evident, |is_marked| is_marked.then_some(Mark::Unapproved));
         let DecisionDetail { table, key, held, .. } = detail;
         Self {
@@ -216,12 +226,14 @@ pub struct Decisions {
     all: BTreeMap<i64, Decision>,
     guards: HashMap<i64, String>,
     objections: Vec<Objection>,
+    proposals: Proposals,
 }
 
 impl Decisions {
     /// Takes the journal's next event, of any kind. `autonomy` is asked for that of each decision's snapshot.
     pub fn follow(&mut self, event: Event, autonomy: impl FnOnce(Hash) -> Option<Autonomy>) {
         let entry = event.entry;
+        self.proposals.follow(event);
         if let Some((seq, turn)) = Turn::of(entry)
             && let Some(earlier) = self.all.get_mut(&seq)
         {
@@ -234,7 +246,8 @@ impl Decisions {
         match entry.event.as_str() {
             kind::DECISION_RECORDED => {
                 let autonomy = stored_id(entry.snapshot_id.as_deref()).ok().and_then(autonomy);
-                self.all.insert(entry.seq, Decision::recorded(event, autonomy, &self.objections));
+                let said = Said { objections: &self.objections, proposals: &self.proposals.all };
+                self.all.insert(entry.seq, Decision::recorded(event, autonomy, said));
                 self.guards.extend(event.detail::<DecisionDetail>().guard.map(|guard| (entry.seq, guard)));
             }
             kind::ERASED => {

@@ -37,6 +37,10 @@ impl<T> Kept<T> {
         if let Self::Shown(value) = self { Some(value) } else { None }
     }
 
+    pub fn into_shown(self) -> Option<T> {
+        if let Self::Shown(value) = self { Some(value) } else { None }
+    }
+
     pub fn is_erased(&self) -> bool {
         matches!(self, Self::Erased)
     }
@@ -88,8 +92,8 @@ impl Event<'_> {
         (!self.hold().is_some_and(|detail| detail.late)).then(|| Stamp::of(self.entry))
     }
 
-    /// The state that the case was in at this time, if the event says. A guard or a review freezes the case even when
-    /// that adds no event of its own, whereas a decision recorded by hand may name any earlier snapshot.
+    /// The state that the case was in at this time, if the event says. A guard, a review and the like freeze the case
+    /// even when that adds no event of its own, whereas a decision recorded by hand may name any earlier snapshot.
     pub fn state_found(self) -> Option<Hash> {
         let named = || self.entry.snapshot_id.as_ref()?.parse().ok();
         match self.entry.event.as_str() {
@@ -97,8 +101,8 @@ impl Event<'_> {
                 let DecisionDetail { guard, at_commit, .. } = self.detail();
                 guard.and(at_commit.or_else(named))
             }
-            event if event == kind::DECISION_REVIEWED || self.entry.is_freeze() => named(),
-            _ => None,
+            kind::DECISION_REVIEWED | kind::PROPOSED | kind::ANSWERED | kind::CORRECTED => named(),
+            _ => named().filter(|_| self.entry.is_freeze()),
         }
     }
 

@@ -6,21 +6,26 @@
 //! | state | default | `on_hold => 'record'` | `require_autonomy => false` |
 //! |---|---|---|---|
 //! | the case is held, or its oversight is not recorded | refused | marked | as `on_hold` says |
+//! | an approval admits it | passes | passes | passes |
 //! | autonomy is denied | refused | marked | passes |
 //! | its outcome is overturned in this case and table | refused | marked | passes |
+//! | a proposal stops it | refused | marked | passes |
 //! | its `needs_approval` is not false | refused | refused | refused |
 //! | any decision of this case and table is overturned | marked | marked | passes |
-//! | a verdict in this case was erased | marked | marked | passes |
+//! | a proposal in this case was rejected, or it or a verdict was erased | marked | marked | passes |
+//! | it has no outcome, and the case has a proposal | marked | marked | passes |
 //!
-//! `require_autonomy => true` refuses unless autonomy is permitted, whatever `on_hold` says. A decision that a user's
-//! own trigger records is marked wherever the table says refused.
+//! `require_autonomy => true` refuses an unapproved decision unless autonomy is permitted, whatever `on_hold` says. A
+//! decision that a user's own trigger records is marked wherever the table says refused. `consent.rs` says which rows an
+//! approval admits, and which a proposal stops.
 //!
 //! | state | an amendment | leaving the outcomes | a deletion |
 //! |---|---|---|---|
 //! | the case is preserved | passes | passes | refused |
 //! | the first row above would refuse a decision | refused | refused, unless it is overturned | likewise |
-//! | its `needs_approval` turns from false | refused | passes | |
+//! | its `needs_approval` turns from false, or its terms move | refused without an approval | passes | |
 
+use super::{Proposal, Status, consent::Consent};
 use crate::{payload::Autonomy, text::folded};
 
 /// What a guard was told about its table.
@@ -80,6 +85,7 @@ pub struct Case<'a> {
     pub autonomy: Option<Autonomy>,
     pub is_preserved: bool,
     pub objections: &'a [Objection],
+    pub proposals: &'a [Proposal],
 }
 
 pub enum Act<'a> {
@@ -87,10 +93,11 @@ pub enum Act<'a> {
         table: &'a Table,
         outcome: Option<&'a str>,
         needs_approval: bool,
+        consent: Consent,
     },
-    /// `comes_to_need_approval` says that the column was false, and no longer is.
     Amend {
-        comes_to_need_approval: bool,
+        needs_approval: bool,
+        consent: Consent,
     },
     LeaveOutcomes {
         is_overturned: bool,
@@ -110,6 +117,8 @@ pub enum Obstacle {
     /// With the `seq` of the decision that had the outcome.
     Overturned(i64),
     NeedsApproval,
+    /// A proposal stops it, or an amendment moves its terms.
+    Proposed,
     Preserved,
 }
 
@@ -120,6 +129,7 @@ pub enum Mark {
     OversightNotRecorded,
     AutonomyDenied,
     AfterOverturn,
+    AfterRejection,
     AfterErasedVerdict,
     AmendedAfterReview,
     /// The gate marked it for a reason that the rest of the record does not show.
@@ -127,11 +137,12 @@ pub enum Mark {
 }
 
 impl Mark {
-    const WORDS: [(Self, &'static str, &'static str); 7] = [
+    const WORDS: [(Self, &'static str, &'static str); 8] = [
         (Self::Held, "held", "Made under a hold"),
         (Self::OversightNotRecorded, "oversight not recorded", "Made with no record of holds"),
         (Self::AutonomyDenied, "autonomy denied", "Made without autonomy"),
         (Self::AfterOverturn, "after an overturn", "Made after an overturn"),
+        (Self::AfterRejection, "after a rejection", "Made after a rejection"),
         (Self::AfterErasedVerdict, "after an erased verdict", "Made after a verdict that was erased"),
         (Self::AmendedAfterReview, "amended after review", "Amended after it was upheld"),
         (Self::Unapproved, "not approved", "Made without approval"),
@@ -157,11 +168,15 @@ pub fn gate(rules: Rules, case: &Case, act: &Act) -> Result<Option<Mark>, Obstac
     let (refuses, requires_autonomy) = (rules.refusing == Refusing::Always, rules.require_autonomy == Some(true));
     let refuse_if = |applies: bool, obstacle| if applies { Err(obstacle) } else { Ok(None) };
     let is_stopped = case.held != Some(false) && (refuses || requires_autonomy);
-    let (table, outcome, needs_approval) = match *act {
-        Act::Decide { table, outcome, needs_approval } => (table, outcome.map(folded), needs_approval),
-        Act::Amend { comes_to_need_approval } => {
-            return refuse_if(is_stopped, Obstacle::Held)
-                .and(refuse_if(comes_to_need_approval, Obstacle::NeedsApproval));
+    let binds = rules.require_autonomy != Some(false);
+    let (table, outcome, needs_approval, consent) = match *act {
+        Act::Decide { table, outcome, needs_approval, consent } => {
+            (table, outcome.map(folded), needs_approval, consent)
+        }
+        Act::Amend { needs_approval, consent } => {
+            let obstacle = if needs_approval { Obstacle::NeedsApproval } else { Obstacle::Proposed };
+            let is_unapproved = consent == Consent::Missing && (binds || needs_approval);
+            return refuse_if(is_stopped, Obstacle::Held).and(refuse_if(is_unapproved, obstacle));
         }
         Act::Delete { .. } if case.is_preserved => return Err(Obstacle::Preserved),
         Act::LeaveOutcomes { is_overturned: is_void } | Act::Delete { is_void } => {
@@ -169,28 +184,34 @@ pub fn gate(rules: Rules, case: &Case, act: &Act) -> Result<Option<Mark>, Obstac
         }
     };
 
-    let binds = rules.require_autonomy != Some(false);
+    refuse_if(is_stopped, Obstacle::Held)?;
+    let of_holds = case.held.map_or(Some(Mark::OversightNotRecorded), |held| held.then_some(Mark::Held));
+    if consent.approval().is_some() {
+        return Ok(of_holds);
+    }
+
     let is_denied = binds && case.autonomy == Some(Autonomy::Denied);
     let objections = || case.objections.iter().filter(|_| binds);
+    let proposals = || case.proposals.iter().filter(|_| binds);
     let overturns = || objections().filter(|objection| !objection.is_erased && objection.table.is(table));
     let has_this_outcome =
         |overturn: &&Objection| outcome.is_some() && overturn.outcome.as_deref().map(folded) == outcome;
 
-    refuse_if(is_stopped, Obstacle::Held)?;
     refuse_if(requires_autonomy && case.autonomy != Some(Autonomy::Permitted), Obstacle::NoAutonomy)?;
     refuse_if(refuses && is_denied, Obstacle::NoAutonomy)?;
     if refuses && let Some(overturn) = overturns().rfind(has_this_outcome) {
         return Err(Obstacle::Overturned(overturn.seq));
     }
     refuse_if(needs_approval && rules.refusing != Refusing::Never, Obstacle::NeedsApproval)?;
+    refuse_if(refuses && binds && consent == Consent::Missing, Obstacle::Proposed)?;
 
     let marks = [
-        (case.held == Some(true), Mark::Held),
-        (case.held.is_none(), Mark::OversightNotRecorded),
         (is_denied, Mark::AutonomyDenied),
-        (needs_approval, Mark::Unapproved),
         (overturns().next().is_some(), Mark::AfterOverturn),
+        (proposals().any(|proposal| proposal.status() == Status::Rejected), Mark::AfterRejection),
         (objections().any(|objection| objection.is_erased), Mark::AfterErasedVerdict),
+        (proposals().any(Proposal::is_erased), Mark::AfterErasedVerdict),
+        (needs_approval || (binds && consent != Consent::NotAsked), Mark::Unapproved),
     ];
-    Ok(marks.into_iter().find_map(|(applies, mark)| applies.then_some(mark)))
+    Ok(of_holds.or(marks.into_iter().find_map(|(applies, mark)| applies.then_some(mark))))
 }

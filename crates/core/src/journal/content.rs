@@ -109,3 +109,66 @@ impl Described {
 pub struct Preserved {
     pub reason: String,
 }
+
+/// The content of `proposal.made`. The detail is an object, and it and the scope are JSON's null if there is none.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proposed {
+    pub detail: Json,
+    pub outcome: String,
+    #[serde(deserialize_with = "nullable")]
+    pub reason: Option<String>,
+    pub scope: Json,
+    pub step: String,
+}
+
+/// The content of `proposal.answered`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answered {
+    /// An object that replaces the proposed one in an approval, or JSON's null.
+    pub detail: Json,
+    #[serde(deserialize_with = "nullable")]
+    pub note: Option<String>,
+    /// One of [`Answered::VERDICTS`].
+    pub verdict: String,
+}
+
+impl Answered {
+    pub const APPROVED: &str = "approved";
+    pub const REJECTED: &str = "rejected";
+    pub const VERDICTS: [&str; 2] = [Self::APPROVED, Self::REJECTED];
+}
+
+/// The content of `case.corrected`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Corrected {
+    pub items: Vec<CorrectedItem>,
+    #[serde(deserialize_with = "nullable")]
+    pub note: Option<String>,
+}
+
+/// A row of the ledger, as a correction left it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct CorrectedItem {
+    pub in_force: bool,
+    #[serde(deserialize_with = "nullable")]
+    pub key: Option<String>,
+    pub kind: ItemKind,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    #[serde(deserialize_with = "nullable")]
+    pub subject: Option<String>,
+    /// A claim's value, an unknown's summary or an obligation's description.
+    pub value: Json,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ItemKind {
+    Claim,
+    Unknown,
+    Obligation,
+}

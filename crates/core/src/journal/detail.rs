@@ -25,6 +25,9 @@ pub struct DecisionDetail {
     /// Whether the gate marked the decision. It is left out wherever the rest of the record shows that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marked: Option<bool>,
+    /// The proposal whose approval this decision or amendment used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal_seq: Option<i64>,
     /// Whether the row said which state had been read, so that the guard could check it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read: Option<bool>,
@@ -100,4 +103,36 @@ impl FreezeDetail {
 pub struct PreservationDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_hash: Option<String>,
+}
+
+/// The detail of `proposal.made`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProposalDetail {
+    pub content_hash: String,
+    /// The [`key`](Self::key) of the step.
+    pub step: String,
+}
+
+impl ProposalDetail {
+    /// How the journal names a step. This outlives an erasure, so that a replay does not store the words again.
+    pub fn key(step: &str) -> String {
+        Hash::of(step.as_bytes()).to_string()
+    }
+}
+
+/// The detail of `proposal.answered`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AnswerDetail {
+    pub content_hash: String,
+    pub proposal_seq: i64,
+}
+
+/// The detail of `case.corrected`. The event itself names the state after the correction.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CorrectionDetail {
+    pub before: Hash,
+    pub content_hash: String,
 }

@@ -23,11 +23,14 @@ pub mod kind {
     pub const PRESERVED: &str = "case.preserved";
     pub const UNPRESERVED: &str = "case.unpreserved";
     pub const ERASED: &str = "case.erased";
+    pub const PROPOSED: &str = "proposal.made";
+    pub const ANSWERED: &str = "proposal.answered";
+    pub const CORRECTED: &str = "case.corrected";
 
     /// Whether such an event has a `snapshot_id`. None if there is no such event.
     pub fn names_snapshot(event: &str) -> Option<bool> {
         match event {
-            TAKEN | REVISITED | RESTORED => Some(true),
+            TAKEN | REVISITED | RESTORED | PROPOSED | ANSWERED | CORRECTED => Some(true),
             DECISION_RECORDED | DECISION_AMENDED | DECISION_REVIEWED | DECISION_DELETED => Some(true),
             HOLD_PLACED | HOLD_RELEASED | PRESERVED | UNPRESERVED | ERASED => Some(false),
             _ => None,
@@ -76,15 +79,18 @@ impl Entry {
             kind::DECISION_RECORDED => &["guard", "held", "key", "table"],
             kind::DECISION_DELETED => &["guard", "held", "key", "recordedSeq", "table"],
             kind::ERASED => &["reason"],
+            kind::DECISION_AMENDED => &[],
+            kind::PROPOSED | kind::ANSWERED | kind::CORRECTED => return 3,
             _ => return 2,
         };
         let members: BTreeMap<String, IgnoredAny> = self.detail.decode("detail").unwrap_or_default();
         let format_of = |name: &String| match name.as_str() {
             "marked" if self.event == kind::DECISION_RECORDED => 3,
+            "proposalSeq" if [kind::DECISION_RECORDED, kind::DECISION_AMENDED].contains(&&*self.event) => 3,
             name if in_format_1.contains(&name) => 1,
             _ => 2,
         };
-        members.keys().map(format_of).max().unwrap_or(1)
+        members.keys().map(format_of).max().unwrap_or(if self.event == kind::DECISION_AMENDED { 2 } else { 1 })
     }
 
     /// Whether the row says that the case was frozen in the state `snapshot_id`.

@@ -11,7 +11,10 @@ mod period;
 pub use chain::Chain;
 pub use checker::{Checked, Checker, Counts, Expected, Frozen, Recorded};
 pub use content::Content;
-pub use detail::{DecisionDetail, FreezeDetail, HoldDetail, PreservationDetail, ReviewDetail};
+pub use detail::{
+    AnswerDetail, CorrectionDetail, DecisionDetail, FreezeDetail, HoldDetail, PreservationDetail, ProposalDetail,
+    ReviewDetail,
+};
 pub use digest::{Digest, Head};
 pub use entry::{Entry, kind};
 pub use period::Period;

@@ -2,11 +2,13 @@
 
 use super::row::{Row, is_lower_hex};
 use crate::{
-    Error, Result,
+    Error, Json, Result,
     interrupt::Cancellable,
     journal::{
-        Content, Entry, HoldDetail, Problem,
-        content::{Amended, Decided, Described, HoldPlaced, HoldReleased, Preserved, Reviewed},
+        Content, Entry, HoldDetail, Problem, ProposalDetail,
+        content::{
+            Amended, Answered, Corrected, Decided, Described, HoldPlaced, HoldReleased, Preserved, Proposed, Reviewed,
+        },
         kind,
     },
     json::exact,
@@ -73,6 +75,7 @@ fn check_shape(entry: &Entry, content: &Content) -> Result<()> {
             entry.detail.decode("detail").is_ok_and(|detail: HoldDetail| detail.hold == HoldDetail::key(reference));
         require(is_it, &format!("the ref {} is not that of the event's hold", quoted(reference)))
     };
+    let require_terms = |detail: &Json| require(detail.is_null() || detail.is_object(), "its detail is not an object");
     require(is_lower_hex(&content.salt, 32), "its salt is not 32 lower-case hex digits")?;
     let text = content.value.as_str();
     match entry.event.as_str() {
@@ -90,6 +93,18 @@ fn check_shape(entry: &Entry, content: &Content) -> Result<()> {
             require(in_order, "its sources are repeated or out of order")
         }
         kind::PRESERVED | kind::UNPRESERVED => exact::<Preserved>(text, WHAT).map(drop),
+        kind::PROPOSED => {
+            let Proposed { detail, step, .. } = exact(text, WHAT)?;
+            let named = entry.detail.decode("detail").map(|detail: ProposalDetail| detail.step);
+            require(named == Ok(ProposalDetail::key(&step)), "its step is not that of the event")?;
+            require_terms(&detail)
+        }
+        kind::ANSWERED => {
+            let Answered { detail, verdict, .. } = exact(text, WHAT)?;
+            require(Answered::VERDICTS.contains(&&*verdict), "its verdict is neither approved nor rejected")?;
+            require_terms(&detail)
+        }
+        kind::CORRECTED => exact::<Corrected>(text, WHAT).map(drop),
         _ => require(false, "this kind of event never has any"),
     }
 }

@@ -3,6 +3,7 @@
 mod contents;
 mod decisions;
 mod holds;
+mod proposals;
 mod row;
 mod snapshots;
 
@@ -12,12 +13,13 @@ use contents::Contents;
 use decisions::Decisions;
 pub use decisions::Recorded;
 use holds::Holds;
+use proposals::Proposals;
 pub use row::Checked;
 use row::Row;
 pub use snapshots::Frozen;
 use snapshots::Snapshots;
 
-use super::{Chain, Content, Entry, Head, PreservationDetail, Problem, kind};
+use super::{Chain, Content, CorrectionDetail, Entry, Head, PreservationDetail, Problem, kind};
 use crate::{Hash, text::quoted};
 
 /// What a journal says should be in the store and in the guarded tables.
@@ -58,6 +60,7 @@ pub struct Checker {
     snapshots: Snapshots,
     decisions: Decisions,
     holds: Holds,
+    proposals: Proposals,
     contents: Contents,
 }
 
@@ -95,8 +98,21 @@ impl Checker {
                 self.is_preserved = entry.event == kind::PRESERVED;
             }
             kind::ERASED => self.erase(&mut row),
-            _ => self.snapshots.require_taken(&mut row),
+            event => {
+                self.snapshots.require_taken(&mut row);
+                match event {
+                    kind::PROPOSED => self.proposals.make(&mut row, content),
+                    kind::ANSWERED => self.proposals.answer(&mut row, content),
+                    kind::CORRECTED => {
+                        if let Some(CorrectionDetail { before, .. }) = row.detail() {
+                            self.snapshots.require_id_taken(&mut row, &before.to_string());
+                        }
+                    }
+                    _ => {}
+                }
+            }
         }
+        self.proposals.admit(&mut row, content);
         self.contents.check(&mut row, content);
         // Rows that follow damage may contradict it through no fault of their own, and the damage is reported already.
         if self.is_damaged {
@@ -145,6 +161,7 @@ impl Checker {
         self.erased_at = row.entry.seq;
         self.snapshots.stored.clear();
         self.decisions.erase();
+        self.proposals.erase();
         self.contents.erase(row);
     }
 }

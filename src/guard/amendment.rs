@@ -1,0 +1,111 @@
+//! After a decided row is updated: journalling an amendment.
+
+use credence_core::{
+    Json,
+    history::{
+        consent::{Consent, Request, moves_terms},
+        gate::Act,
+    },
+    journal::{DecisionDetail, content::Amended},
+};
+
+use super::{Firing, passage::nearest, recording, row::Last};
+use crate::{
+    error::{Error, Result},
+    pg::{
+        Tuple,
+        scope::{self, Instant},
+    },
+    record::approvals,
+    store::{CaseLock, decisions, guards::Guard, history, journal, proposals},
+};
+
+/// What an update does to a row's decision, besides changing its columns.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    None,
+    /// Its `needs_approval` turns from false.
+    NeedsApproval,
+    /// It leaves the outcomes.
+    Ends,
+}
+
+impl Firing<'_> {
+    pub(super) fn follow_update(&self, last: &Last, old: &Tuple, new: &Tuple, ends: bool) -> Result<()> {
+        let effect = match self.needs_approval(new)? && !self.needs_approval(old)? {
+            _ if ends => Effect::Ends,
+            true => Effect::NeedsApproval,
+            false => Effect::None,
+        };
+        let now = self.recorded_columns(new)?;
+        if effect == Effect::None && self.recorded_columns(old)? == now && !self.moves_terms(last, old, new)? {
+            return Ok(());
+        }
+        // Another trigger of the statement may have changed the row again, and have journalled that already.
+        let latest = if self.trigger.row_is_current() { now } else { self.as_it_is_now(new)? };
+        self.amend(last, (old, new), latest, effect)
+    }
+
+    /// For a row that another trigger updated before its decision was journalled.
+    pub(super) fn catch_up(&self, last: &Last, row: &Tuple) -> Result<()> {
+        let latest = self.as_it_is_now(row)?;
+        let is_amended = latest != self.recorded_columns(row)? || self.moves_terms(last, row, row)?;
+        if is_amended { self.amend(last, (row, row), latest, Effect::None) } else { Ok(()) }
+    }
+
+    /// A term may be a column that the guard does not record.
+    fn moves_terms(&self, last: &Last, old: &Tuple, new: &Tuple) -> Result<bool> {
+        let proposals = scope::at(Instant::Fresh, || history::proposals(&last.case_id))?;
+        moves_terms(&proposals, &self.as_written(old), &self.as_latest(new))
+    }
+
+    /// The recorded columns of a row that has been updated again. Its events would be out of order if that update had
+    /// also changed what ties the row to its decision.
+    fn as_it_is_now(&self, row: &Tuple) -> Result<Json> {
+        let (table, key) = (self.table()?, self.key_texts(row)?);
+        let Guard { case_column, snapshot_column, options, .. } = &self.guard;
+        let ties =
+            [case_column, snapshot_column].into_iter().chain(&options.outcome_column).chain(&options.scope_column);
+        let ties: Vec<String> = ties.cloned().collect();
+        let read = |names: &[String]| scope::at(Instant::Fresh, || self.read_row(&key, names));
+        let is_same = read(&ties)? == Some(recording::object(row, &ties, "an outcome")?);
+        let now = read(&recording::columns(&table, &self.guard))?.filter(|_| is_same);
+        now.ok_or_else(|| {
+            Error::wrong_state(format!(
+                "a trigger changed the decision of a row of {} before it was journalled",
+                table.name()
+            ))
+            .hint("Let triggers leave the row's key, case, outcome, snapshot and scope alone until the statement has ended.")
+        })
+    }
+
+    /// `row` has the recorded columns as they are now.
+    fn amend(&self, last: &Last, (old, new): (&Tuple, &Tuple), row: Json, effect: Effect) -> Result<()> {
+        let Last { case_id, recorded, .. } = last;
+        let amend = |lock: &CaseLock| {
+            let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
+            let request = Request {
+                proposals: &*proposals::of(lock)?,
+                outcome: self.outcome(decision.outcome.as_deref()),
+                row: &self.as_latest(new),
+                differences: &|proposal| approvals::differences_from_ledger(case_id, proposal),
+            };
+            let (consent, act) = if effect == Effect::Ends {
+                (Consent::NotAsked, Act::LeaveOutcomes { is_overturned: decision.is_overturned() })
+            } else {
+                let consent = request.to_amend(recorded.seq, &self.as_written(old), effect == Effect::NeedsApproval)?;
+                (consent, Act::Amend { needs_approval: self.needs_approval(new)?, consent })
+            };
+            let held = self.pass_change(lock, &act, || nearest(&request))?;
+            let amendment = DecisionDetail {
+                proposal_seq: consent.approval(),
+                superseded: effect == Effect::Ends,
+                ..recorded.decision.clone().follow_up(recorded.seq, held)
+            };
+            let is_erased = recorded.seq < journal::last_erasure(case_id)?;
+            let content = (!is_erased).then(|| recording::content(&self.table()?, &self.guard, &Amended { row }));
+            decisions::record_amendment(lock, recorded.snapshot_id, amendment, content.transpose()?.as_ref())
+        };
+        self.with_lock(case_id, self.trigger.acting_role(), |lock| scope::at(Instant::Fresh, || amend(lock)))
+    }
+}

@@ -1,0 +1,110 @@
+//! A row, as it is compared with the terms of a proposal.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+};
+
+use credence_core::{
+    Json,
+    history::{
+        consent::Outcome,
+        terms::{DETAIL, Row},
+    },
+};
+
+use super::{Firing, recording};
+use crate::{
+    error::{Error, Result},
+    pg::{
+        self, Tuple,
+        catalog::{Column, JSONBOID, JSONOID},
+        scope::{self, Instant},
+    },
+};
+
+fn is_json(column: Column) -> bool {
+    matches!(column.base_type, JSONBOID | JSONOID)
+}
+
+/// A row of a guarded table. All its columns count, whether the guard records them or not.
+pub(super) struct GuardedRow<'a> {
+    firing: &'a Firing<'a>,
+    row: &'a Tuple<'a>,
+    /// Whether it is read from the table, because another trigger has updated it again.
+    is_reread: bool,
+    cells: RefCell<HashMap<String, Json>>,
+}
+
+impl<'a> Firing<'a> {
+    pub(super) fn as_written(&'a self, row: &'a Tuple<'a>) -> GuardedRow<'a> {
+        GuardedRow { firing: self, row, is_reread: false, cells: RefCell::default() }
+    }
+
+    pub(super) fn as_latest(&'a self, row: &'a Tuple<'a>) -> GuardedRow<'a> {
+        GuardedRow { is_reread: !self.trigger.row_is_current(), ..self.as_written(row) }
+    }
+
+    /// `text` is that of the row's outcome, as the journal has it.
+    pub(super) fn outcome<'t>(&self, text: Option<&'t str>) -> Outcome<'t> {
+        text.map_or(if self.has_outcomes() { Outcome::Null } else { Outcome::NoColumn }, Outcome::Is)
+    }
+}
+
+impl GuardedRow<'_> {
+    fn cell(&self, name: &str, column: Column) -> Result<Json> {
+        if let Some(known) = self.cells.borrow().get(name) {
+            return Ok(known.clone());
+        }
+        let (Self { firing, row, .. }, names) = (self, [name.to_owned()]);
+        let member = |object: Json| object.members().remove(name).unwrap_or_default();
+        let cell = if self.is_reread {
+            let key = firing.key_texts(row)?;
+            member(scope::at(Instant::Fresh, || firing.read_row(&key, &names))?.unwrap_or_default())
+        } else if column.is_virtual {
+            let parse = |text: String| if is_json(column) { Json::parse(&text) } else { Ok(Json::of(&text)) };
+            row.text(name)?.map(parse).transpose()?.unwrap_or_default()
+        } else {
+            member(recording::object(row, &names, "a column that a proposal names")?)
+        };
+        self.cells.borrow_mut().insert(name.into(), cell.clone());
+        Ok(cell)
+    }
+}
+
+impl Row for GuardedRow<'_> {
+    type Error = Error;
+
+    /// A string is read as the column's type reads it, so a time or a uuid may be spelled in any way.
+    fn has(&self, name: &str, value: &Json) -> Result<Option<bool>> {
+        let Ok(column) = self.firing.trigger.column(name) else { return Ok(None) };
+        let cell = self.cell(name, column)?;
+        let has_spellings = !is_json(column) && [&cell, value].iter().any(|json| json.as_str().starts_with('"'));
+        Ok(Some(match cell.as_text().zip(value.as_text()).filter(|_| has_spellings) {
+            Some((own, given)) => {
+                own == given || pg::attempt(|| recording::is_equal_by_type(column, &own, &[given])).unwrap_or(false)
+            }
+            None => cell == *value,
+        }))
+    }
+
+    fn detail(&self) -> Result<Json> {
+        let column = self.firing.trigger.column(DETAIL).ok().filter(|column| is_json(*column));
+        column.map_or(Ok(Json::null()), |column| self.cell(DETAIL, column))
+    }
+}
+
+/// The members of what a user's own trigger gave as the row.
+pub(super) struct GivenRow(pub BTreeMap<String, Json>);
+
+impl Row for GivenRow {
+    type Error = Error;
+
+    fn has(&self, name: &str, value: &Json) -> Result<Option<bool>> {
+        Ok(self.0.get(name).map(|cell| cell == value))
+    }
+
+    fn detail(&self) -> Result<Json> {
+        Ok(self.0.get(DETAIL).filter(|detail| detail.is_object()).cloned().unwrap_or_default())
+    }
+}

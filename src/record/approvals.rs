@@ -1,0 +1,82 @@
+//! Whether a case still is as the approver of a proposal read it.
+
+use std::{borrow::Borrow, cell::LazyCell};
+
+use credence_core::{
+    Hash, Json,
+    assess::{self, Scope},
+    chunk::Tree,
+    history::{Proposal, Status, stored_id},
+    payload::Payload,
+    reading::PastProposal,
+    text::quoted,
+};
+
+use super::descriptions;
+use crate::{
+    binding::{Ledger, Provenance, host},
+    error::{Error, Result, SqlState},
+    pg::{
+        self,
+        scope::{self, Instant},
+    },
+    store::{CaseId, chunks::CaseChunks},
+};
+
+/// In words, and within the proposal's scope.
+fn differences(case_id: &CaseId, proposal: &Proposal, now: &Payload) -> Result<Vec<String>> {
+    let approved = stored_id(proposal.answer.as_ref().map(|answer| &*answer.snapshot_id))?;
+    if approved == now.id() {
+        return Ok(Vec::new());
+    }
+    let scope = proposal.words.as_ref().map(|words| &words.scope).filter(|scope| !scope.is_null());
+    let (chunks, scope) = (CaseChunks::of(case_id)?, scope.map(Scope::from_json).transpose()?);
+    let describe = |refs: &[&str]| descriptions::describe(case_id, refs);
+    assess::differences(&chunks.open(approved)?, &Tree::of(now), scope.as_ref(), &host::comparator(None), describe)
+}
+
+/// The proposals with their present status. `now` gives the live state, or in words why there is none. It is called only if
+/// an approval is still unused.
+pub fn as_they_stand<'a, P: Borrow<Payload>>(
+    case_id: &CaseId,
+    proposals: impl IntoIterator<Item = &'a Proposal>,
+    now: impl FnOnce() -> Result<std::result::Result<P, String>>,
+) -> Result<Vec<PastProposal>> {
+    let now = LazyCell::new(now);
+    let present = |proposal: &Proposal| {
+        if proposal.status() != Status::Approved {
+            return Ok(PastProposal::of(proposal, Vec::new()));
+        }
+        let compared = now.as_ref().map_err(Error::clone)?.as_ref().map_err(String::clone).and_then(|now| {
+            pg::attempt(|| differences(case_id, proposal, now.borrow()))
+                .map_err(|it| format!("It cannot be compared: {it}"))
+        });
+        Ok(PastProposal::of(proposal, compared.unwrap_or_else(|reason| vec![reason])))
+    };
+    proposals.into_iter().map(present).collect()
+}
+
+/// From the state that a decision is about to rest on.
+pub fn differences_from_snapshot(case_id: &CaseId, proposal: &Proposal, id: Hash) -> Result<Vec<String>> {
+    if scope::keeps_one_snapshot() {
+        differences_from_ledger(case_id, proposal)?;
+    }
+    scope::at(Instant::Fresh, || {
+        let frozen = Json::from_canonical(&CaseChunks::of(case_id)?.open(id)?.canonical()?)?;
+        differences(case_id, proposal, &Payload::from_json(&frozen)?)
+    })
+}
+
+/// Writes to claims take no lock. So this fails with 40001 if one that matters has committed unseen by this transaction.
+pub fn differences_from_ledger(case_id: &CaseId, proposal: &Proposal) -> Result<Vec<String>> {
+    let compare = || {
+        let live = Ledger::open()?.read(case_id, Provenance::default())?.ok_or_else(|| Error::no_such_case(case_id))?;
+        differences(case_id, proposal, &live.payload)
+    };
+    let seen = scope::at(Instant::Fresh, compare)?;
+    if scope::keeps_one_snapshot() && scope::at(Instant::Latest, compare)? != seen {
+        let message = format!("case {} changed after this transaction's snapshot was taken", quoted(case_id));
+        return Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."));
+    }
+    Ok(seen)
+}
