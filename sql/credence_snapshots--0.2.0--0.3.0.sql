@@ -8,7 +8,8 @@ SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(
 FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
-SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts'] || ARRAY(
+SELECT credence.lock_together(ARRAY[
+    'LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts', 'LOCK TABLE credence.events IN SHARE MODE'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
     FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decisions, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds}'::regclass[])));
 
@@ -439,6 +440,15 @@ AS 'MODULE_PATHNAME', 'credence_proposals_of';
 
 COMMENT ON FUNCTION credence.proposals_of IS 'Internal: each proposal in a case''s journal, as it stands now';
 
+CREATE FUNCTION credence.reviews_of(case_id text)
+RETURNS TABLE (
+    review_seq bigint, decision_seq bigint, outcome text, model text, verdict text, note text, reviewed_by text,
+    reviewed_at timestamptz, snapshot_id text, latest boolean)
+LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_reviews_of';
+
+COMMENT ON FUNCTION credence.reviews_of IS 'Internal: each review in a case''s journal';
+
 CREATE OR REPLACE VIEW credence.reached_facts WITH (security_barrier) AS
 SELECT facts.* FROM (
     SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
@@ -513,14 +523,8 @@ SELECT *, detail::text AS detail_text FROM credence.reached_cases, credence.prop
 
 COMMENT ON VIEW credence_reports.proposals IS 'Each time that an agent asked before acting, with the answer';
 
-CREATE VIEW credence_reports.reviews WITH (security_barrier) AS
-SELECT facts.case_id, review.seq AS review_seq, decision_seq, outcome, model, content ->> 'verdict' AS verdict,
-    content ->> 'note' AS note, review.actor AS reviewed_by, review.at AS reviewed_at, review.snapshot_id,
-    review.seq = max(review.seq) OVER (PARTITION BY facts.case_id, decision_seq) AS latest
-FROM credence.reached_facts AS facts
-JOIN credence.events AS review ON review.case_id = facts.case_id AND review.detail -> 'recordedSeq' = to_jsonb(decision_seq)
-LEFT JOIN credence.contents ON contents.case_id = review.case_id AND contents.seq = review.seq
-WHERE event LIKE 'decision.%' AND pg_catalog.jsonb_hash(review.detail -> 'key') IS NULL;
+CREATE VIEW credence_reports.reviews AS
+SELECT * FROM credence.reached_cases, credence.reviews_of(case_id);
 
 COMMENT ON VIEW credence_reports.reviews IS 'Every review that was ever made';
 
@@ -874,7 +878,8 @@ BEGIN
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
         -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
         IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted, NULL, NULL, NULL) IS NOT NULL THEN
-            CONTINUE WHEN EXISTS (SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL);
+            PERFORM FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL FOR SHARE;
+            CONTINUE WHEN FOUND;
         END IF;
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
@@ -2052,7 +2057,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
-        WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of,
+        WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of, reviews_of,
             require_changes, write_changes, correction_in_the_way, begin_correction, write_correction,
             correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'

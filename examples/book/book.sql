@@ -137,6 +137,30 @@ CREATE PROCEDURE book.replace_payslip(a book.application, income integer) LANGUA
         ARRAY[ledger.add_source('payslip', a.payslip, '{"revision": 2}')]);
 $$;
 
+-- The agent asks before a large loan, and a reviewer answers some hours later. Gives the amount that was approved, if any.
+CREATE PROCEDURE book.ask(a book.application, meta jsonb, INOUT at timestamptz, INOUT amount integer)
+LANGUAGE plpgsql AS $$
+DECLARE
+    answer constant float8 := book.roll(a.n, 'answer');
+    asked bigint;
+BEGIN
+    IF book.turn('loan_agent', at + interval '5 minutes', a.ends_at) THEN
+        asked := credence_propose(a.case_id, 'lend', 'approved', credence_read(a.case_id, meta) ->> 'read', meta,
+            detail => jsonb_build_object('amount', amount), reason => 'Above the limit of 260,000') -> 'proposalSeq';
+    END IF;
+    at := at + interval '1 hour' * (0.5 + 60 * book.roll(a.n, 'wait') ^ 3);
+    IF answer > 0.96 OR NOT book.turn('credit_review', at, a.ends_at) THEN
+        amount := NULL;
+    ELSIF answer < 0.12 THEN
+        PERFORM credence_answer(a.case_id, asked, 'rejected', note => 'Too much for this income');
+        amount := NULL;
+    ELSE
+        amount := CASE WHEN answer < 0.35 THEN 250000 ELSE amount END;
+        PERFORM credence_answer(a.case_id, asked, 'approved', credence_current_hash(a.case_id),
+            CASE WHEN answer < 0.35 THEN 'No more than this' END, jsonb_build_object('amount', amount));
+    END IF;
+END $$;
+
 -- One application, from the first freeze to the review.
 CREATE PROCEDURE book.play(a book.application) LANGUAGE plpgsql AS $$
 DECLARE
@@ -152,7 +176,9 @@ DECLARE
         WHEN a.score < 620 OR a.amount > 7 * a.income THEN 'declined'
         WHEN book.roll(a.n, 'refer') < CASE a.model WHEN 'screener-1' THEN 0.4 ELSE 0.12 END THEN 'referred'
         ELSE 'approved' END;
+    is_large constant boolean := decided = 'approved' AND a.amount > 260000 AND stop >= 0.14;
     at timestamptz := a.opened_at;
+    lent integer := a.amount;
 BEGIN
     IF (stop < 0.14 OR book.roll(a.n, 'intake') < 0.1) AND book.turn('loan_agent', at, a.ends_at) THEN
         PERFORM credence_snapshot(a.case_id, 'intake', meta);
@@ -167,8 +193,11 @@ BEGIN
             CALL book.release(a);
         END IF;
     END IF;
-    IF NOT book.turn('loan_agent', at + interval '10 minutes', a.ends_at) THEN RETURN; END IF;
-    INSERT INTO loan_decisions VALUES (a.n, a.case_id, decided, a.amount, meta,
+    IF is_large THEN
+        CALL book.ask(a, meta, at, lent);
+    END IF;
+    IF lent IS NULL OR NOT book.turn('loan_agent', at + interval '10 minutes', a.ends_at) THEN RETURN; END IF;
+    INSERT INTO loan_decisions VALUES (a.n, a.case_id, decided, lent, meta,
         CASE WHEN decided = 'declined' THEN '[{"subject": "applicant"}, {"subject": "loan"}]'::jsonb END);
     IF stop < 0.025 THEN
         at := at + held_for;
@@ -191,7 +220,7 @@ BEGIN
             INSERT INTO ledger.findings (case_id, ref, subject, key, summary)
             VALUES (a.case_id, 'employer', 'applicant', 'employment', 'The employer does not answer');
         ELSIF news < 0.15 THEN
-            UPDATE loan_decisions SET amount = amount - 5000 WHERE id = a.n;
+            UPDATE loan_decisions SET amount = amount - 5000 WHERE id = a.n AND NOT is_large;
         ELSIF news < 0.155 THEN
             DELETE FROM loan_decisions WHERE id = a.n;
         ELSE
@@ -203,14 +232,22 @@ BEGIN
         END IF;
     END IF;
 
+    IF news > 0.96 AND book.turn('compliance', at, a.ends_at) THEN
+        PERFORM ledger.correct(a.case_id,
+            '{"claims": [{"subject": "applicant", "key": "employment", "value": "on probation", "replace": true}]}',
+            credence_current_hash(a.case_id), 'The employer says so by phone');
+    END IF;
+
     at := at + interval '1 day' * (1 + 20 * book.roll(a.n, 'backlog'));
-    IF (news < 0.13 OR stop < 0.035) AND book.roll(a.n, 'review') < 0.6
+    IF (news < 0.13 OR news > 0.96 OR stop < 0.035) AND book.roll(a.n, 'review') < 0.6
         AND book.turn('credit_review', at, a.ends_at)
     THEN
         PERFORM credence_review(case_id, decision_seq, verdict,
             CASE verdict WHEN 'upheld' THEN 'Still affordable' ELSE 'No longer within policy' END,
             credence_current_hash(case_id))
-        FROM credence_reports.decisions, book.pick(a.n, 'verdict', '{upheld, upheld, upheld, overturned}') AS verdict
+        FROM credence_reports.decisions, LATERAL (SELECT CASE
+            WHEN book.roll(a.n, 'verdict') < CASE a.model WHEN 'screener-1' THEN 0.4 WHEN 'underwriter-2' THEN 0.25 ELSE 0.12 END
+            THEN 'overturned' ELSE 'upheld' END AS verdict) AS judged
         WHERE case_id = a.case_id AND superseded_at IS NULL AND deleted_at IS NULL;
     END IF;
 

@@ -223,4 +223,44 @@ SELECT pg_temp.review_queue();
 SET ROLE loan_agent;
 SELECT pg_temp.attempt(
     $$INSERT INTO approvals (id, case_id, outcome) VALUES (7, 'loan-7', 'Approved') RETURNING snapshot_id$$);
+
+
+\echo '== The agent asks first =='
+\echo 'On the lower income, the agent proposes to lend 140000. A reviewer approves, but only 120000.'
+
+SELECT $$INSERT INTO approvals (id, case_id, outcome, amount, agent) VALUES (%s, 'loan-7', 'approved', %s, %L)
+         RETURNING snapshot_id$$ AS lend \gset
+SELECT credence_propose('loan-7', 'lend-less', 'approved', credence_read('loan-7', :'meta') ->> 'read', :'meta',
+    detail => '{"amount": 140000}', reason => 'Affordable on the verified income') ->> 'proposalSeq' AS proposal \gset
+
+SET ROLE credit_reviewer;
+SELECT credence_answer('loan-7', :proposal, 'approved', credence_current_hash('loan-7'),
+    'No more than half the value', '{"amount": 120000}') AS answer \gset
+
+\echo 'The agent tries the amount that it asked for:'
+SET ROLE loan_agent;
+SELECT pg_temp.attempt(format(:'lend', 7, 140000, :'meta'));
+
+
+\echo '== A new document voids the approval =='
+\echo 'Before the agent lends the 120000, the flood survey arrives. The reviewer has not seen it.'
+
+SELECT ledger.apply('loan-7', 'flood-survey', '{"resolve": ["flood"], "claims": [
+    {"subject": "property", "key": "flood risk", "value": "moderate",
+     "sources": [{"kind": "flood survey", "uri": "s3://loans/7/flood.pdf"}]}]}') AS applied \gset
+SELECT pg_temp.attempt(format(:'lend', 7, 120000, :'meta'));
+
+
+\echo '== A second approval =='
+\echo 'The agent asks again, and the reviewer approves 120000 on the new facts. That decision goes through, once.'
+
+SELECT credence_propose('loan-7', 'lend-after-survey', 'approved', credence_read('loan-7', :'meta') ->> 'read', :'meta',
+    detail => '{"amount": 120000}') ->> 'proposalSeq' AS proposal \gset
+
+SET ROLE credit_reviewer;
+SELECT credence_answer('loan-7', :proposal, 'approved', credence_current_hash('loan-7'), 'With flood insurance') AS answer \gset
+
+SET ROLE loan_agent;
+SELECT pg_temp.attempt(format(:'lend', 7, 120000, :'meta'));
+SELECT pg_temp.attempt(format(:'lend', 8, 120000, :'meta'));
 RESET ROLE;

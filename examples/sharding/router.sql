@@ -23,8 +23,28 @@ LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
 CREATE FUNCTION release_hold(case_id text, ref text, released_by text) RETURNS boolean
 LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
 
-CREATE FUNCTION decide(case_id text, outcome text, hash_read text DEFAULT NULL) RETURNS text
+CREATE FUNCTION decide(case_id text, outcome text, hash_read text DEFAULT NULL, detail jsonb DEFAULT NULL) RETURNS text
 LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
+
+CREATE FUNCTION read_case(case_id text) RETURNS jsonb
+LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
+
+CREATE FUNCTION propose(case_id text, step text, outcome text, hash_read text, detail jsonb DEFAULT NULL) RETURNS jsonb
+LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
+
+CREATE FUNCTION answer(
+    case_id text, proposal_seq bigint, verdict text, hash_read text, note text DEFAULT NULL, detail jsonb DEFAULT NULL)
+RETURNS jsonb
+LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
+
+CREATE FUNCTION correct(case_id text, changes jsonb, hash_read text, note text DEFAULT NULL) RETURNS jsonb
+LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
+
+CREATE FUNCTION may_act(case_id text, decision_seq bigint) RETURNS boolean
+LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;
+
+CREATE FUNCTION waiting_proposals() RETURNS TABLE (case_id text, proposal_seq bigint, outcome text, detail jsonb)
+LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON ALL; $$;
 
 CREATE FUNCTION freeze_case(case_id text, meta jsonb DEFAULT NULL) RETURNS jsonb
 LANGUAGE plproxy AS $$ CLUSTER 'cases'; RUN ON shard_of(case_id); $$;

@@ -7,6 +7,7 @@ CREATE TABLE decisions (
     id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     case_id     text NOT NULL REFERENCES ledger.cases,
     outcome     text NOT NULL,
+    detail      jsonb,
     snapshot_id text
 );
 SELECT credence_guard('decisions');
@@ -26,9 +27,33 @@ CREATE FUNCTION release_hold(case_id text, ref text, released_by text) RETURNS b
 RETURN ledger.release_hold(case_id, ref, released_by);
 
 -- Returns the id of the snapshot that the decision rests on.
-CREATE FUNCTION decide(case_id text, outcome text, hash_read text DEFAULT NULL) RETURNS text LANGUAGE sql
+CREATE FUNCTION decide(case_id text, outcome text, hash_read text DEFAULT NULL, detail jsonb DEFAULT NULL)
+RETURNS text LANGUAGE sql
 BEGIN ATOMIC
-    INSERT INTO decisions (case_id, outcome, snapshot_id) VALUES ($1, $2, $3) RETURNING snapshot_id;
+    INSERT INTO decisions (case_id, outcome, snapshot_id, detail) VALUES ($1, $2, $3, $4) RETURNING snapshot_id;
+END;
+
+CREATE FUNCTION read_case(case_id text) RETURNS jsonb
+RETURN credence_read(case_id);
+
+CREATE FUNCTION propose(case_id text, step text, outcome text, hash_read text, detail jsonb DEFAULT NULL) RETURNS jsonb
+RETURN credence_propose(case_id, step, outcome, hash_read, detail => detail);
+
+CREATE FUNCTION answer(
+    case_id text, proposal_seq bigint, verdict text, hash_read text, note text DEFAULT NULL, detail jsonb DEFAULT NULL)
+RETURNS jsonb
+RETURN credence_answer(case_id, proposal_seq, verdict, hash_read, note, detail);
+
+CREATE FUNCTION correct(case_id text, changes jsonb, hash_read text, note text DEFAULT NULL) RETURNS jsonb
+RETURN ledger.correct(case_id, changes, hash_read, note);
+
+CREATE FUNCTION may_act(case_id text, decision_seq bigint) RETURNS boolean
+RETURN credence_may_act(case_id, decision_seq);
+
+CREATE FUNCTION waiting_proposals()
+RETURNS TABLE (case_id text, proposal_seq bigint, outcome text, detail jsonb) LANGUAGE sql
+BEGIN ATOMIC
+    SELECT p.case_id, p.proposal_seq, p.outcome, p.detail FROM credence_reports.proposals p WHERE status = 'waiting';
 END;
 
 CREATE FUNCTION freeze_case(case_id text, meta jsonb DEFAULT NULL) RETURNS jsonb

@@ -59,7 +59,7 @@ def main(address: str) -> None:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=QUIET, chromium_sandbox=os.geteuid() != 0
         )
-        page = browser.new_page(base_url=address, viewport={"width": 1440, "height": 1400})
+        page = browser.new_page(base_url=address, viewport={"width": 1440, "height": 1740})
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())
         sign_in(page)

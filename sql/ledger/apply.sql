@@ -101,7 +101,8 @@ BEGIN
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
         -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
         IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted, NULL, NULL, NULL) IS NOT NULL THEN
-            CONTINUE WHEN EXISTS (SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL);
+            PERFORM FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL FOR SHARE;
+            CONTINUE WHEN FOUND;
         END IF;
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.

@@ -6,7 +6,8 @@ SELECT pg_catalog.set_config('credence.released_objects', pg_catalog.array_agg(
 FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
-SELECT credence.lock_together(ARRAY['LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts'] || ARRAY(
+SELECT credence.lock_together(ARRAY[
+    'LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts', 'LOCK TABLE credence.events IN SHARE MODE'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
     FROM pg_catalog.pg_class WHERE oid = ANY (:replaced_views::regclass[])));
 

@@ -108,3 +108,11 @@ RETURNS TABLE (
 LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_proposals_of';
 COMMENT ON FUNCTION credence.proposals_of IS 'Internal: each proposal in a case''s journal, as it stands now';
+
+CREATE FUNCTION credence.reviews_of(case_id text)
+RETURNS TABLE (
+    review_seq bigint, decision_seq bigint, outcome text, model text, verdict text, note text, reviewed_by text,
+    reviewed_at timestamptz, snapshot_id text, latest boolean)
+LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_reviews_of';
+COMMENT ON FUNCTION credence.reviews_of IS 'Internal: each review in a case''s journal';

@@ -91,6 +91,7 @@ sql_functions! {
     credence_changes_of => views::changes_of,
     credence_holds_of => views::holds_of,
     credence_proposals_of => views::proposals_of,
+    credence_reviews_of => views::reviews_of,
     credence_assess_decisions => views::assess_decisions,
     credence_decisions_on_source => views::decisions_on_source,
     credence_record_of => console::record_of,

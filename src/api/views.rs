@@ -87,6 +87,10 @@ pub fn proposals_of(call: &Call) -> Result<Reply> {
     rows_of_case(call, views::proposals)
 }
 
+pub fn reviews_of(call: &Call) -> Result<Reply> {
+    rows_of_case(call, |_, case_id, rows| views::reviews(case_id, rows))
+}
+
 pub fn assess_decisions(call: &Call) -> Result<Reply> {
     call.rows(|rows| twins::assess_decisions(call.optional(0).map(Value::text).as_deref(), rows))
 }

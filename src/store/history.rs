@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use credence_core::{
     Json,
     history::{Correction, Decision, Decisions, Event, Holds, Kept, Proposals, Turn},
-    journal::content::Reviewed,
+    journal::{Entry, content::Reviewed},
 };
 
 use super::{
@@ -53,15 +53,27 @@ pub fn last_correction(case_id: &CaseId) -> Result<Option<(String, bool)>> {
     as_owner(|| pg::query_one(sql, &[case_id.sql()], |row| Ok((row.at(0).string(), row.at(1).bool()))))
 }
 
-/// The note of each decision's last review, by the `seq` of the decision.
-pub fn review_notes(case_id: &CaseId) -> Result<HashMap<i64, Option<String>>> {
-    let note = |event: &Event| {
-        let note = event.read().into_shown().and_then(|reviewed: Reviewed| reviewed.note);
-        Turn::of(event.entry).map(|(seq, _)| (seq, note))
+/// A `decision.reviewed`.
+pub struct Review {
+    pub decision_seq: i64,
+    pub entry: Entry,
+    /// None if they were erased.
+    pub words: Option<Reviewed>,
+}
+
+pub fn reviews(case_id: &CaseId) -> Result<Vec<Review>> {
+    let review = |event: &Event| {
+        let (decision_seq, _) = Turn::of(event.entry).filter(|(_, turn)| *turn == Turn::Reviewed)?;
+        Some(Review { decision_seq, entry: event.entry.clone(), words: event.read().into_shown() })
     };
     // Of the events of decisions, only a review has no key.
     let condition = "event LIKE 'decision.%' AND jsonb_hash(detail -> 'key') IS NULL";
-    with_events(case_id, condition, |events| events.iter().filter_map(note).collect())
+    with_events(case_id, condition, |events| events.iter().filter_map(review).collect())
+}
+
+/// The note of each decision's last review, by the `seq` of the decision.
+pub fn review_notes(case_id: &CaseId) -> Result<HashMap<i64, Option<String>>> {
+    Ok(reviews(case_id)?.into_iter().map(|it| (it.decision_seq, it.words.and_then(|words| words.note))).collect())
 }
 
 /// How many of the case's holds had lost their rows before the upgrade to format 3. They do not count, so that the case

@@ -1,13 +1,13 @@
 //! What the views of `credence_reports` need from Rust: the reader's cases, and the rows that take a state to work out.
 
 mod holds;
-mod proposals;
+mod people;
 pub mod rows;
 mod standing;
 pub mod twins;
 mod viewer;
 
 pub use holds::holds;
-pub use proposals::proposals;
+pub use people::{proposals, reviews};
 pub use standing::{may_act, standing};
 pub use viewer::{CaseList, Viewer};

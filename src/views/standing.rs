@@ -66,7 +66,8 @@ pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
     let caller = &viewer.reach.caller;
     let Some(case) = caller.cases()?.find(case_id, caller.sight_to_read())? else { return Ok(false) };
     index::require_whole()?;
-    let Some(decision) = facts::find(&case.id, seq)?.filter(|it| it.is_in_force() && !it.is_overturned()) else {
+    let decision = facts::find(&case.id, seq)?.map(|facts| facts.decision);
+    let Some(decision) = decision.filter(|it| it.is_in_force() && !it.is_overturned()) else {
         return Ok(false);
     };
     let now = viewer.now(&case.id)?;

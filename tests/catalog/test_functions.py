@@ -9,7 +9,7 @@ DECLARED = {
         credence_canonical credence_hash credence_source_ref credence_render_diff credence_diff_rows
         credence.require_argument credence.check_value credence.claim_ref credence.claim_status
         credence.check_changes credence.items_of credence.claim_strength credence.due_time credence_render_brief
-        credence.folded credence.clock_skew""",
+        credence.folded credence.clock_skew credence.require_changes""",
     ("public", PLANS): "credence.plans_for_every_case",
     ("public", WRITES): """
         credence_reset_test_database credence.empty_test_store
@@ -18,14 +18,16 @@ DECLARED = {
         credence.decide_once credence.add_source credence.assert_claim credence.assert_detailed_claim
         credence.withdraw_claim credence.place_hold credence.release_hold ledger.apply ledger.decide ledger.erase_case
         credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision
-        credence.bring_back_claim""",
+        credence.bring_back_claim credence_read credence_propose credence_answer credence_may_act credence.write_changes
+        credence.correction_in_the_way credence.begin_correction credence.write_correction credence.correct_case
+        ledger.correct""",
     ("public", READS): """
         credence_brief credence.ready_made_ledger credence.schema_of credence_last_sweep
         credence_archive credence.moved_heads credence.export_to_head
         credence_format credence_event_content credence.require_level credence.guard_options
         credence.require_guard_options credence.is_test_database credence.reads_every_case credence.live_state
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
-        credence.standing_of credence.changes_of credence.holds_of
+        credence.standing_of credence.changes_of credence.holds_of credence.proposals_of credence.reviews_of
         credence.record_of credence.cases_that_are credence.is_agent credence.choose_guard_options""",
     ("reader", READS): """
         credence_current_payload credence_current_hash credence_payload credence_diff credence_assess

@@ -28,9 +28,11 @@ def test_only_agents_and_overseers_have_more_of_the_ledger_than_its_cases(db, le
     both = ("agent", "overseer")
     assert found == {
         "cases": ("reader", "agent", "administrator"),
-        **dict.fromkeys(["claims", "evidence", "relations", "findings", "obligations"], ("agent", "agent", "agent")),
-        **dict.fromkeys(["sources", "steps", "decisions"], ("agent", "agent", "administrator")),
-        **dict.fromkeys(["holds", "blockers"], (both, both, "administrator")),
+        "relations": ("agent", "agent", "agent"),
+        "steps": (both, "agent", "administrator"),
+        "decisions": ("agent", "agent", "administrator"),
+        **dict.fromkeys(["claims", "evidence", "findings", "obligations"], (both, both, both)),
+        **dict.fromkeys(["sources", "holds", "blockers"], (both, both, "administrator")),
     }
     for (oid,) in db.rows(f"SELECT oid {RELATIONS}"):
         assert level_of("table", oid, "DELETE, TRUNCATE, REFERENCES, TRIGGER") == "administrator"

@@ -34,6 +34,9 @@ def test_the_book_has_some_of_everything_and_every_chart_has_data(book):
     }.items():
         assert [flag for flag in flags.split() if not any(row[flag] for row in shown[view])] == []
 
+    assert {row["status"] for row in shown["proposals"]} >= {"waiting", "rejected", "used"}
+    assert book.rows("SELECT FROM credence.events WHERE event = 'case.corrected'")
+
     analyst = book.connect("analyst")
     queries = saved_queries()
     charts = "".join(path.read_text() for path in SUPERSET.glob("dashboard/charts/*.yaml"))

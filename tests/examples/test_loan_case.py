@@ -20,6 +20,9 @@ CHAPTERS = {
     "The decision no longer stands": [": changed", "52000 → 31000", "approved by underwriter-3, on an income of 52000"],
     "The review": ["queue is empty"],
     "The overturn binds the agent": ["Refused (CR002)", "The payslip was forged"],
+    "The agent asks first": ["Refused (CR002)", 'only on the terms {"amount":120000}', "No more than half the value"],
+    "A new document voids the approval": ["Refused (CR002)", "is void", "s3://loans/7/flood.pdf"],
+    "A second approval": ["Approved on snapshot", "Refused (CR002)", "was used by decision"],
 }
 
 
@@ -41,6 +44,9 @@ def test_each_chapter_shows_what_it_announces(empty, story):
         assert [phrase for phrase in phrases if phrase not in chapters[title]] == [], chapters[title]
     assert "source:" not in story and "claim:" not in story
     assert empty.rows("SELECT * FROM credence_verify()") == []
+    assert empty.column("SELECT status FROM credence_reports.proposals ORDER BY proposal_seq") == ["void", "used"]
+    may_act = "SELECT content #> '{row, amount}' FROM credence_reports.decisions WHERE credence_may_act(case_id, decision_seq)"
+    assert empty.column(may_act) == [120000]
 
 
 def test_the_report_answers_an_auditor_without_the_database(empty, story, tmp_path):
@@ -52,6 +58,7 @@ def test_the_report_answers_an_auditor_without_the_database(empty, story, tmp_pa
     answers = [
         *("approved", "underwriter-3", "payslip s3://loans/7/payslip.pdf (revision 2)", "The flood survey is not back"),
         *("sanctions desk", "head of compliance", "compliance_officer", "credit_reviewer", "The offer is withdrawn"),
+        *("Approved beforehand", "With flood insurance", "No more than half the value"),
         *empty.column(f"{times} FROM credence_reports.holds"),
     ]
     assert [answer for answer in answers if answer not in page] == []

@@ -83,3 +83,21 @@ def test_a_sweep_fails_rather_than_leave_out_a_shard(router, shards):
     play(router, "loan-0")
     router.run("ALTER SERVER cases OPTIONS (SET p1 'host=127.0.0.1 port=" + shards[1].env["PGPORT"] + " dbname=gone')")
     assert "gone" in router.refuses("XX000", "SELECT * FROM sweep()")
+
+
+def test_an_approval_and_a_correction_work_through_the_router(router):
+    for case in CASES:
+        router.run("SELECT open_case(%s)", case)
+        router.run("""SELECT propose(%s, 'ask', 'pay', read_case(%s) ->> 'read', '{"amount": 2}')""", case, case)
+    waiting = router.rows("SELECT case_id, proposal_seq FROM waiting_proposals() ORDER BY 1")
+    assert [case for case, _ in waiting] == CASES
+    for case, seq in waiting:
+        read = router.one("SELECT read_case(%s) ->> 'read'", case)
+        router.run("""SELECT answer(%s, %s, 'approved', %s, 'Less', '{"amount": 1}')""", case, seq, read)
+        assert "Less" in router.refuses("CR002", """SELECT decide(%s, 'pay', detail => '{"amount": 2}')""", case)
+        router.run("""SELECT decide(%s, 'pay', detail => '{"amount": 1}')""", case)
+        [decision] = router.one("SELECT read_case(%s) -> 'decisions'", case)
+        assert router.one("SELECT may_act(%s, %s)", case, decision["decisionSeq"])
+        router.run("""SELECT correct(%s, '{"unknowns": [{"summary": "Forged?"}]}', %s)""", case, read)
+        assert not router.one("SELECT may_act(%s, %s)", case, decision["decisionSeq"])
+    assert router.rows("SELECT * FROM verify()") == []

@@ -3,6 +3,7 @@
 import pytest
 
 from support import wait_until
+from support.approvals import ANSWER, PROPOSE, answer, propose, reading, shown, statuses
 from support.history import assert_work_goes_on, read_everything, with_history
 
 
@@ -47,6 +48,22 @@ def test_an_open_connection_to_a_standby_follows_holds_and_bindings(pair):
 def test_a_freeze_on_a_standby_says_that_it_needs_the_primary(pair, case):
     _, standby = pair
     assert "primary" in standby.refuses("25006", "SELECT credence_snapshot(%s::text)", case)
+
+
+def test_a_standby_shows_proposals_and_takes_none(pair):
+    primary, standby = pair
+    asked = propose(primary, case="loan-7")
+    answer(primary, asked, case="loan-7")
+    read, seq = (
+        reading(primary, "loan-7"),
+        primary.one("SELECT min(decision_seq) FROM credence_reports.standing WHERE case_id = 'loan-7'"),
+    )
+    catch_up(primary, standby)
+    assert reading(standby, "loan-7") == read and statuses(standby) == ["approved"]
+    assert propose(standby, case="loan-7") == asked | {"status": "approved"}
+    assert standby.one("SELECT credence_may_act('loan-7', %s)", seq) is True
+    standby.refuses("25006", PROPOSE, "loan-7", "another", "pay", shown(standby, "loan-7"), None, None, None)
+    standby.refuses("25006", ANSWER, "loan-7", asked["proposalSeq"], "rejected", None, None, None)
 
 
 def test_work_goes_on_after_promotion(pair):

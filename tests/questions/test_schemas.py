@@ -80,7 +80,12 @@ def test_a_payload_with_a_detail_has_version_2(db):
 def test_each_events_content_has_a_schema_that_allows_nothing_more():
     Draft202012Validator.check_schema(SCHEMAS["content.schema.json"])
     lines = bundles.whole_record()
-    for name in SCHEMAS["content.schema.json"]["$defs"]:
+    # tests/approvals has those of format 3.
+    for name in SCHEMAS["content.schema.json"]["$defs"].keys() - {
+        "proposal.made",
+        "proposal.answered",
+        "case.corrected",
+    }:
         value = bundles.content_of(lines, name.replace("restored", "taken"))["value"]
         for schema in [validator("content"), content_validator(name)]:
             schema.validate(value)

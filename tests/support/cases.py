@@ -75,6 +75,13 @@ def loan(db: Client, case: str = "c") -> Loan:
     return Loan(intake, held, released, revised)
 
 
+def ask_and_review(db: Client, case: str = "c") -> None:
+    """Adds a proposal, and overturns the case's last decision."""
+    db.run("SELECT credence_propose(%s, 'ask', 'lend to ' || %s, credence_current_hash(%s::text))", case, case, case)
+    last = "(SELECT max(decision_seq) FROM credence_reports.decisions WHERE case_id = %s)"
+    db.run(f"SELECT credence_review(%s, {last}, 'overturned', 'A note on ' || %s)", case, case, case)
+
+
 def save(db: Client, query: str, path: Path) -> Path:
     """Writes a query's result as the manual says to."""
     psql(db, "-At", "--command", query, "--output", path)

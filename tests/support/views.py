@@ -10,7 +10,7 @@ from support.client import Client
 
 VIEWS = [
     *("cases", "answers", "decisions", "decision_answers", "decision_sources"),
-    *("standing", "review_queue", "changes", "holds"),
+    *("standing", "review_queue", "changes", "holds", "proposals", "reviews"),
 ]
 STATUSES = ["assumed", "inferred", "reported", "verified"]
 UNKNOWN_ANSWER = {"subject": None, "key": None, "value": None, "status": None, "tied": None, "indeterminate": True}
@@ -105,13 +105,16 @@ class Record:
             return "held" if held else "oversight not recorded"
         if payload is None:
             return None
+        said = [self.content(it) for it in self.of_kind("proposal.") if it["seq"] < seq]
+        is_approved = "proposalSeq" in decision["detail"]
         reviews = [self.review_of(earlier, before=seq) for earlier in self.of_kind("decision.recorded")]
         verdicts = [self.verdict_of(review) for review in reviews if review]
         amendments = [it for it in self.of_kind("decision.amended") if it["detail"]["recordedSeq"] == seq]
         marks = {
-            "autonomy denied": payload["oversight"]["autonomy"] == "denied",
-            "after an overturn": "overturned" in verdicts,
-            "after an erased verdict": None in verdicts,
+            "autonomy denied": payload["oversight"]["autonomy"] == "denied" and not is_approved,
+            "after an overturn": "overturned" in verdicts and not is_approved,
+            "after a rejection": any(it and it.get("verdict") == "rejected" for it in said) and not is_approved,
+            "after an erased verdict": None in verdicts + said and not is_approved,
             "amended after review": any(
                 self.verdict_of(self.review_of(decision, before=it["seq"])) == "upheld" for it in amendments
             ),
@@ -201,6 +204,36 @@ class Record:
                 | {"needs_review": is_doubtful and row["review_verdict"] != "overturned"}
             )
         return rows
+
+    def proposals(self) -> list[Row]:
+        """For proposals without a scope, in a case that has had no hold since their answer."""
+        rows = []
+        for made in self.of_kind("proposal.made"):
+            answer, use, *_ = [it for it in self.events if it["detail"].get("proposalSeq") == made["seq"]] + [None] * 2
+            asked, said = self.content(made) or {}, self.content(answer) or {}
+            status = "used" if use else said.get("verdict", "waiting") if asked else "void"
+            if answer and status == "approved" and self.payload(answer) != self.live:
+                status = "void"
+            rows.append(
+                {"proposal_seq": made["seq"], "status": status, "note": said.get("note")}
+                | {"outcome": asked.get("outcome"), "reason": asked.get("reason")}
+                | {"detail": said.get("detail") or asked.get("detail"), "decision_seq": use and use["seq"]}
+                | {"proposed_by": made["actor"], "proposed_at": made["at"]}
+                | {"answered_by": answer and answer["actor"], "answered_at": answer and answer["at"]}
+            )
+        return rows
+
+    def reviews(self) -> list[Row]:
+        return [
+            {"review_seq": review["seq"], "decision_seq": decision["seq"], "verdict": self.verdict_of(review)}
+            | {"note": (self.content(review) or {}).get("note"), "snapshot_id": review["snapshot_id"]}
+            | {"reviewed_by": review["actor"], "reviewed_at": review["at"]}
+            | {"latest": review == self.last_about(decision, "decision.reviewed")}
+            | {name: self.decision(decision)[name] for name in ["outcome", "model"]}
+            for decision in self.of_kind("decision.recorded")
+            for review in self.of_kind("decision.reviewed")
+            if review["detail"]["recordedSeq"] == decision["seq"]
+        ]
 
     def changes(self) -> list[Row]:
         rows = []

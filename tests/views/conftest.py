@@ -14,6 +14,7 @@ def loans(db):
     db.run("SELECT credence_sweep()")
     for case in "c", "theirs":
         cases.decide(db, case, cases.META)
+        cases.ask_and_review(db, case)
     return db
 
 

@@ -23,6 +23,8 @@ PROMISED = {
     "review_queue": f"{STANDING} checked_at",
     "changes": "case_id seq at trigger section change subject key ref before after field before_number after_number",
     "holds": "case_id ref reason held_by placed_at placed_by released_by released_at released_as indeterminate",
+    "proposals": "case_id proposal_seq outcome detail reason status proposed_by proposed_at answered_by answered_at note",
+    "reviews": "case_id decision_seq model verdict note reviewed_by reviewed_at",
 }
 
 
@@ -130,6 +132,8 @@ def test_a_case_id_of_another_type_is_its_text(bare, new_role, kind, case, respe
     app.run("INSERT INTO app.holds VALUES (%s, 'h1', 'compliance', 'fraud', false)", case)
     app.run("INSERT INTO app.evidence VALUES (%s, 'r1', 'payslip')", case)
     cases.decide(bare, respelled)
+    cases.ask_and_review(bare, case)
+    cases.decide(bare, case)
 
     for db in app, bare:
         shown = read_all(db)
@@ -162,6 +166,7 @@ def test_a_standby_shows_what_the_primary_does(new_server):
     db.run("""CREATE ROLE analyst LOGIN; SELECT credence_grant('analyst', 'reader');
               GRANT USAGE ON SCHEMA ledger TO analyst; GRANT SELECT ON ledger.cases TO analyst""")
     cases.loan(db, "c")
+    cases.ask_and_review(db)
     analyst = new_server(primary=primary).connect(user="analyst")
     db.run("SELECT credence_erase('old', 'on request'), credence_sweep()")
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from support import Jsonb, cases, format_1
+from support.approvals import answer, propose
 from support.views import STATUSES, VIEWS, assert_views_follow_the_record, read, read_all
 
 CASES = ["a", "b", "it's é"]
@@ -72,13 +73,19 @@ class History:
             sql = "SELECT credence_review(%s, %s, %s, read => credence_current_hash(%s::text))"
             self.db.run(sql, case, self.pick(*decisions), self.pick("upheld", "overturned"), case)
 
+    def ask(self, case):
+        """About an outcome that is never decided. The guard has an outcome column by now."""
+        asked = propose(self.db, str(self.random.random()), "maybe", self.pick(None, {"n": 1}), case)
+        if self.pick(True, False):
+            answer(self.db, asked, "rejected", case=case, note=self.pick(None, "No"))
+
     def erase(self, case):
         if case == CASES[0]:
             self.db.run("SELECT credence_erase(%s, 'on request')", case)
 
-    def go_on(self, steps):
+    def go_on(self, steps, asks=0):
         weights = {self.claim: 9, self.withdraw: 1, self.note: 2, self.hold: 2, self.freeze: 3, self.decide: 4}
-        weights |= {self.revise: 2, self.review: 2, self.erase: 1}
+        weights |= {self.revise: 2, self.review: 2, self.erase: 1, self.ask: asks}
         for step in self.random.choices(list(weights), list(weights.values()), k=steps):
             step(self.pick(*CASES))
 
@@ -98,7 +105,7 @@ def test_every_view_follows_the_record(db, seed, starts_in_format_1, unbound):
     db.run("SELECT credence_sweep()")
     for section in unbound:
         db.run("SELECT credence_unbind(%s)", section)
-    history.go_on(50)
+    history.go_on(55, asks=3)
 
     db.run("SELECT credence_sweep()")
 

@@ -44,7 +44,7 @@ def test_a_function_in_a_filter_meets_no_other_tenants_rows(loans, readers, plan
             sql = f"SELECT coalesce({column}::text, 'null') FROM credence_reports.{view}"
             shown = db.column(f"{sql} WHERE pg_temp.note({column}::text)")
             assert len(shown) == len(rows)
-            own = {*shown, "null", "true", "false"} if column != "decision_seq" else set(map(str, range(1, 13)))
+            own = {*shown, "null", "true", "false"} if column != "decision_seq" else {"null", *map(str, range(1, 13))}
             assert set(db.notices) <= own, (view, column)
 
 

@@ -27,7 +27,7 @@ const ONE: &str = "SELECT * FROM credence.decision_facts WHERE case_id = $1 AND 
 #[derive(PartialEq)]
 pub struct Facts {
     pub decision: Decision,
-    model: Option<String>,
+    pub model: Option<String>,
     autonomy: Option<String>,
     /// Assumed answers, tied answers, open unknowns and open obligations.
     counts: [Option<i64>; 4],
@@ -134,9 +134,9 @@ pub fn stored(case_id: &CaseId) -> Result<Vec<Facts>> {
     as_owner(|| pg::query_all(sql, &[case_id.sql()], Facts::read))
 }
 
-/// The decision that has this `seq`, if there is one.
-pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Decision>> {
-    as_owner(|| pg::query_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], |row| Ok(Facts::read(row)?.decision)))
+/// Those of the decision that has this `seq`, at the active snapshot.
+pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
+    as_owner(|| pg::query_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
 }
 
 /// The last `most` decisions and every earlier one that a review objects to, each with its row as it was last recorded.

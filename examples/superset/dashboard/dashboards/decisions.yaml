@@ -10,7 +10,7 @@ position:
   GRID_ID:
     id: GRID_ID
     type: GRID
-    children: [ROW-1, ROW-2, ROW-3, ROW-4]
+    children: [ROW-1, ROW-2, ROW-3, ROW-people, ROW-4]
     parents: [ROOT_ID]
   ROW-1:
     id: ROW-1
@@ -91,6 +91,24 @@ position:
     children: []
     parents: [ROOT_ID, GRID_ID, ROW-3]
     meta: {chartId: 10, width: 6, height: 40, uuid: 0d74eac9-4b3f-59bb-8a92-6ec474200ace}
+  ROW-people:
+    id: ROW-people
+    type: ROW
+    children: [CHART-time_to_answer, CHART-overturns_by_model]
+    parents: [ROOT_ID, GRID_ID]
+    meta: {background: BACKGROUND_TRANSPARENT}
+  CHART-time_to_answer:
+    id: CHART-time_to_answer
+    type: CHART
+    children: []
+    parents: [ROOT_ID, GRID_ID, ROW-people]
+    meta: {chartId: 13, width: 6, height: 40, uuid: 0c67d76f-235d-5241-8898-75b07ec9fddb}
+  CHART-overturns_by_model:
+    id: CHART-overturns_by_model
+    type: CHART
+    children: []
+    parents: [ROOT_ID, GRID_ID, ROW-people]
+    meta: {chartId: 14, width: 6, height: 40, uuid: 9a099a32-6fc1-5969-9784-c8f9aa98d4e3}
   ROW-4:
     id: ROW-4
     type: ROW
@@ -114,7 +132,7 @@ metadata:
   cross_filters_enabled: false
   label_colors: {underwriter-2: '#3A6EA5', underwriter-3: '#5BB5A2', screener-1: '#9B8AC4', not known: '#B0B7C0',
     under_a_hold: '#C8553D', with_unknowns: '#E8A33D', not_known: '#B0B7C0', Waiting for review: '#E8A33D',
-    Overturned: '#3A6EA5', median_hours: '#3A6EA5', slow_hours: '#A9C5E3'}
+    Overturned: '#3A6EA5', median_hours: '#3A6EA5', slow_hours: '#A9C5E3', overturn_rate: '#3A6EA5'}
   native_filter_configuration:
   - id: NATIVE_FILTER-case_id
     name: Case
@@ -145,7 +163,7 @@ metadata:
     cascadeParentIds: []
     scope:
       rootPath: [ROOT_ID]
-      excluded: [4, 5, 6, 9, 10, 11]
+      excluded: [4, 5, 6, 9, 10, 11, 13]
   - id: NATIVE_FILTER-outcome
     name: Outcome
     type: NATIVE_FILTER
@@ -160,6 +178,6 @@ metadata:
     cascadeParentIds: []
     scope:
       rootPath: [ROOT_ID]
-      excluded: [4, 5, 6, 9, 10, 11]
+      excluded: [4, 5, 6, 9, 10, 11, 13]
 uuid: 5f1a86f2-b471-54c6-b82c-7c0fb6733d85
 version: 1.0.0
