@@ -39,7 +39,15 @@ FORMAT_3 = {
 # The members of each event's content, and their types.
 TEXT = str | None
 SOURCE: dict[str, Any] = {"ref": str, "kind": TEXT, "uri": TEXT, "meta": object}
-ITEM: dict[str, Any] = {"kind": str, "ref": str, "subject": TEXT, "key": TEXT, "value": object, "inForce": bool}
+ITEM: dict[str, Any] = {
+    "kind": str,
+    "ref": str,
+    "subject": TEXT,
+    "key": TEXT,
+    "value": object,
+    "status": TEXT,
+    "inForce": bool,
+}
 CONTENT: dict[str, dict[str, Any]] = {
     "snapshot.taken": {"sources": list},
     "snapshot.restored": {"sources": list},

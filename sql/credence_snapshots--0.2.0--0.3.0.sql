@@ -434,7 +434,7 @@ COMMENT ON FUNCTION credence.holds_of IS 'Internal: each wording of each hold in
 CREATE FUNCTION credence.proposals_of(case_id text)
 RETURNS TABLE (
     proposal_seq bigint, outcome text, detail jsonb, reason text, status text, proposed_by text, proposed_at timestamptz,
-    answered_by text, answered_at timestamptz, note text, decision_seq bigint)
+    answered_by text, answered_at timestamptz, note text, decision_seq bigint, scope jsonb)
 LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_proposals_of';
 
@@ -519,7 +519,8 @@ CREATE OR REPLACE VIEW credence_reports.holds AS
 SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
 
 CREATE VIEW credence_reports.proposals AS
-SELECT *, detail::text AS detail_text FROM credence.reached_cases, credence.proposals_of(case_id);
+SELECT *, detail::text AS detail_text, scope::text AS scope_text
+FROM credence.reached_cases, credence.proposals_of(case_id);
 
 COMMENT ON VIEW credence_reports.proposals IS 'Each time that an agent asked before acting, with the answer';
 
@@ -605,6 +606,7 @@ BEGIN
             ('reviews.reviewed_at', 'When the review was made, by the server''s clock'),
             ('reviews.snapshot_id', 'The state that the reviewer read'),
             ('reviews.verdict', 'upheld or overturned; NULL if erased'),
+            ('scope', 'What an approval depends on, as the agent chose; NULL for the whole case, or if erased'),
             ('section', 'Which part of the case; everything, if one of the two states was erased'),
             ('seq', 'The seq of the later freeze in the journal'),
             ('snapshot_id', 'The snapshot that the decision rests on'),
@@ -655,7 +657,9 @@ END $$;
 
 COMMENT ON FUNCTION credence.refuse_future_end IS 'Internal: refuses a future time in the column given as its argument';
 
-CREATE FUNCTION credence.correction_in_the_way(case_id text, kind text, changed text, subject text, key text, value jsonb)
+CREATE FUNCTION credence.correction_in_the_way(
+    case_id text, kind text, changed text, subject text DEFAULT NULL, key text DEFAULT NULL, value jsonb DEFAULT NULL,
+    status text DEFAULT NULL)
 RETURNS text LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_correction_in_the_way';
 
@@ -666,6 +670,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledger_table constant text := TG_ARGV[0];
     forbidden text;
+    kind constant text := CASE WHEN TG_LEVEL = 'ROW' THEN
+        '{"claims": "claim", "findings": "unknown", "obligations": "obligation"}'::jsonb ->> ledger_table END;
     item text;
     correction text;
     given jsonb;
@@ -674,33 +680,32 @@ BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
     ELSIF TG_OP = 'UPDATE' AND NEW *= OLD THEN
-        NULL;
+        RETURN NEW;
     ELSIF ledger_table = 'claims' THEN
         forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
             WHEN NEW.status = 'verified' THEN 'verify a claim' END;
-        correction := coalesce(
-            CASE WHEN TG_OP <> 'INSERT' THEN
-                credence.correction_in_the_way(OLD.case_id, 'claim', OLD.ref, NULL, NULL, NULL) END,
-            CASE WHEN TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
-                credence.correction_in_the_way(NEW.case_id, 'claim', NULL, NEW.subject, NEW.key, NEW.value) END);
-    ELSIF ledger_table IN ('findings', 'obligations') THEN
-        given := to_jsonb(NEW);
-        item := CASE ledger_table WHEN 'findings' THEN 'unknown' ELSE 'obligation' END;
-        correction := coalesce(
-            CASE WHEN TG_OP <> 'INSERT' THEN credence.correction_in_the_way(OLD.case_id, item, OLD.ref, NULL, NULL, NULL) END,
-            CASE WHEN NEW.status <> 'open' OR TG_OP = 'DELETE' THEN NULL
-                WHEN item = 'unknown' THEN credence.correction_in_the_way(
-                    NEW.case_id, item, NULL, given ->> 'subject', given ->> 'key', given -> 'summary')
-                ELSE credence.correction_in_the_way(NEW.case_id, item, NULL, NULL, NULL, given -> 'description') END);
+        IF TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
+            correction :=
+                credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, NEW.value, NEW.status);
+        END IF;
+    ELSIF kind IS NOT NULL THEN
+        IF NEW.status = 'open' AND kind = 'unknown' THEN
+            correction :=
+                credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, to_jsonb(NEW.summary));
+        END IF;
+        IF NEW.status = 'open' AND kind = 'obligation' THEN
+            correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, value => to_jsonb(NEW.description));
+        END IF;
     ELSIF ledger_table = 'evidence' THEN
         PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
         PERFORM FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) FOR SHARE;
         SELECT min('change the evidence of a verified claim'::text) FILTER (WHERE NOT EXISTS (
                 SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified')),
-            min(credence.correction_in_the_way(case_id, 'claim', ref, NULL, NULL, NULL))
+            min(credence.correction_in_the_way(case_id, 'claim', ref))
         INTO forbidden, correction
-        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref) WHERE ref IS NOT NULL;
+        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref)
+        WHERE ref IS NOT NULL;
     ELSIF ledger_table = 'steps' THEN
         forbidden := CASE WHEN 'erase_case' IN (OLD.call, NEW.call) THEN 'say whether a case was erased' END;
     ELSIF ledger_table = 'holds' THEN
@@ -719,14 +724,16 @@ BEGIN
             WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
+    IF kind IS NOT NULL AND TG_OP <> 'INSERT' THEN
+        correction := coalesce(correction, credence.correction_in_the_way(OLD.case_id, kind, OLD.ref));
+    END IF;
     IF forbidden IS NOT NULL OR correction IS NOT NULL THEN
-        IF TG_LEVEL = 'STATEMENT' THEN
-            item := NULL;
-        ELSIF ledger_table = 'claims' THEN
-            item := format('It is about %s / %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
-                to_json(coalesce(OLD.key, NEW.key)), CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', and was withdrawn' END);
-        ELSIF item IS NOT NULL THEN
-            item := format('It is about the %s %s.', item, to_json(coalesce(OLD.ref, NEW.ref)));
+        IF kind = 'claim' THEN
+            item := format('It is about the claim %s / %s = %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
+                to_json(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
+                CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END);
+        ELSIF kind IS NOT NULL THEN
+            item := format('It is about the %s %s.', kind, to_json(coalesce(OLD.ref, NEW.ref)));
         END IF;
         RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
             DETAIL = concat_ws(' ', format('The role %I has the level agent.', current_user), item, correction),
@@ -877,7 +884,7 @@ BEGIN
         given_status := credence.claim_status(given ->> 'status');
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
         -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
-        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted, NULL, NULL, NULL) IS NOT NULL THEN
+        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted) IS NOT NULL THEN
             PERFORM FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL FOR SHARE;
             CONTINUE WHEN FOUND;
         END IF;
@@ -1041,19 +1048,46 @@ BEGIN
     RETURN result;
 END $$;
 
-CREATE FUNCTION credence.begin_correction(schema_name text, case_id text, changes jsonb) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
-    PERFORM credence.require_changes(changes);
-    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    -- Every insert for the case shares this row's lock through its foreign key, so no batch of the agent's comes between.
-    PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
-    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
-        RAISE EXCEPTION 'case % was erased', to_json(case_id)
-            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
+CREATE FUNCTION credence.lock_case(schema_name text, case_id text, may_wait boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    locked bigint;
+BEGIN
+    -- An overseer has that right through the column autonomous, which the user may have dropped.
+    IF NOT has_any_column_privilege(format('%I.cases', schema_name), 'UPDATE') THEN
+        RETURN false;
     END IF;
+    EXECUTE format('SELECT FROM %I.cases WHERE case_id = $1 FOR UPDATE %s', schema_name,
+        CASE WHEN NOT may_wait THEN 'SKIP LOCKED' END) USING case_id;
+    GET DIAGNOSTICS locked = ROW_COUNT;
+    RETURN locked > 0;
 END $$;
 
-COMMENT ON FUNCTION credence.begin_correction IS 'Internal: checks a correction, and waits for the case''s other writers';
+COMMENT ON FUNCTION credence.lock_case IS 'Internal: locks a case''s row in the ready-made ledger, and says whether it did';
+
+CREATE FUNCTION credence.named_items(schema_name text, case_id text, kind text, added jsonb, closed jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    named constant text[] := ARRAY(SELECT item #>> '{}' FROM unnest(ARRAY[added, closed]) AS list, credence.items_of(list));
+    items jsonb;
+BEGIN
+    -- The user may have dropped a table that they do not need.
+    IF named = '{}' THEN
+        RETURN '[]';
+    END IF;
+    EXECUTE format($q$
+        SELECT jsonb_agg(item ORDER BY NOT "inForce", ref COLLATE "C")
+        FROM (SELECT $2, ref, %s FROM %I.%I WHERE case_id = $1) AS item (kind, ref, subject, key, value, status, "inForce")
+        WHERE ref IN (SELECT unnest($3)) OR ref ~ '^claim:[0-9a-f]{64}$' AND left(ref, 18) IN (SELECT unnest($3))$q$,
+        CASE kind WHEN 'claim' THEN 'subject, key, value, status, withdrawn_at IS NULL'
+            WHEN 'unknown' THEN $c$subject, key, summary, NULL, status = 'open'$c$
+            ELSE $c$NULL, NULL, description, NULL, status = 'open'$c$ END,
+        schema_name, CASE kind WHEN 'claim' THEN 'claims' WHEN 'unknown' THEN 'findings' ELSE 'obligations' END)
+    INTO items USING case_id, kind, named;
+    RETURN items;
+END $$;
+
+COMMENT ON FUNCTION credence.named_items IS 'Internal: the rows of one kind that a correction named, as it left them';
 
 CREATE FUNCTION credence.write_correction(schema_name text, case_id text, changes jsonb, OUT refs jsonb, OUT items jsonb)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -1062,8 +1096,17 @@ DECLARE
     withdrawn jsonb;
     statuses jsonb;
 BEGIN
-    PERFORM credence.require_level('overseer', 'correct a case');
+    PERFORM credence.require_level('overseer', 'correct a case'), credence.require_changes(changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
+        RAISE EXCEPTION 'case % was erased', to_json(case_id)
+            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
+    ELSIF changes #> '{open, autonomous}' NOT IN (
+        'null', (SELECT to_jsonb(cases) -> 'autonomous' FROM cases WHERE cases.case_id = $2))
+    THEN
+        RAISE EXCEPTION 'changes.open changes nothing in a case that exists'
+            USING ERRCODE = '22023', HINT = 'Set autonomous with an UPDATE of cases, or add a blocker.';
+    END IF;
     refs := credence.refs_of_changes(changes);
     SELECT jsonb_agg(item - 'replace' || jsonb_build_object('status', status) ORDER BY place),
         jsonb_object_agg(refs -> 'claims' ->> place::int, status ORDER BY place)
@@ -1077,24 +1120,9 @@ BEGIN
     UPDATE claims SET status = statuses ->> ref WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND statuses ? ref;
     PERFORM credence.write_changes(
         schema_name, case_id, changes || jsonb_build_object('claims', asserted, 'withdraw', withdrawn), refs);
-
-    WITH named AS MATERIALIZED (
-        SELECT kind, item #>> '{}' AS ref FROM (VALUES ('claim', refs -> 'claims'), ('claim', withdrawn),
-            ('unknown', refs -> 'unknowns'), ('unknown', changes -> 'resolve'),
-            ('obligation', refs -> 'obligations'), ('obligation', changes -> 'met')) AS lists (kind, list),
-            credence.items_of(list)),
-    present AS (
-        SELECT 'claim' AS kind, ref, subject, key, value, withdrawn_at IS NULL AS "inForce" FROM claims
-        WHERE claims.case_id = $2
-        UNION ALL
-        SELECT 'unknown', ref, subject, key, to_jsonb(summary), status = 'open' FROM findings WHERE findings.case_id = $2
-        UNION ALL
-        SELECT 'obligation', ref, NULL, NULL, to_jsonb(description), status = 'open' FROM obligations
-        WHERE obligations.case_id = $2)
-    SELECT coalesce(jsonb_agg(present ORDER BY NOT "inForce", kind, ref COLLATE "C"), '[]') INTO items
-    FROM (
-        SELECT * FROM present WHERE (kind, ref) IN (TABLE named)
-        UNION SELECT * FROM present WHERE ref ~ '^claim:[0-9a-f]{64}$' AND (kind, left(ref, 18)) IN (TABLE named)) AS present;
+    items := credence.named_items(schema_name, case_id, 'claim', refs -> 'claims', withdrawn)
+        || credence.named_items(schema_name, case_id, 'unknown', refs -> 'unknowns', changes -> 'resolve')
+        || credence.named_items(schema_name, case_id, 'obligation', refs -> 'obligations', changes -> 'met');
 END $$;
 
 COMMENT ON FUNCTION credence.write_correction IS 'Internal: writes a person''s batch, and lists the rows that it named';
@@ -2058,8 +2086,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
         WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of, reviews_of,
-            require_changes, write_changes, correction_in_the_way, begin_correction, write_correction,
-            correct_case}') THEN 'public'
+            require_changes, write_changes, correction_in_the_way, lock_case, write_correction,
+            named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
         WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'

@@ -245,8 +245,8 @@ BEGIN
         PERFORM credence_review(case_id, decision_seq, verdict,
             CASE verdict WHEN 'upheld' THEN 'Still affordable' ELSE 'No longer within policy' END,
             credence_current_hash(case_id))
-        FROM credence_reports.decisions, LATERAL (SELECT CASE
-            WHEN book.roll(a.n, 'verdict') < CASE a.model WHEN 'screener-1' THEN 0.4 WHEN 'underwriter-2' THEN 0.25 ELSE 0.12 END
+        FROM credence_reports.decisions, LATERAL (SELECT CASE WHEN book.roll(a.n, 'verdict')
+                < CASE a.model WHEN 'screener-1' THEN 0.4 WHEN 'underwriter-2' THEN 0.25 ELSE 0.12 END
             THEN 'overturned' ELSE 'upheld' END AS verdict) AS judged
         WHERE case_id = a.case_id AND superseded_at IS NULL AND deleted_at IS NULL;
     END IF;

@@ -258,7 +258,8 @@ SELECT credence_propose('loan-7', 'lend-after-survey', 'approved', credence_read
     detail => '{"amount": 120000}') ->> 'proposalSeq' AS proposal \gset
 
 SET ROLE credit_reviewer;
-SELECT credence_answer('loan-7', :proposal, 'approved', credence_current_hash('loan-7'), 'With flood insurance') AS answer \gset
+SELECT credence_answer('loan-7', :proposal, 'approved', credence_current_hash('loan-7'),
+    'With flood insurance') AS answer \gset
 
 SET ROLE loan_agent;
 SELECT pg_temp.attempt(format(:'lend', 7, 120000, :'meta'));

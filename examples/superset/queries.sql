@@ -26,6 +26,12 @@ FROM credence_reports.holds
 WHERE extract(epoch FROM released_at - placed_at) / 3600 IS NOT NULL AND edited = false GROUP BY coalesce(reason, 'Not known') ORDER BY median_hours DESC 
  LIMIT 10000;
 
+-- How long proposals waited for an answer, in hours
+SELECT to_char(date_trunc('week', proposed_at), 'YYYY-MM-DD') AS week, percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answered_at - proposed_at) / 3600) AS median_hours, percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answered_at - proposed_at) / 3600) AS slow_hours 
+FROM credence_reports.proposals 
+WHERE answered_at IS NOT NULL GROUP BY to_char(date_trunc('week', proposed_at), 'YYYY-MM-DD') ORDER BY median_hours DESC 
+ LIMIT 10000;
+
 -- Latest decisions under a hold or with open unknowns
 SELECT decided_at AS decided_at, case_id AS case_id, coalesce(model, 'not known') AS agent, outcome AS outcome, CASE WHEN held THEN 'Under a hold' WHEN open_unknowns > 0 THEN 'With open unknowns' WHEN held IS NULL OR open_unknowns IS NULL THEN 'Not known' END AS circumstance 
 FROM credence_reports.decisions 
@@ -47,6 +53,12 @@ WHERE verdict != 'stands'
 SELECT case_id AS case_id, verdict AS verdict, coalesce(reasons[1], 'Made under a hold, and not yet reviewed') AS why 
 FROM credence_reports.review_queue ORDER BY verdict ASC, case_id ASC 
  LIMIT 1000;
+
+-- Share of reviewed decisions that were overturned, by model
+SELECT coalesce(model, 'not known') AS agent, avg((verdict = 'overturned')::integer) AS overturn_rate 
+FROM credence_reports.reviews 
+WHERE latest = true AND verdict IS NOT NULL GROUP BY coalesce(model, 'not known') ORDER BY overturn_rate DESC 
+ LIMIT 10000;
 
 -- To review
 SELECT count(*) AS count 

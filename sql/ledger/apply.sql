@@ -100,7 +100,7 @@ BEGIN
         given_status := credence.claim_status(given ->> 'status');
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
         -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
-        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted, NULL, NULL, NULL) IS NOT NULL THEN
+        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted) IS NOT NULL THEN
             PERFORM FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL FOR SHARE;
             CONTINUE WHEN FOUND;
         END IF;

@@ -1,17 +1,43 @@
--- What ledger.correct does. src/oversight/correction.rs freezes the case between these two steps, and after the second.
+-- What ledger.correct does. src/oversight/correction.rs freezes the case before and after it is written.
 
-CREATE FUNCTION credence.begin_correction(schema_name text, case_id text, changes jsonb) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
-    PERFORM credence.require_changes(changes);
-    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    -- Every insert for the case shares this row's lock through its foreign key, so no batch of the agent's comes between.
-    PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
-    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
-        RAISE EXCEPTION 'case % was erased', to_json(case_id)
-            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
+CREATE FUNCTION credence.lock_case(schema_name text, case_id text, may_wait boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    locked bigint;
+BEGIN
+    -- An overseer has that right through the column autonomous, which the user may have dropped.
+    IF NOT has_any_column_privilege(format('%I.cases', schema_name), 'UPDATE') THEN
+        RETURN false;
     END IF;
+    EXECUTE format('SELECT FROM %I.cases WHERE case_id = $1 FOR UPDATE %s', schema_name,
+        CASE WHEN NOT may_wait THEN 'SKIP LOCKED' END) USING case_id;
+    GET DIAGNOSTICS locked = ROW_COUNT;
+    RETURN locked > 0;
 END $$;
-COMMENT ON FUNCTION credence.begin_correction IS 'Internal: checks a correction, and waits for the case''s other writers';
+COMMENT ON FUNCTION credence.lock_case IS 'Internal: locks a case''s row in the ready-made ledger, and says whether it did';
+
+CREATE FUNCTION credence.named_items(schema_name text, case_id text, kind text, added jsonb, closed jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    named constant text[] := ARRAY(SELECT item #>> '{}' FROM unnest(ARRAY[added, closed]) AS list, credence.items_of(list));
+    items jsonb;
+BEGIN
+    -- The user may have dropped a table that they do not need.
+    IF named = '{}' THEN
+        RETURN '[]';
+    END IF;
+    EXECUTE format($q$
+        SELECT jsonb_agg(item ORDER BY NOT "inForce", ref COLLATE "C")
+        FROM (SELECT $2, ref, %s FROM %I.%I WHERE case_id = $1) AS item (kind, ref, subject, key, value, status, "inForce")
+        WHERE ref IN (SELECT unnest($3)) OR ref ~ '^claim:[0-9a-f]{64}$' AND left(ref, 18) IN (SELECT unnest($3))$q$,
+        CASE kind WHEN 'claim' THEN 'subject, key, value, status, withdrawn_at IS NULL'
+            WHEN 'unknown' THEN $c$subject, key, summary, NULL, status = 'open'$c$
+            ELSE $c$NULL, NULL, description, NULL, status = 'open'$c$ END,
+        schema_name, CASE kind WHEN 'claim' THEN 'claims' WHEN 'unknown' THEN 'findings' ELSE 'obligations' END)
+    INTO items USING case_id, kind, named;
+    RETURN items;
+END $$;
+COMMENT ON FUNCTION credence.named_items IS 'Internal: the rows of one kind that a correction named, as it left them';
 
 -- Unlike an agent, a person may lower a claim's status, and replaces claims of any strength.
 CREATE FUNCTION credence.write_correction(schema_name text, case_id text, changes jsonb, OUT refs jsonb, OUT items jsonb)
@@ -21,8 +47,17 @@ DECLARE
     withdrawn jsonb;
     statuses jsonb;
 BEGIN
-    PERFORM credence.require_level('overseer', 'correct a case');
+    PERFORM credence.require_level('overseer', 'correct a case'), credence.require_changes(changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
+        RAISE EXCEPTION 'case % was erased', to_json(case_id)
+            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
+    ELSIF changes #> '{open, autonomous}' NOT IN (
+        'null', (SELECT to_jsonb(cases) -> 'autonomous' FROM cases WHERE cases.case_id = $2))
+    THEN
+        RAISE EXCEPTION 'changes.open changes nothing in a case that exists'
+            USING ERRCODE = '22023', HINT = 'Set autonomous with an UPDATE of cases, or add a blocker.';
+    END IF;
     refs := credence.refs_of_changes(changes);
     SELECT jsonb_agg(item - 'replace' || jsonb_build_object('status', status) ORDER BY place),
         jsonb_object_agg(refs -> 'claims' ->> place::int, status ORDER BY place)
@@ -36,24 +71,9 @@ BEGIN
     UPDATE claims SET status = statuses ->> ref WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND statuses ? ref;
     PERFORM credence.write_changes(
         schema_name, case_id, changes || jsonb_build_object('claims', asserted, 'withdraw', withdrawn), refs);
-
-    WITH named AS MATERIALIZED (
-        SELECT kind, item #>> '{}' AS ref FROM (VALUES ('claim', refs -> 'claims'), ('claim', withdrawn),
-            ('unknown', refs -> 'unknowns'), ('unknown', changes -> 'resolve'),
-            ('obligation', refs -> 'obligations'), ('obligation', changes -> 'met')) AS lists (kind, list),
-            credence.items_of(list)),
-    present AS (
-        SELECT 'claim' AS kind, ref, subject, key, value, withdrawn_at IS NULL AS "inForce" FROM claims
-        WHERE claims.case_id = $2
-        UNION ALL
-        SELECT 'unknown', ref, subject, key, to_jsonb(summary), status = 'open' FROM findings WHERE findings.case_id = $2
-        UNION ALL
-        SELECT 'obligation', ref, NULL, NULL, to_jsonb(description), status = 'open' FROM obligations
-        WHERE obligations.case_id = $2)
-    SELECT coalesce(jsonb_agg(present ORDER BY NOT "inForce", kind, ref COLLATE "C"), '[]') INTO items
-    FROM (
-        SELECT * FROM present WHERE (kind, ref) IN (TABLE named)
-        UNION SELECT * FROM present WHERE ref ~ '^claim:[0-9a-f]{64}$' AND (kind, left(ref, 18)) IN (TABLE named)) AS present;
+    items := credence.named_items(schema_name, case_id, 'claim', refs -> 'claims', withdrawn)
+        || credence.named_items(schema_name, case_id, 'unknown', refs -> 'unknowns', changes -> 'resolve')
+        || credence.named_items(schema_name, case_id, 'obligation', refs -> 'obligations', changes -> 'met');
 END $$;
 COMMENT ON FUNCTION credence.write_correction IS 'Internal: writes a person''s batch, and lists the rows that it named';
 

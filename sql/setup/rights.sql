@@ -26,8 +26,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
         WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of, reviews_of,
-            require_changes, write_changes, correction_in_the_way, begin_correction, write_correction,
-            correct_case}') THEN 'public'
+            require_changes, write_changes, correction_in_the_way, lock_case, write_correction,
+            named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
         WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'

@@ -104,7 +104,7 @@ COMMENT ON FUNCTION credence.holds_of IS 'Internal: each wording of each hold in
 CREATE FUNCTION credence.proposals_of(case_id text)
 RETURNS TABLE (
     proposal_seq bigint, outcome text, detail jsonb, reason text, status text, proposed_by text, proposed_at timestamptz,
-    answered_by text, answered_at timestamptz, note text, decision_seq bigint)
+    answered_by text, answered_at timestamptz, note text, decision_seq bigint, scope jsonb)
 LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_proposals_of';
 COMMENT ON FUNCTION credence.proposals_of IS 'Internal: each proposal in a case''s journal, as it stands now';

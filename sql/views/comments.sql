@@ -76,6 +76,7 @@ BEGIN
             ('reviews.reviewed_at', 'When the review was made, by the server''s clock'),
             ('reviews.snapshot_id', 'The state that the reviewer read'),
             ('reviews.verdict', 'upheld or overturned; NULL if erased'),
+            ('scope', 'What an approval depends on, as the agent chose; NULL for the whole case, or if erased'),
             ('section', 'Which part of the case; everything, if one of the two states was erased'),
             ('seq', 'The seq of the later freeze in the journal'),
             ('snapshot_id', 'The snapshot that the decision rests on'),

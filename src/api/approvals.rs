@@ -6,6 +6,7 @@ use credence_core::{
     canonical::check_limits,
     history::Saying,
     journal::content::{Answered, Proposed},
+    payload::Status,
 };
 
 use crate::{
@@ -90,7 +91,8 @@ pub fn correction_in_the_way(call: &Call) -> Result<Reply> {
     let text = |position| call.optional(position).map(Value::string);
     let opened = || {
         let value = call.optional(5).map(Value::json).transpose()?;
-        Ok(value.map(|value| Saying::new(text(3).as_deref(), text(4).as_deref(), &value)))
+        let status = text(6).as_deref().and_then(Status::parse);
+        Ok(value.map(|value| Saying { subject: text(3), key: text(4), value, status }))
     };
     call.with_memory(|known: &mut Known| known.in_the_way(&case_id, kind, text(2), opened)).map(Reply::Text)
 }

@@ -10,7 +10,7 @@ use super::{Firing, key, passage::pass_decision, recording};
 use crate::{
     error::{Error, Result},
     pg::Tuple,
-    record::approvals,
+    record::approvals::Check,
     store::{decisions, proposals},
 };
 
@@ -54,11 +54,12 @@ impl Firing<'_> {
         let needs_approval = self.asks_for_approval().then_some(needs_approval);
         self.with_lock(&admission.case_id, self.trigger.acting_role(), |lock| {
             let named = self.table_at_gate(lock)?;
+            let check = Check::new(lock.case_id);
             let request = Request {
                 proposals: &*proposals::of(lock)?,
                 outcome: self.outcome(outcome.as_deref()),
                 row: &self.as_written(row),
-                differences: &|proposal| approvals::differences_from_snapshot(lock.case_id, proposal, admission.frozen),
+                differences: &|proposal| check.against_snapshot(proposal, admission.frozen),
             };
             let oversight = admission.oversight.as_deref();
             let passed = pass_decision(self.guard.rules(), lock, oversight, (&named, needs_approval), &request)?;

@@ -9,14 +9,15 @@ use credence_core::{
     journal::{DecisionDetail, content::Amended},
 };
 
-use super::{Firing, passage::nearest, recording, row::Last};
+use super::{Firing, recording, row::Last};
 use crate::{
+    access::Caller,
     error::{Error, Result},
     pg::{
         Tuple,
         scope::{self, Instant},
     },
-    record::approvals,
+    record::approvals::Check,
     store::{CaseLock, decisions, guards::Guard, history, journal, proposals},
 };
 
@@ -53,7 +54,7 @@ impl Firing<'_> {
         if is_amended { self.amend(last, (row, row), latest, Effect::None) } else { Ok(()) }
     }
 
-    /// A term may be a column that the guard does not record.
+    /// A term may be a column that the guard does not record. `new` is read again if it has been updated since.
     fn moves_terms(&self, last: &Last, old: &Tuple, new: &Tuple) -> Result<bool> {
         let proposals = scope::at(Instant::Fresh, || history::proposals(&last.case_id))?;
         moves_terms(&proposals, &self.as_written(old), &self.as_latest(new))
@@ -84,19 +85,27 @@ impl Firing<'_> {
         let Last { case_id, recorded, .. } = last;
         let amend = |lock: &CaseLock| {
             let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
+            let (proposals, check) = (proposals::of(lock)?, Check::new(case_id));
+            // Nobody knows the terms of an erased approval. Whoever erased it may still clear the row's words.
+            let is_blind = proposals.used_by(recorded.seq).is_some_and(|own| own.is_erased())
+                && !Caller::current().is_administrator;
             let request = Request {
-                proposals: &*proposals::of(lock)?,
+                proposals: &proposals,
                 outcome: self.outcome(decision.outcome.as_deref()),
                 row: &self.as_latest(new),
-                differences: &|proposal| approvals::differences_from_ledger(case_id, proposal),
+                differences: &|proposal| check.against_ledger(proposal),
             };
             let (consent, act) = if effect == Effect::Ends {
                 (Consent::NotAsked, Act::LeaveOutcomes { is_overturned: decision.is_overturned() })
             } else {
-                let consent = request.to_amend(recorded.seq, &self.as_written(old), effect == Effect::NeedsApproval)?;
+                let consent = request.to_amend(
+                    recorded.seq,
+                    &self.as_written(old),
+                    effect == Effect::NeedsApproval || is_blind,
+                )?;
                 (consent, Act::Amend { needs_approval: self.needs_approval(new)?, consent })
             };
-            let held = self.pass_change(lock, &act, || nearest(&request))?;
+            let held = self.pass_change(lock, &act, || request.nearest())?;
             let amendment = DecisionDetail {
                 proposal_seq: consent.approval(),
                 superseded: effect == Effect::Ends,

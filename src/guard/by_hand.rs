@@ -24,7 +24,7 @@ use crate::{
         self, Sql,
         scope::{self, Instant},
     },
-    record::{approvals, freeze::open_ledger},
+    record::{approvals::Check, freeze::open_ledger},
     store::{self, CaseLock, chunks::CaseChunks, contents::Stored, decisions, proposals},
 };
 
@@ -57,6 +57,7 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
             None => asks_for_approval(&table)?.then_some(true),
         };
         let outcome = given.0.get("outcome").map(Json::as_text);
+        let check = Check::new(&case_id);
         let request = Request {
             proposals: &*proposals::of(&lock)?,
             outcome: outcome
@@ -64,8 +65,7 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
                 .map_or(Outcome::NoColumn, |text| text.as_deref().map_or(Outcome::Null, Outcome::Is)),
             row: &given,
             differences: &|proposal| {
-                let since = approvals::differences_from_ledger(&case_id, proposal)?;
-                Ok([approvals::differences_from_snapshot(&case_id, proposal, id)?, since].concat())
+                Ok([check.against_snapshot(proposal, id)?, check.against_ledger(proposal)?].concat())
             },
         };
         // What a person has said since the snapshot counts as much as what it shows.

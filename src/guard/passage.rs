@@ -2,12 +2,11 @@
 
 use credence_core::{
     history::{
-        consent::Request,
+        consent::{Nearest, Request},
         gate::{self, Act, Obstacle, Rules, Table, gate},
         terms::Row,
     },
     payload::Oversight,
-    reading::PastProposal,
     text::quoted,
 };
 
@@ -46,12 +45,8 @@ pub(super) fn pass_decision(
     let act = Act::Decide { table, outcome, needs_approval: needs_approval == Some(true), consent };
     match gate(rules, &gate::Case { held, autonomy, is_preserved: false, objections, proposals }, &act) {
         Ok(mark) => Ok(Passed { is_marked: mark.is_some(), approval: consent.approval() }),
-        Err(obstacle) => Err(refusal::of(obstacle, lock, oversight, nearest(request)?)?),
+        Err(obstacle) => Err(refusal::of(obstacle, lock, oversight, request.nearest()?)?),
     }
-}
-
-pub(super) fn nearest(request: &Request<impl Row<Error = Error>>) -> Result<Option<PastProposal>> {
-    Ok(request.nearest()?.map(|(proposal, differences)| PastProposal::of(proposal, differences)))
 }
 
 impl Firing<'_> {
@@ -83,11 +78,11 @@ impl Firing<'_> {
 
     /// For a change to a decision. Says whether the case is held, if that is known. The active snapshot must have been
     /// taken after the lock. `nearest` gives the proposal that a refusal should tell of.
-    pub(super) fn pass_change(
+    pub(super) fn pass_change<'p>(
         &self,
         lock: &CaseLock,
         act: &Act,
-        nearest: impl FnOnce() -> Result<Option<PastProposal>>,
+        nearest: impl FnOnce() -> Result<Option<Nearest<'p>>>,
     ) -> Result<Option<bool>> {
         // A broken ledger stands in the way only where a hold would.
         let read = pg::attempt(|| oversight_of(lock.case_id));

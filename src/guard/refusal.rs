@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use credence_core::{
     Hash,
-    history::gate::Obstacle,
+    history::{consent::Nearest, gate::Obstacle, terms::Fit},
     payload::{Autonomy, Hold, Oversight},
     reading::{PastProposal, next_step},
     render::phrases,
@@ -49,7 +49,7 @@ pub fn of(
     obstacle: Obstacle,
     lock: &CaseLock,
     oversight: Option<&Oversight>,
-    nearest: Option<PastProposal>,
+    nearest: Option<Nearest>,
 ) -> Result<Error> {
     let case_id = quoted(lock.case_id);
     let unapproved = |why| {
@@ -75,10 +75,17 @@ pub fn of(
 }
 
 /// The proposal goes into the message, since many clients show a model nothing else.
-fn with_proposal(refusal: Error, nearest: Option<PastProposal>) -> Error {
-    let Some(proposal) = nearest else { return refusal };
+fn with_proposal(refusal: Error, nearest: Option<Nearest>) -> Error {
+    let Some(Nearest { proposal, differences, fit }) = nearest else { return refusal };
+    let proposal = PastProposal::of(proposal, differences);
     let message = format!("{}; proposal {} {}", refusal.message, proposal.reply.proposal_seq, proposal.fate());
-    with_reasons(Error { message, ..refusal }, &proposal.differences, false).hint(next_step(proposal.reply.status))
+    let misfit = match fit {
+        Fit::Exact => None,
+        Fit::Wider(name) => Some(format!("The row has {}, which the terms do not.", quoted(&name))),
+        Fit::Other(name) => Some(format!("The row differs from the terms in {}.", quoted(&name))),
+    };
+    let reasons = Vec::from_iter(misfit.into_iter().chain(proposal.differences));
+    with_reasons(Error { message, ..refusal }, &reasons, false).hint(next_step(proposal.reply.status))
 }
 
 fn held(case_id: &str, oversight: &Oversight) -> Error {

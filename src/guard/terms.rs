@@ -23,6 +23,9 @@ use crate::{
     },
 };
 
+/// PostgreSQL reads these as times, but a term must mean the same on every day.
+const RELATIVE_TIMES: [&str; 4] = ["now", "today", "tomorrow", "yesterday"];
+
 fn is_json(column: Column) -> bool {
     matches!(column.base_type, JSONBOID | JSONOID)
 }
@@ -52,7 +55,7 @@ impl<'a> Firing<'a> {
 }
 
 impl GuardedRow<'_> {
-    fn cell(&self, name: &str, column: Column) -> Result<Json> {
+    fn read(&self, name: &str, column: Column) -> Result<Json> {
         if let Some(known) = self.cells.borrow().get(name) {
             return Ok(known.clone());
         }
@@ -75,22 +78,23 @@ impl GuardedRow<'_> {
 impl Row for GuardedRow<'_> {
     type Error = Error;
 
+    fn cell(&self, name: &str) -> Result<Option<Json>> {
+        self.firing.trigger.column(name).ok().map(|column| self.read(name, column)).transpose()
+    }
+
     /// A string is read as the column's type reads it, so a time or a uuid may be spelled in any way.
-    fn has(&self, name: &str, value: &Json) -> Result<Option<bool>> {
-        let Ok(column) = self.firing.trigger.column(name) else { return Ok(None) };
-        let cell = self.cell(name, column)?;
-        let has_spellings = !is_json(column) && [&cell, value].iter().any(|json| json.as_str().starts_with('"'));
-        Ok(Some(match cell.as_text().zip(value.as_text()).filter(|_| has_spellings) {
-            Some((own, given)) => {
-                own == given || pg::attempt(|| recording::is_equal_by_type(column, &own, &[given])).unwrap_or(false)
-            }
-            None => cell == *value,
-        }))
+    fn is_spelling(&self, name: &str, cell: &Json, term: &Json) -> bool {
+        let has_string = [cell, term].iter().any(|json| json.as_str().starts_with('"'));
+        let column = self.firing.trigger.column(name).ok().filter(|column| has_string && !is_json(*column));
+        let Some((column, (own, given))) = column.zip(cell.as_text().zip(term.as_text())) else { return false };
+        let is_relative = RELATIVE_TIMES.iter().any(|word| given.to_lowercase().contains(word));
+        own == given
+            || (!is_relative && pg::attempt(|| recording::is_equal_by_type(column, &own, &[given])).unwrap_or(false))
     }
 
     fn detail(&self) -> Result<Json> {
         let column = self.firing.trigger.column(DETAIL).ok().filter(|column| is_json(*column));
-        column.map_or(Ok(Json::null()), |column| self.cell(DETAIL, column))
+        column.map_or(Ok(Json::null()), |column| self.read(DETAIL, column))
     }
 }
 
@@ -100,8 +104,8 @@ pub(super) struct GivenRow(pub BTreeMap<String, Json>);
 impl Row for GivenRow {
     type Error = Error;
 
-    fn has(&self, name: &str, value: &Json) -> Result<Option<bool>> {
-        Ok(self.0.get(name).map(|cell| cell == value))
+    fn cell(&self, name: &str) -> Result<Option<Json>> {
+        Ok(self.0.get(name).cloned())
     }
 
     fn detail(&self) -> Result<Json> {

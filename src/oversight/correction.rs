@@ -11,23 +11,23 @@ use credence_core::{
         content::{Corrected, ItemKind},
         kind,
     },
-    text::brief,
+    text::{brief, quoted},
 };
 
 use super::witness::{self, Receipt};
 use crate::{
     access::Caller,
-    binding::Provenance,
+    binding::{Ledger, Provenance},
     error::{Error, Result, SqlState},
     pg::{
-        self, Sql,
+        self, Position, Sql,
         scope::{self, Instant},
     },
-    record::freeze::freeze,
+    record::freeze::{Frozen, freeze},
     store::{CaseId, CaseLock, contents::Stored, history},
 };
 
-/// Returns the refs of what was added, with the event's `seq` and `snapshotId`. The ledger is written with the caller's rights.
+/// Writes with the caller's rights. Returns the refs of what was added, with the event's `seq` and `snapshotId`.
 pub fn correct(
     caller: &Caller,
     (schema_name, case_id): (&str, &str),
@@ -37,11 +37,13 @@ pub fn correct(
 ) -> Result<BTreeMap<String, Json>> {
     witness::require_read(Some(read), "a correction")?;
     pg::require_writable("correct a case")?;
-    let arguments = [Sql::Text(schema_name), Sql::Text(case_id), Sql::json(changes)];
-    pg::execute("SELECT credence.begin_correction($1, $2, $3)", &arguments)?;
+    let found = scope::at(Instant::Fresh, || caller.cases()?.find(case_id, caller.sight_to_write()))?;
+    lock_out_writers(schema_name, &found.ok_or_else(|| Error::no_such_case(case_id))?.id)?;
     let before = freeze(caller, case_id, "correction", Provenance::default())?;
     witness::check_read(&before, Some(read))?;
 
+    let first_write = scope::at(Instant::Fresh, || Position::now().command());
+    let arguments = [Sql::Text(schema_name), Sql::Text(case_id), Sql::json(changes)];
     let written = |row: &pg::Row| Ok((row.at(0).json()?, row.at(1).json()?));
     let written =
         pg::execute_one("SELECT refs, items FROM credence.write_correction($1, $2, $3)", &arguments, written)?;
@@ -50,10 +52,44 @@ pub fn correct(
         return Err(Error::new(SqlState::PAST_LIMIT, "what one correction sets and withdraws is larger than 16 MiB"));
     }
     let snapshot_id = freeze(caller, case_id, "correction", Provenance::default())?.receipt.id;
+    require_no_other_change(&before, first_write)?;
     let content = Stored::new(&Corrected { items: items.decode("corrected items")?, note })?;
     let detail = Json::of(&CorrectionDetail { before: before.receipt.id, content_hash: content.hash() });
     let seq = CaseLock::take(&before.case_id)?.append_words(kind::CORRECTED, snapshot_id, detail, &content)?;
     Ok(refs.members().into_iter().chain(Json::of(&Receipt { seq, snapshot_id }).members()).collect())
+}
+
+/// Takes the case's lock, and that of its row in `cases`, which every insert for the case shares through its foreign key.
+///
+/// Agents take the two in either order, so this never waits for one while it has the other. A failed attempt gives both back.
+fn lock_out_writers(schema_name: &str, case_id: &CaseId) -> Result<()> {
+    let lock_row = |may_wait| {
+        let arguments = [Sql::Text(schema_name), case_id.sql(), Sql::Bool(may_wait)];
+        pg::execute_one("SELECT credence.lock_case($1, $2, $3)", &arguments, |row| Ok(row.at(0).bool()))
+    };
+    let busy = Error::new(SqlState::WARNING, "busy");
+    for is_row_first in [true, false].into_iter().cycle() {
+        let has_both = || match is_row_first {
+            true => lock_row(true).and_then(|_| CaseLock::take_if_free(case_id)).map(|lock| lock.is_some()),
+            false => CaseLock::take(case_id).and_then(|_| lock_row(false)).map(|is_locked| is_locked == Some(true)),
+        };
+        match pg::attempt(|| if has_both()? { Ok(()) } else { Err(busy.clone()) }) {
+            Err(error) if error.code == busy.code => {}
+            outcome => return outcome,
+        }
+    }
+    unreachable!("the attempts go on until one has both locks")
+}
+
+/// An UPDATE takes neither lock, and an old transaction snapshot hides it. So look at the latest state, without our own writes.
+fn require_no_other_change(before: &Frozen, first_write: u32) -> Result<()> {
+    let read = || Ledger::open()?.read(&before.case_id, Provenance::default());
+    let others = scope::at(Instant::Latest, || scope::at(Instant::BeforeCommand(first_write), read))?;
+    if others.is_some_and(|live| live.payload.id() == before.receipt.id) {
+        return Ok(());
+    }
+    let message = format!("case {} has changed since it was read", quoted(&before.case_id));
+    Err(Error::new(SqlState::STALE, message).hint(witness::SHOW_AGAIN))
 }
 
 /// The corrections of the case that was asked about last, so that a write of many rows reads them once.
@@ -78,12 +114,13 @@ impl Known {
             if self.as_of != as_of {
                 *self = Self { corrections: Corrections::of(history::corrections(&case_id)?), as_of };
             }
-            let Some(found) = self.corrections.in_the_way(kind, changed, opened()?) else { return Ok(None) };
-            // Anyone may ask, and must learn nothing of a case that they do not reach.
+            // Anyone may ask, and must not learn what was corrected in a case that they do not reach. Nor is the answer
+            // "nothing", since a statement can write a row and then lose sight of its case.
             let Ok(caller) = Caller::reader("read a correction") else { return Ok(None) };
             if !caller.reaches(&case_id, caller.sight_to_read())? {
-                return Ok(None);
+                return Ok(Some("The role does not reach the case.".into()));
             }
+            let Some(found) = self.corrections.in_the_way(kind, changed, opened()?) else { return Ok(None) };
             let said = match &found.words {
                 Some(words) => words.note.as_deref().map_or(".".into(), |note| format!(": {}", brief(note))),
                 None => ". What they said was erased, so any change may undo it.".into(),

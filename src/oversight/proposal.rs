@@ -89,7 +89,8 @@ pub fn answer(caller: &Caller, case_id: &str, seq: i64, mut answered: Answered, 
                 .hint("credence_reports.proposals has each proposal's proposal_seq."));
         }
         Some(Proposal { answer: Some(first), .. }) => {
-            return Err(Error::wrong_state(format!("{name} was already answered"))
+            let verdict = first.words.as_ref().map(|words| format!(", and {}", words.verdict)).unwrap_or_default();
+            return Err(Error::wrong_state(format!("{name} was already answered{verdict}"))
                 .detail(format!("The role {} answered it at {} UTC.", first.stamp.who(), first.stamp.when()))
                 .hint("An answer is final. To void an approval that is still unused, place a hold."));
         }

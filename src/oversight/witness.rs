@@ -9,6 +9,9 @@ use crate::{
     record::freeze::Frozen,
 };
 
+pub const SHOW_AGAIN: &str =
+    "Show the person the case again, and pass its credence_current_hash, without meta, as read.";
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
@@ -37,7 +40,6 @@ pub fn require_read(read: Option<&str>, what: &str) -> Result<()> {
 
 /// Fails with CR001 if anything in the case has changed since the person read it.
 pub fn check_read(frozen: &Frozen, read: Option<&str>) -> Result<()> {
-    let remedy = "Show the person the case again, and pass its credence_current_hash, without meta, as read.";
-    let check = |read| guard::check_read(frozen, read, None).map(drop).map_err(|stale| stale.hint(remedy));
+    let check = |read| guard::check_read(frozen, read, None).map(drop).map_err(|stale| stale.hint(SHOW_AGAIN));
     read.filter(|read| !read.is_empty()).map_or(Ok(()), check)
 }

@@ -11,6 +11,10 @@ impl Position {
         // SAFETY: both only read the backend's state.
         unsafe { Self(pg_sys::GetCurrentSubTransactionId(), pg_sys::GetCurrentCommandId(false)) }
     }
+
+    pub fn command(self) -> u32 {
+        self.1
+    }
 }
 
 /// A time in which no other transaction's changes appear, and the catalog stays the same.

@@ -45,7 +45,9 @@ pub fn read(caller: &Caller, given_id: &str, provenance: Provenance, scope: Opti
 
 fn reading(case_id: &CaseId, now: &Payload, scope: Option<&Scope>) -> Result<Reading> {
     let brief = Brief::of(State::Whole(now), scope, |refs| descriptions::describe(case_id, refs))?;
-    let (decisions, has_earlier_decisions) = facts::recent(case_id, MOST_DECISIONS)?;
+    let decisions = facts::recent(case_id, MOST_DECISIONS)?;
+    let count = decisions.len() as i64;
+    let has_earlier_decisions = count >= MOST_DECISIONS && facts::are_more_than(case_id, count)?;
     let is_reviewed = decisions.iter().any(|(decision, _)| decision.review.is_some());
     let mut notes = if is_reviewed { history::review_notes(case_id)? } else { Default::default() };
     let decisions = decisions.into_iter().map(|(decision, row)| {

@@ -1,6 +1,9 @@
 //! Whether a case still is as the approver of a proposal read it.
 
-use std::{borrow::Borrow, cell::LazyCell};
+use std::{
+    borrow::Borrow,
+    cell::{LazyCell, OnceCell},
+};
 
 use credence_core::{
     Hash, Json,
@@ -24,7 +27,7 @@ use crate::{
 };
 
 /// In words, and within the proposal's scope.
-fn differences(case_id: &CaseId, proposal: &Proposal, now: &Payload) -> Result<Vec<String>> {
+pub fn differences(case_id: &CaseId, proposal: &Proposal, now: &Payload) -> Result<Vec<String>> {
     let approved = stored_id(proposal.answer.as_ref().map(|answer| &*answer.snapshot_id))?;
     if approved == now.id() {
         return Ok(Vec::new());
@@ -56,27 +59,45 @@ pub fn as_they_stand<'a, P: Borrow<Payload>>(
     proposals.into_iter().map(present).collect()
 }
 
-/// From the state that a decision is about to rest on.
-pub fn differences_from_snapshot(case_id: &CaseId, proposal: &Proposal, id: Hash) -> Result<Vec<String>> {
-    if scope::keeps_one_snapshot() {
-        differences_from_ledger(case_id, proposal)?;
-    }
-    scope::at(Instant::Fresh, || {
-        let frozen = Json::from_canonical(&CaseChunks::of(case_id)?.open(id)?.canonical()?)?;
-        differences(case_id, proposal, &Payload::from_json(&frozen)?)
-    })
+/// Compares approvals with the case for one row at the gate. It reads each state once, and only if it is needed.
+pub struct Check<'a> {
+    case_id: &'a CaseId,
+    frozen: OnceCell<Result<Payload>>,
+    seen: OnceCell<Result<Payload>>,
+    latest: OnceCell<Result<Payload>>,
 }
 
-/// Writes to claims take no lock. So this fails with 40001 if one that matters has committed unseen by this transaction.
-pub fn differences_from_ledger(case_id: &CaseId, proposal: &Proposal) -> Result<Vec<String>> {
-    let compare = || {
-        let live = Ledger::open()?.read(case_id, Provenance::default())?.ok_or_else(|| Error::no_such_case(case_id))?;
-        differences(case_id, proposal, &live.payload)
-    };
-    let seen = scope::at(Instant::Fresh, compare)?;
-    if scope::keeps_one_snapshot() && scope::at(Instant::Latest, compare)? != seen {
-        let message = format!("case {} changed after this transaction's snapshot was taken", quoted(case_id));
-        return Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."));
+impl<'a> Check<'a> {
+    pub fn new(case_id: &'a CaseId) -> Self {
+        Self { case_id, frozen: OnceCell::new(), seen: OnceCell::new(), latest: OnceCell::new() }
     }
-    Ok(seen)
+
+    /// `id` is the state that the decision rests on, and must be the same in each call.
+    pub fn against_snapshot(&self, proposal: &Proposal, id: Hash) -> Result<Vec<String>> {
+        if scope::keeps_one_snapshot() {
+            self.against_ledger(proposal)?;
+        }
+        let read =
+            || Ok(Payload::from_json(&Json::from_canonical(&CaseChunks::of(self.case_id)?.open(id)?.canonical()?)?)?);
+        scope::at(Instant::Fresh, || self.compare(proposal, self.frozen.get_or_init(read)))
+    }
+
+    /// Writes to claims take no lock. So this fails with 40001 if one that matters has committed unseen by this transaction.
+    pub fn against_ledger(&self, proposal: &Proposal) -> Result<Vec<String>> {
+        let read = || {
+            let live = Ledger::open()?.read(self.case_id, Provenance::default())?;
+            Ok(live.ok_or_else(|| Error::no_such_case(self.case_id))?.payload)
+        };
+        let at = |instant, state: &OnceCell<_>| scope::at(instant, || self.compare(proposal, state.get_or_init(read)));
+        let seen = at(Instant::Fresh, &self.seen)?;
+        if scope::keeps_one_snapshot() && at(Instant::Latest, &self.latest)? != seen {
+            let message = format!("case {} changed after this transaction's snapshot was taken", quoted(self.case_id));
+            return Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."));
+        }
+        Ok(seen)
+    }
+
+    fn compare(&self, proposal: &Proposal, state: &Result<Payload>) -> Result<Vec<String>> {
+        differences(self.case_id, proposal, state.as_ref().map_err(Error::clone)?)
+    }
 }

@@ -99,7 +99,9 @@ impl CaseLock<'_> {
             self.move_head(entry.seq)?;
             pg::notify(&serde_json::json!({"event": new.event, "id": new.snapshot_id}).to_string())?;
             self.state.last_event.set(Some((entry.seq, Some(hash.clone()), at)));
-            if let Some(mut proposals) = self.state.proposals.take() {
+            if history::Proposals::are_moved_by(&entry)
+                && let Some(mut proposals) = self.state.proposals.take()
+            {
                 Rc::make_mut(&mut proposals)
                     .follow(history::Event { entry: &entry, content: new.content.map(Stored::value) });
                 self.state.proposals.set(Some(proposals));

@@ -65,6 +65,14 @@ impl<'a> CaseLock<'a> {
         Self::take_in_any_format(case_id)
     }
 
+    /// None if another transaction has it.
+    pub fn take_if_free(case_id: &'a CaseId) -> Result<Option<Self>> {
+        let sql = "SELECT FROM credence.heads WHERE case_id = $1 \
+            AND NOT EXISTS (SELECT FROM credence.heads WHERE case_id = $1 FOR NO KEY UPDATE SKIP LOCKED)";
+        let is_busy = as_owner(|| pg::execute_one(sql, &[case_id.sql()], |_| Ok(())))?.is_some();
+        (!is_busy).then(|| Self::take(case_id)).transpose()
+    }
+
     fn take_in_any_format(case_id: &'a CaseId) -> Result<Self> {
         case_id.require_storable()?;
         let actor = scope::current_role();

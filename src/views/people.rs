@@ -18,7 +18,7 @@ pub fn proposals(viewer: &Viewer, case_id: &CaseId, rows: &mut Rows) -> Result<(
         rows.push(&[
             Sql::Bigint(proposal.seq),
             Sql::text_or_null(proposal.outcome()),
-            Sql::json_or_null(proposal.terms()),
+            Sql::json_or_null(proposal.detail()),
             Sql::text_or_null(proposal.words.as_ref().and_then(|words| words.reason.as_deref())),
             Sql::Text(present.reply.status.name()),
             Sql::Text(&proposal.made.role),
@@ -27,6 +27,7 @@ pub fn proposals(viewer: &Viewer, case_id: &CaseId, rows: &mut Rows) -> Result<(
             Sql::utc_or_null(answered.map(|stamp| &*stamp.at)),
             Sql::text_or_null(proposal.note()),
             Sql::bigint_or_null(proposal.used.map(|used| used.decision_seq)),
+            Sql::json_or_null(proposal.words.as_ref().map(|words| &words.scope).filter(|scope| !scope.is_null())),
         ])?;
     }
     Ok(())

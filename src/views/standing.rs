@@ -15,11 +15,11 @@ use crate::{
     binding::host,
     error::{Error, Result},
     pg::{self, Rows, Sql},
-    record::descriptions,
+    record::{approvals, descriptions},
     store::{
         CaseId,
         chunks::CaseChunks,
-        contents,
+        contents, history,
         index::{self, facts},
         journal,
     },
@@ -71,11 +71,21 @@ pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
         return Ok(false);
     };
     let now = viewer.now(&case.id)?;
-    let is_free = now.as_ref().is_ok_and(|live| live.oversight.as_ref().is_some_and(|oversight| !oversight.held));
-    let stands = |judged: Vec<Judgement>| judged[0].verdict == Standing::Stands;
-    Ok(is_free
-        && !decision.needs_review(Standing::Stands)
-        && pg::attempt(|| judge(&case.id, &now, &[decision])).is_ok_and(stands))
+    let Some(live) = now.as_ref().ok().filter(|_| is_held(&now) == Some(false)) else { return Ok(false) };
+    let holds_up = || {
+        // The agent chose the decision's scope, which must not hide a change of what the approver relied on.
+        let proposals =
+            (decision.is_scoped && decision.review.is_none()).then(|| history::proposals(&case.id)).transpose()?;
+        let approval = proposals.as_ref().and_then(|proposals| proposals.used_by(seq));
+        let moved = approval.map(|approval| approvals::differences(&case.id, approval, &live.payload)).transpose()?;
+        let verdict = judge(&case.id, &now, std::slice::from_ref(&decision))?[0].verdict;
+        Ok(moved.is_none_or(|moved| moved.is_empty()) && verdict == Standing::Stands && !decision.needs_review(verdict))
+    };
+    Ok(pg::attempt(holds_up).unwrap_or(false))
+}
+
+fn is_held(now: &Now) -> Option<bool> {
+    Some(now.as_ref().ok()?.oversight.as_ref()?.held)
 }
 
 pub(super) fn texts(list: &[String]) -> Vec<&str> {
@@ -83,7 +93,7 @@ pub(super) fn texts(list: &[String]) -> Vec<&str> {
 }
 
 pub(super) fn held_now(now: &Now) -> Sql<'static> {
-    Sql::bool_or_null(now.as_ref().ok().and_then(|live| live.oversight.as_ref()).map(|oversight| oversight.held))
+    Sql::bool_or_null(is_held(now))
 }
 
 /// Each decision against the live state.

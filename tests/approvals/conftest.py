@@ -27,8 +27,8 @@ def payouts(loan):
     """A guarded table in which an amount above 10,000 needs approval."""
     loan.run(
         """CREATE TABLE payouts (
-               id serial PRIMARY KEY, case_id text DEFAULT 'c', outcome text DEFAULT 'pay', amount numeric(12, 2), note text,
-               snapshot_id text, needs_approval boolean GENERATED ALWAYS AS (amount > 10000) STORED);
+               id serial PRIMARY KEY, case_id text DEFAULT 'c', outcome text DEFAULT 'pay', amount numeric(12, 2),
+               note text, snapshot_id text, needs_approval boolean GENERATED ALWAYS AS (amount > 10000) STORED);
            SELECT credence_guard('payouts')"""
     )
     return loan

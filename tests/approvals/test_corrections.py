@@ -14,7 +14,7 @@ CORRECTION = {
     "obligations": [{"ref": "letter", "description": "Get a letter"}],
     "met": ["survey"],
 }
-INSERT_CLAIM = "INSERT INTO ledger.claims (case_id, ref, subject, key, value) VALUES"
+INSERT_CLAIM = "INSERT INTO ledger.claims (case_id, ref, subject, key, value, status) VALUES"
 
 
 def test_a_correction_is_journalled_between_two_freezes_even_on_a_held_case(loan, person):
@@ -56,6 +56,7 @@ def test_a_refused_correction_changes_nothing(loan, person, new_role):
         "22023", CORRECT, "c", '{"claims": [{"subject": "s", "key": "k"}]}', now, None
     )
     person.refuses("P0002", CORRECT, "c", Jsonb({"claims": [claim("income", 1)], "resolve": ["nothing"]}), now, None)
+    person.refuses("22023", CORRECT, "c", '{"open": {"autonomous": false}}', now, None)
     person.refuses("P0002", CORRECT, "nowhere", '{"open": {}}', now, None)
     loan.as_role(new_role(), "reviewer").refuses("42501", CORRECT, "c", changes, now, None)
     assert everything(loan) == before
@@ -68,7 +69,9 @@ UNDOING = [
             {"claims": [claim("income", 52000)]},
             {"claims": [claim(" INCOME", 52000)]},
             {"claims": [claim("income", 50000, replace=True)]},
+            {"claims": [claim("income", 51999)]},
             {"resolve": ["forgery"]},
+            {"unknowns": [{"summary": "Other debts "}]},
             {"unknowns": [{"ref": "forgery", "summary": "Nothing much"}]},
             {"unknowns": [{"ref": "debts", "summary": "Debts again"}]},
             {"unknowns": [{"summary": "other debts", "subject": "applicant", "key": "debts"}]},
@@ -80,12 +83,15 @@ UNDOING = [
     ("SELECT ledger.assert_claim('c', 'applicant', 'income', '52000')",),
     ("SELECT ledger.assert_claim('c', 'applicant', 'income', '42000', 'assumed')",),
     ("SELECT ledger.withdraw_claim('c', ref) FROM ledger.claims WHERE value = '42000'",),
-    (f"{INSERT_CLAIM} ('c', 'mine', 'applicant', 'income', '52000.0')",),
+    (f"{INSERT_CLAIM} ('c', 'mine', 'applicant', 'income', '52000.0', 'assumed')",),
+    (f"{INSERT_CLAIM} ('c', 'mine', 'applicant', 'income', '\"52000 \"', 'assumed')",),
     (
-        f"{INSERT_CLAIM} ('c', 'mine', 'applicant', 'income', '1'); UPDATE ledger.claims SET value = '52000' WHERE ref = 'mine'",
+        f"{INSERT_CLAIM} ('c', 'mine', 'applicant', 'income', '1', 'assumed');"
+        "UPDATE ledger.claims SET value = '52000' WHERE ref = 'mine'",
     ),
     (
-        f"{INSERT_CLAIM} ('other', 'mine', 'applicant', 'income', '52000'); UPDATE ledger.claims SET case_id = 'c' WHERE ref = 'mine'",
+        f"{INSERT_CLAIM} ('other', 'mine', 'applicant', 'income', '52000', 'assumed');"
+        "UPDATE ledger.claims SET case_id = 'c' WHERE ref = 'mine'",
     ),
     ("UPDATE ledger.claims SET withdrawn_at = NULL",),
     ("DELETE FROM ledger.claims WHERE withdrawn_at IS NOT NULL",),
@@ -139,3 +145,27 @@ def test_a_withdrawal_by_short_ref_or_of_what_was_already_withdrawn_sticks(loan,
 def test_a_cleared_case_takes_no_correction(loan, person):
     loan.run("SELECT ledger.erase_case('c', 'Asked to')")
     person.refuses("55000", CORRECT, "c", "{}", shown(person), "Words")
+
+
+def test_a_ledger_without_obligations_or_autonomy_takes_a_correction(loan, person):
+    loan.run("ALTER TABLE ledger.cases DROP autonomous CASCADE; SELECT credence_bind('cases', 'ledger.cases')")
+    loan.run("DROP TABLE ledger.obligations CASCADE; SELECT credence_bind_empty('obligations')")
+    correct(person, {"claims": [claim("income", 1, replace=True)], "resolve": ["debts"]})
+    assert in_force(loan) == {("income", 1, "verified")}
+
+
+def test_an_agent_cannot_raise_what_a_person_lowered_but_may_add_a_weaker_rival(loan, agent, person):
+    correct(person, {"claims": [claim("income", 52000, "inferred")]})
+    agent.refuses("42501", f"{INSERT_CLAIM} ('c', 'mine', 'applicant', 'income', '52000', 'reported')")
+    apply(agent, "guess", {"claims": [claim("income", 60000, "assumed")]})
+    assert loan.rows("SELECT value, status FROM credence_reports.answers") == [(52000, "inferred")]
+
+
+def test_losing_sight_of_the_case_within_the_statement_is_no_way_round(loan, agent, person):
+    correct(person, CORRECTION)
+    loan.run("""ALTER TABLE ledger.cases ENABLE ROW LEVEL SECURITY;
+                CREATE POLICY own ON ledger.cases USING (current_setting('app.tenant', true) = 'ours')""")
+    agent.run("SET app.tenant = 'ours'")
+    agent.refuses(
+        "42501", "UPDATE ledger.findings SET status = 'resolved' RETURNING set_config('app.tenant', '', true)"
+    )

@@ -36,7 +36,8 @@ def test_each_refusal_says_what_to_do_next(payouts):
     [
         "INSERT INTO ledger.blockers VALUES ('c', 'Identity')",
         "UPDATE ledger.cases SET autonomous = false",
-        "UPDATE ledger.cases SET autonomous = NULL; SELECT credence_guard('ledger.decisions', '{*}'::text[], require_autonomy => true)",
+        "UPDATE ledger.cases SET autonomous = NULL;"
+        "SELECT credence_guard('ledger.decisions', '{*}'::text[], require_autonomy => true)",
         "SELECT ledger.decide('c', 'first', 'pay'); " + OVERTURN,
         "SELECT ledger.decide('c', 'first', 'pay'); " + OVERTURN + "; DELETE FROM ledger.decisions",
         "ALTER TABLE ledger.decisions ADD needs_approval boolean",
@@ -175,8 +176,8 @@ def test_an_amendment_needs_an_approval_only_if_it_moves_a_term(payouts):
 def test_a_small_item_cannot_be_amended_into_what_needs_approval_or_was_refused(payouts):
     payouts.run(PAY, 5)
     answer(payouts, propose(payouts, detail={"amount": 9000}), "rejected")
-    payouts.run("UPDATE payouts SET amount = 6")
-    for amount in 9000, 20000:
+    payouts.run("UPDATE payouts SET note = 'Sent by post'")
+    for amount in 8999, 9000, 20000:
         payouts.refuses("CR002", "UPDATE payouts SET amount = %s", amount)
     approved(payouts, "more", detail={"amount": 20000})
     [news] = apply(payouts, "news", {"claims": [claim("debts", 900)]})["claims"]
@@ -214,3 +215,50 @@ def test_a_role_that_does_not_reach_the_case_is_not_told_the_terms(payouts, new_
     payouts.run(f"GRANT UPDATE ON payouts TO {(clerk := new_role())}")
     said = payouts.connect(clerk).refuses("CR002", "UPDATE payouts SET amount = 95000")
     assert "50000" not in said and "excess" not in said
+
+
+def test_a_small_item_may_be_amended_while_a_proposal_waits_unless_it_takes_on_its_terms(payouts):
+    payouts.run(PAY, 5)
+    propose(payouts, detail={"amount": 9000, "note": None})
+    payouts.run("UPDATE payouts SET amount = 6")
+    payouts.refuses("CR002", "UPDATE payouts SET amount = 9000, note = 'Other words'")
+
+
+def test_after_an_erasure_only_an_administrator_amends_what_was_approved(payouts, agent):
+    approved(payouts, detail={"amount": 50000})
+    payouts.run(PAY, 50000)
+    payouts.run(f"SELECT credence_erase('c', 'Asked to'); GRANT UPDATE ON payouts TO {agent.env['PGUSER']}")
+    agent.refuses("CR002", "UPDATE payouts SET amount = 95000")
+    payouts.run("UPDATE payouts SET amount = NULL")
+
+
+def test_an_approval_from_before_a_no_to_the_same_is_marked(payouts):
+    for step, amount in ("one", 20000), ("two", 30000), ("twin", 30000):
+        approved(payouts, step, detail={"amount": amount})
+    answer(payouts, propose(payouts, "again", detail={"amount": 20000}), "rejected")
+    for amount in 20000, 30000:
+        payouts.run(PAY, amount)
+    payouts.run(OVERTURN)
+    payouts.run(PAY, 30000)
+    approved(payouts, "after all", detail={"amount": 20000})
+    payouts.run(PAY, 20000)
+    assert marks(payouts) == ["approved before a no", None, "approved before a no", None]
+    assert needing_review(payouts) == [True, False, True, False]
+
+
+def test_another_word_for_what_is_waiting_or_was_cut_down_is_marked(loan):
+    asked = propose(loan, detail={"amount": 52000})
+    decide(loan, "waiting", "paid", detail={"amount": 52000})
+    answer(loan, asked, detail={"amount": 100})
+    decide(loan, "cut down", "paid", detail={"amount": 52000})
+    decide(loan, "pay", "pay", detail={"amount": 100})
+    decide(loan, "tell", "notify", detail={"amount": 100})
+    assert marks(loan) == ["not approved", "not approved", None, None]
+    assert loan.one("SELECT credence_read('c') ->> 'text'").count("Marked (not approved)") == 2
+
+
+@pytest.mark.parametrize("blank", [{}, {"amount": None}])
+def test_an_empty_answer_keeps_the_proposed_terms(payouts, blank):
+    answer(payouts, propose(payouts, detail={"amount": 20000}), detail=blank)
+    assert 'differs from the terms in "amount"' in payouts.refuses("CR002", PAY, 950000)
+    payouts.run(PAY, 20000)

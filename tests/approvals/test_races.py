@@ -68,7 +68,8 @@ def test_a_correction_waits_for_a_batch_that_is_under_way_and_is_then_stale(agen
     [
         (APPLY, "c", "again", Jsonb({"claims": [claim("income", 52000)]})),
         (
-            "INSERT INTO ledger.claims (case_id, ref, subject, key, value) VALUES ('c', 'mine', 'applicant', 'income', '52000')",
+            "INSERT INTO ledger.claims (case_id, ref, subject, key, value) "
+            "VALUES ('c', 'mine', 'applicant', 'income', '52000')",
         ),
     ],
     ids=["apply", "another ref"],
@@ -80,3 +81,33 @@ def test_an_agent_that_waited_for_a_correction_is_bound_by_it(loan, agent, perso
         undoing = agent.start_blocked(*undo)
     assert sqlstate(undoing) in ({"42501"} if isolation == "READ COMMITTED" else {"42501", "40001"})
     assert loan.column("SELECT value FROM ledger.bound_claims") == [42000]
+
+
+def test_a_correction_does_not_deadlock_with_an_agent_that_reads_and_then_decides(loan, agent, person):
+    read = loan.freeze()
+    with agent.transaction():
+        agent.run("SELECT credence_read('c')")
+        correction = person.start_blocked(
+            CORRECT, "c", Jsonb({"claims": [claim("income", 1, replace=True)]}), read, None
+        )
+        decide(agent, "pay")
+    assert sqlstate(correction) is None
+
+
+def test_a_correction_is_stale_if_an_update_commits_while_it_is_written(agent, person):
+    read = shown(person)
+    with agent.transaction():
+        agent.run("UPDATE ledger.claims SET detail = '1'; UPDATE ledger.findings SET status = 'resolved'")
+        correction = person.start_blocked(
+            CORRECT, "c", Jsonb({"claims": [claim("income", 1, replace=True)]}), read, None
+        )
+    assert sqlstate(correction) == "CR001"
+
+
+@pytest.mark.parametrize("isolation", ISOLATION_LEVELS[1:])
+def test_a_correction_is_stale_if_its_snapshot_hides_a_change(loan, person, isolation):
+    person.run(f"BEGIN ISOLATION LEVEL {isolation}")
+    read = shown(person)
+    loan.claim("c", "income", 95000)
+    person.refuses("CR001", CORRECT, "c", Jsonb({"claims": [claim("income", 1, "reported", replace=True)]}), read, None)
+    person.run("ROLLBACK")

@@ -80,10 +80,12 @@ def test_the_state_is_stored_only_if_the_caller_may_freeze(loan, agent, person):
     [
         "SELECT ledger.assert_claim('c', 'applicant', 'income', '1')",
         "SELECT ledger.place_hold('c', 'compliance', 'Wait')",
-        "SELECT ledger.place_hold('c', 'x', 'y'); SELECT credence_review('c', 2, 'upheld', NULL, credence_current_hash('c'))",
+        "SELECT ledger.place_hold('c', 'x', 'y');"
+        "SELECT credence_review('c', 2, 'upheld', NULL, credence_current_hash('c'))",
         "INSERT INTO ledger.blockers VALUES ('c', 'Identity')",
         "SELECT credence_review('c', 2, 'overturned')",
-        "SELECT credence_review('c', 2, 'upheld', NULL, credence_current_hash('c')); UPDATE ledger.decisions SET detail = '1'",
+        "SELECT credence_review('c', 2, 'upheld', NULL, credence_current_hash('c'));"
+        "UPDATE ledger.decisions SET detail = '1'",
         "UPDATE ledger.decisions SET outcome = 'other'",
         "DELETE FROM ledger.decisions",
         "DELETE FROM ledger.cases",
@@ -104,6 +106,17 @@ def test_one_may_not_act_after_any_of_these_even_from_an_older_snapshot(loan, ag
 def test_one_may_act_on_a_marked_decision_once_it_is_upheld(loan):
     answer(loan, propose(loan), "rejected")
     seq = decide(loan, "other", "settle")["decisionSeq"]
+    assert loan.one(MAY_ACT, seq) is False
+    loan.run(REVIEW, seq, "upheld", None)
+    assert loan.one(MAY_ACT, seq) is True
+
+
+def test_a_narrow_scope_does_not_hide_a_change_of_what_the_approver_relied_on(loan):
+    approved(loan, scope=INCOME)
+    seq = decide(loan, "pay", "pay", scope=[{"subject": "nothing", "mayBeAbsent": True}])["decisionSeq"]
+    apply(loan, "phone", {"claims": [claim("phone", "555")]})
+    assert loan.one(MAY_ACT, seq) is True
+    correct(loan, {"claims": [claim("income", 0, replace=True)]})
     assert loan.one(MAY_ACT, seq) is False
     loan.run(REVIEW, seq, "upheld", None)
     assert loan.one(MAY_ACT, seq) is True

@@ -121,6 +121,5 @@ def test_another_tenant_learns_nothing(story, new_role, level):
     for source in "credence_reports.proposals", "credence_reports.reviews", "credence.proposals_of('c')":
         assert other.rows(f"SELECT * FROM {source}") == []
     probe = "SELECT credence.correction_in_the_way('c', 'claim', NULL, 'applicant', 'income', '52000')"
-    assert (
-        other.one(probe) is None and story.connect(new_role()).one(probe) is None and "secret-why" in story.one(probe)
-    )
+    assert other.one(probe) == other.one(probe.replace("52000", "1")) == "The role does not reach the case."
+    assert story.connect(new_role()).one(probe) is None and "secret-why" in story.one(probe)

@@ -77,3 +77,9 @@ def test_a_column_may_be_generated_from_the_detail(loan):
     decide(loan, "pay", "pay", detail={"amount": 50000})
     loan.refuses("CR002", """UPDATE ledger.decisions SET detail = '{"amount": 52000}'""")
     assert statuses(loan) == ["used"]
+
+
+def test_a_term_is_not_read_as_a_relative_time(payouts):
+    payouts.run("ALTER TABLE payouts ADD due date")
+    approved(payouts, detail={"due": "Tomorrow"})
+    payouts.refuses("CR002", "INSERT INTO payouts (amount, due) VALUES (20000, current_date + 1)")

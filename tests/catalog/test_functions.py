@@ -19,8 +19,8 @@ DECLARED = {
         credence.withdraw_claim credence.place_hold credence.release_hold ledger.apply ledger.decide ledger.erase_case
         credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision
         credence.bring_back_claim credence_read credence_propose credence_answer credence_may_act credence.write_changes
-        credence.correction_in_the_way credence.begin_correction credence.write_correction credence.correct_case
-        ledger.correct""",
+        credence.correction_in_the_way credence.lock_case credence.write_correction credence.correct_case
+        credence.named_items ledger.correct""",
     ("public", READS): """
         credence_brief credence.ready_made_ledger credence.schema_of credence_last_sweep
         credence_archive credence.moved_heads credence.export_to_head

@@ -45,7 +45,8 @@ def test_each_chapter_shows_what_it_announces(empty, story):
     assert "source:" not in story and "claim:" not in story
     assert empty.rows("SELECT * FROM credence_verify()") == []
     assert empty.column("SELECT status FROM credence_reports.proposals ORDER BY proposal_seq") == ["void", "used"]
-    may_act = "SELECT content #> '{row, amount}' FROM credence_reports.decisions WHERE credence_may_act(case_id, decision_seq)"
+    may_act = """SELECT content #> '{row, amount}' FROM credence_reports.decisions
+                 WHERE credence_may_act(case_id, decision_seq)"""
     assert empty.column(may_act) == [120000]
 
 

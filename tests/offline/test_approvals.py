@@ -9,7 +9,15 @@ from support.bundles import content_of, erased, event, place_of, read, rehash, s
 
 ID, PAYLOAD = state([], 0)
 ASKED = {"step": "ask", "outcome": "Pay", "detail": {"amount": 1}, "scope": None, "reason": None}
-ITEM = {"kind": "claim", "ref": "a", "subject": "applicant", "key": "income", "value": 52000, "inForce": True}
+ITEM = {
+    "kind": "claim",
+    "ref": "a",
+    "subject": "applicant",
+    "key": "income",
+    "value": 1,
+    "status": None,
+    "inForce": True,
+}
 
 
 def made(**said):

@@ -190,7 +190,7 @@ def test_a_policy_that_hides_verified_claims_does_not_expose_their_evidence(db, 
 def test_a_refusal_names_the_claim_that_a_person_withdrew(db, agent):
     open_with_a_persons_word(db)
     refusal = agent.refuses("42501", APPLY, "c", "s", {"claims": [claim("age", 1), claim("employer", 1)]})
-    assert '"applicant" / "employer", and was withdrawn' in refusal
+    assert '"applicant" / "employer" = 1, which was withdrawn' in refusal
 
 
 def test_a_level_that_is_older_than_the_ledger_gets_its_rights(bare, new_role):

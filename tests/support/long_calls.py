@@ -21,7 +21,7 @@ CALLS = {
     "brief": f"SELECT credence_brief({AFTER})",
     "render_brief": "SELECT credence_render_brief(credence_brief(payload, scope)) FROM inputs",
     "read": "SELECT credence_read('c') -> 'brief'",
-    "may_act": "SELECT credence_may_act(case_id, decision_seq) FROM credence_reports.decisions ORDER BY decision_seq LIMIT 2",
+    "may_act": "SELECT credence_may_act('c', 4)",
     "assess": f"SELECT credence_assess({BEFORE})",
     "assess in a scope": "SELECT credence_assess(after, scope => scope) FROM inputs",
     "assess_decisions": "SELECT verdict, reasons FROM credence_assess_decisions()",

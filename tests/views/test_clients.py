@@ -23,7 +23,7 @@ PROMISED = {
     "review_queue": f"{STANDING} checked_at",
     "changes": "case_id seq at trigger section change subject key ref before after field before_number after_number",
     "holds": "case_id ref reason held_by placed_at placed_by released_by released_at released_as indeterminate",
-    "proposals": "case_id proposal_seq outcome detail reason status proposed_by proposed_at answered_by answered_at note",
+    "proposals": "case_id proposal_seq outcome detail reason status proposed_by proposed_at answered_by answered_at",
     "reviews": "case_id decision_seq model verdict note reviewed_by reviewed_at",
 }
 

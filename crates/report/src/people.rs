@@ -105,7 +105,7 @@ pub(crate) fn answer(answered: &Answered) -> Line {
 
 /// What a decision that used this proposal was allowed to do.
 pub(crate) fn approval(proposal: &Proposal) -> Kept<Line> {
-    let terms = proposal.terms().and_then(|terms| on_terms(" on the terms ", terms));
+    let terms = proposal.detail().and_then(|terms| on_terms(" on the terms ", terms));
     unless_erased(proposal.outcome().map(|outcome| Line::text(outcome).and(terms).and(noted(proposal.note()))))
 }
 

@@ -140,21 +140,20 @@ pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
 }
 
 /// The last `most` decisions and every earlier one that a review objects to, each with its row as it was last recorded.
-/// Also says whether any is left out.
-pub fn recent(case_id: &CaseId, most: i64) -> Result<(Vec<(Decision, Option<Json>)>, bool)> {
-    let sql = "SELECT *, ( \
-            SELECT content -> 'row' FROM credence.contents WHERE case_id = $1 AND seq = coalesce(amended_seq, decision_seq)) \
+pub fn recent(case_id: &CaseId, most: i64) -> Result<Vec<(Decision, Option<Json>)>> {
+    let sql = "SELECT *, (SELECT content -> 'row' FROM credence.contents \
+            WHERE case_id = $1 AND seq = coalesce(amended_seq, decision_seq)) \
         FROM ((SELECT * FROM credence.decision_facts WHERE case_id = $1 ORDER BY decision_seq DESC LIMIT $2) \
             UNION SELECT * FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
                 AND review_verdict IS DISTINCT FROM 'upheld') AS facts \
         ORDER BY decision_seq";
-    let has_more = "SELECT FROM credence.decision_facts WHERE case_id = $1 OFFSET $2 LIMIT 1";
     let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.get(27).map(pg::Value::json).transpose()?));
-    as_owner(|| {
-        let found = pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read)?;
-        let count = found.len() as i64;
-        Ok((found, count >= most && pg::has_rows(has_more, &[case_id.sql(), Sql::Bigint(count)])?))
-    })
+    as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read))
+}
+
+pub fn are_more_than(case_id: &CaseId, count: i64) -> Result<bool> {
+    let sql = "SELECT FROM credence.decision_facts WHERE case_id = $1 OFFSET $2 LIMIT 1";
+    as_owner(|| pg::has_rows(sql, &[case_id.sql(), Sql::Bigint(count)]))
 }
 
 /// As it is now. The case must be locked and indexed.

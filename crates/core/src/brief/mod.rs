@@ -31,7 +31,7 @@ pub struct Brief {
     /// Of the whole state, whatever the scope.
     hash: Hash,
     #[serde(deserialize_with = "nullable")]
-    held: Option<bool>,
+    pub(crate) held: Option<bool>,
     #[serde(deserialize_with = "nullable")]
     holds: Option<Vec<Hold>>,
     /// Whether a scope left out any answer or unknown.

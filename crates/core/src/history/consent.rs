@@ -4,23 +4,25 @@ use std::cmp::Reverse;
 
 use super::{
     Proposal, Proposals, Status,
-    terms::{Fit, Row, count_terms, fit},
+    terms::{Fit, Row},
 };
-use crate::{Json, interrupt::Cancellable, text::folded};
+use crate::{interrupt::Cancellable, text::folded};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Consent {
     NotAsked,
-    /// The row has no outcome, so it may be what some proposal is about.
+    /// The row may be what some proposal is about, though it has no outcome or another one.
     Doubtful,
     Missing,
     /// With the `seq` of the proposal.
     Given(i64),
+    /// The same, but a person has since rejected another proposal of this very row.
+    Gainsaid(i64),
 }
 
 impl Consent {
     pub fn approval(self) -> Option<i64> {
-        if let Self::Given(seq) = self { Some(seq) } else { None }
+        if let Self::Given(seq) | Self::Gainsaid(seq) = self { Some(seq) } else { None }
     }
 }
 
@@ -50,97 +52,112 @@ pub struct Request<'a, R: Row> {
     pub differences: Differences<'a, R::Error>,
 }
 
+/// The proposal that a refused agent most needs to hear of.
+pub struct Nearest<'a> {
+    pub proposal: &'a Proposal,
+    /// What has changed, if it is a void approval.
+    pub differences: Vec<String>,
+    pub fit: Fit,
+}
+
 impl<'a, R: Row> Request<'a, R> {
     /// `is_small` says that the row's `needs_approval` is false.
     pub fn to_decide(&self, is_small: bool) -> Result<Consent, R::Error> {
-        if let Some(seq) = self.approval()? {
-            return Ok(Consent::Given(seq));
+        if let Some(approval) = self.approval()? {
+            return Ok(approval);
         }
-        let mut consent = Consent::NotAsked;
+        let has_outcome = self.outcome.text().is_some();
         for proposal in self.related() {
-            let is_stopped = match self.outcome {
-                Outcome::Is(_) if !is_small => true,
-                Outcome::Is(_) => fit(proposal.terms(), self.row)? == Fit::Exact || names(proposal, self.row)?,
-                Outcome::NoColumn | Outcome::Null => names(proposal, self.row)?,
-            };
-            if is_stopped {
+            if (has_outcome && !is_small) || self.is_row_of(proposal)? {
                 return Ok(Consent::Missing);
             }
-            consent = if is_small { consent } else { Consent::Doubtful };
         }
-        Ok(consent)
+        for proposal in self.proposals.all.iter().cancellable() {
+            let is_open_or_refused = proposal.status() == Status::Waiting || proposal.was_refused();
+            if (!has_outcome && !is_small) || (is_open_or_refused && proposal.asked.describe(self.row)?) {
+                return Ok(Consent::Doubtful);
+            }
+        }
+        Ok(Consent::NotAsked)
     }
 
-    /// `before` is the row as it was. Taking on the terms of a proposal counts as much as leaving those of an approval,
-    /// or a row could be decided small and then be amended to what a person had refused.
-    pub fn to_amend(&self, decision_seq: i64, before: &R, comes_to_need_approval: bool) -> Result<Consent, R::Error> {
-        let own = self.proposals.used_by(decision_seq).filter(|own| !own.is_erased());
-        let mut needs_one = comes_to_need_approval;
-        if let Some(own) = own {
-            needs_one |= fit(own.terms(), self.row)? != Fit::Exact;
+    /// `before` is the row as it was. Besides leaving the terms of its own approval, a row may neither take on those of a
+    /// proposal, nor change what a refused one names. It could otherwise be decided small, and be amended past a no.
+    pub fn to_amend(&self, decision_seq: i64, before: &R, mut needs_one: bool) -> Result<Consent, R::Error> {
+        if let Some(own) = self.proposals.used_by(decision_seq).filter(|own| !own.is_erased()) {
+            needs_one |= own.terms().fit(self.row)? != Fit::Exact;
         }
         for proposal in self.related() {
-            needs_one = needs_one || (names(proposal, self.row)? && !names(proposal, before)?);
+            needs_one = needs_one
+                || (describes(proposal, self.row)? && !describes(proposal, before)?)
+                || (proposal.was_refused() && proposal.asked.are_touched(before, self.row)?);
         }
-        Ok(if needs_one { self.approval()?.map_or(Consent::Missing, Consent::Given) } else { Consent::NotAsked })
+        if !needs_one {
+            return Ok(Consent::NotAsked);
+        }
+        // An amendment has no mark, so an approval in doubt is none.
+        Ok(self.approval()?.filter(|approval| matches!(approval, Consent::Given(_))).unwrap_or(Consent::Missing))
     }
 
-    /// The proposal that a refused agent most needs to hear of, with what differs if it is a void approval.
-    pub fn nearest(&self) -> Result<Option<(&'a Proposal, Vec<String>)>, R::Error> {
+    pub fn nearest(&self) -> Result<Option<Nearest<'a>>, R::Error> {
         let mut ranked = Vec::new();
         for proposal in self.related() {
-            let (status, is_named) = (proposal.status(), names(proposal, self.row)?);
+            let (status, is_described) = (proposal.status(), describes(proposal, self.row)?);
             let differences = if status == Status::Approved { (self.differences)(proposal)? } else { Vec::new() };
             let (is_waiting, is_usable) =
                 (status == Status::Waiting, status == Status::Approved && differences.is_empty());
-            ranked.push(((is_waiting && is_named, is_usable, is_named, is_waiting), (proposal, differences)));
+            let found = Nearest { proposal, differences, fit: proposal.terms().fit(self.row)? };
+            ranked.push(((is_waiting && is_described, is_usable, is_described, is_waiting), found));
         }
         Ok(ranked.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, found)| found))
     }
 
+    /// Those with the row's outcome, or all if it has none.
     fn related(&self) -> impl Iterator<Item = &'a Proposal> + use<'a, R> {
         let outcome = self.outcome.text().map(folded);
-        let is_related = move |proposal: &&Proposal| {
-            proposal.outcome().is_some_and(|own| outcome.as_ref().is_none_or(|outcome| *outcome == folded(own)))
-        };
+        let is_related =
+            move |proposal: &&Proposal| proposal.about.is_some() && (outcome.is_none() || outcome == proposal.about);
         self.proposals.all.iter().cancellable().filter(is_related)
     }
 
-    /// Of those that admit the row, the one with the most terms, since a wider one may be meant for another row.
-    fn approval(&self) -> Result<Option<i64>, R::Error> {
+    /// Whether this row is what a related proposal asks for. Where there are no terms, only the outcome can tell.
+    fn is_row_of(&self, proposal: &Proposal) -> Result<bool, R::Error> {
+        let is_bare = self.outcome.text().is_some() && proposal.asked.count() == 0;
+        Ok(describes(proposal, self.row)? || (is_bare && proposal.asked.fit(self.row)? == Fit::Exact))
+    }
+
+    /// Of those that admit the row, the one with the most terms, since a wider one may be meant for another row. Of equal
+    /// ones the latest, which a later no is least likely to have followed.
+    fn approval(&self) -> Result<Option<Consent>, R::Error> {
         let is_open = |proposal: &&Proposal| self.outcome != Outcome::Null && proposal.status() == Status::Approved;
         let mut open: Vec<_> = self.related().filter(is_open).collect();
-        open.sort_by_cached_key(|proposal| Reverse(count_terms(proposal.terms())));
-        for proposal in open {
-            if fit(proposal.terms(), self.row)? == Fit::Exact && (self.differences)(proposal)?.is_empty() {
-                return Ok(Some(proposal.seq));
+        open.sort_by_cached_key(|proposal| Reverse((proposal.terms().count(), proposal.answered_at())));
+        for approved in open {
+            if approved.terms().fit(self.row)? != Fit::Exact || !(self.differences)(approved)?.is_empty() {
+                continue;
             }
+            for other in self.related().filter(|other| other.status() == Status::Rejected) {
+                if other.answered_at() >= approved.answered_at() && self.is_row_of(other)? {
+                    return Ok(Some(Consent::Gainsaid(approved.seq)));
+                }
+            }
+            return Ok(Some(Consent::Given(approved.seq)));
         }
         Ok(None)
     }
 }
 
-/// Whether an update moves a row to or from the terms of any proposal.
+/// Whether an update does anything that [`Request::to_amend`] looks at.
 pub fn moves_terms<R: Row>(proposals: &Proposals, before: &R, after: &R) -> Result<bool, R::Error> {
-    for terms in proposals.all.iter().cancellable().flat_map(wordings) {
-        if fit(terms, before)? != fit(terms, after)? {
+    for terms in proposals.all.iter().cancellable().flat_map(|proposal| [&proposal.asked, proposal.terms()]) {
+        if terms.are_touched(before, after)? || terms.fit(before)? != terms.fit(after)? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// What was proposed, and what was approved in its place.
-fn wordings(proposal: &Proposal) -> [Option<&Json>; 2] {
-    [proposal.words.as_ref().map(|words| &words.detail), proposal.terms()]
-}
-
-/// Whether the proposal has terms, and the row has all of them. A member that is added to the row changes nothing.
-fn names<R: Row>(proposal: &Proposal, row: &R) -> Result<bool, R::Error> {
-    for terms in wordings(proposal) {
-        if count_terms(terms) > 0 && fit(terms, row)? != Fit::Other {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+/// Whether the row has the terms that were proposed, or those that were approved in their place.
+fn describes<R: Row>(proposal: &Proposal, row: &R) -> Result<bool, R::Error> {
+    Ok(proposal.asked.describe(row)? || proposal.granted.as_ref().map_or(Ok(false), |terms| terms.describe(row))?)
 }

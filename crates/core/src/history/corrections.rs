@@ -7,6 +7,7 @@ use crate::{
     Json,
     interrupt::Cancellable,
     journal::content::{Corrected, ItemKind},
+    payload::Status,
     text::folded,
 };
 
@@ -25,47 +26,71 @@ impl Correction {
     }
 }
 
-/// What an item says, whatever its ref.
-#[derive(PartialEq, Eq, Hash)]
-pub struct Saying([String; 3]);
-
-impl Saying {
-    pub fn new(subject: Option<&str>, key: Option<&str>, value: &Json) -> Self {
-        Self([folded(subject.unwrap_or_default()), folded(key.unwrap_or_default()), folded(value.as_str())])
-    }
+/// What a write puts in force.
+pub struct Saying {
+    pub subject: Option<String>,
+    pub key: Option<String>,
+    pub value: Json,
+    pub status: Option<Status>,
 }
 
-/// Finds the correction that a write would undo.
+/// A folded subject and key.
+type Topic = [String; 2];
+
+fn topic(subject: &Option<String>, key: &Option<String>) -> Topic {
+    [subject, key].map(|name| folded(name.as_deref().unwrap_or_default()))
+}
+
+/// A model that reads a document again may write "52000" for 52000.
+fn gist(value: &Json) -> String {
+    folded(&value.as_text().unwrap_or_default())
+}
+
+/// Finds the correction that a write would undo. Each map gives a place in `all`.
 #[derive(Default)]
 pub struct Corrections {
     all: Vec<Correction>,
-    /// The place in `all` of the last one that named each row, and of the last that took each saying out of force.
     by_ref: HashMap<(ItemKind, String), usize>,
-    closed: HashMap<(ItemKind, Saying), usize>,
+    closed: HashMap<(ItemKind, Topic, String), usize>,
+    /// The claims that a person set below `verified`, which a claim of the agent's could outrank or tie with.
+    weak: HashMap<Topic, Vec<(Status, String, usize)>>,
 }
 
 impl Corrections {
     pub fn of(all: Vec<Correction>) -> Self {
-        let mut found = Self::default();
+        let mut latest = HashMap::default();
         for (place, correction) in all.iter().enumerate() {
-            for item in correction.words.iter().flat_map(|words| &words.items).cancellable() {
-                found.by_ref.insert((item.kind, item.reference.clone()), place);
-                let saying = (item.kind, Saying::new(item.subject.as_deref(), item.key.as_deref(), &item.value));
-                if item.in_force {
-                    found.closed.remove(&saying)
-                } else {
-                    found.closed.insert(saying, place)
-                };
+            let items = correction.words.iter().flat_map(|words| &words.items).cancellable();
+            latest.extend(items.map(|item| ((item.kind, item.reference.clone()), (item, place))));
+        }
+        let mut found = Self::default();
+        for (row, (item, place)) in latest.into_iter().cancellable() {
+            let (topic, gist) = (topic(&item.subject, &item.key), gist(&item.value));
+            found.by_ref.insert(row, place);
+            if !item.in_force {
+                // An unknown may be written again without its subject.
+                found.closed.insert((item.kind, Topic::default(), gist.clone()), place);
+                found.closed.insert((item.kind, topic, gist), place);
+            } else if let Some(status) = item.status.filter(|status| *status < Status::Verified) {
+                found.weak.entry(topic).or_default().push((status, gist, place));
             }
         }
         Self { all, ..found }
     }
 
-    /// `changed` is the ref of the row that is changed, and `opened` is what the write puts in force. Nobody knows what an
-    /// erased correction did, so any write may undo it.
+    /// `changed` is the ref of the row that is changed. Nobody knows what an erased correction did, so any write may undo it.
     pub fn in_the_way(&self, kind: ItemKind, changed: Option<String>, opened: Option<Saying>) -> Option<&Correction> {
-        let of_row = changed.and_then(|reference| self.by_ref.get(&(kind, reference)));
-        let place = of_row.or_else(|| self.closed.get(&(kind, opened?)));
-        place.map(|place| &self.all[*place]).or_else(|| self.all.first().filter(|first| first.words.is_none()))
+        let of_row = changed.and_then(|reference| self.by_ref.get(&(kind, reference)).copied());
+        let place = of_row.or_else(|| self.contradicted(kind, opened?));
+        place.map(|place| &self.all[place]).or_else(|| self.all.first().filter(|first| first.words.is_none()))
+    }
+
+    fn contradicted(&self, kind: ItemKind, saying: Saying) -> Option<usize> {
+        let (topic, gist) = (topic(&saying.subject, &saying.key), gist(&saying.value));
+        let is_displaced = |(status, set, _): &&(Status, String, usize)| {
+            saying.status > Some(*status) || (saying.status == Some(*status) && *set != gist)
+        };
+        let displaced = self.weak.get(&topic).and_then(|claims| claims.iter().find(is_displaced)).map(|claim| claim.2);
+        displaced.or_else(|| self.closed.get(&(kind, topic, gist)).copied())
     }
 }

@@ -104,7 +104,7 @@ fn table_of(detail: &DecisionDetail) -> Table {
 }
 
 /// What people had said in a case by the time of a decision.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Said<'a> {
     pub objections: &'a [Objection],
     pub proposals: &'a [Proposal],
@@ -113,7 +113,8 @@ pub struct Said<'a> {
 impl Decision {
     /// The mark that the record shows a decision to deserve. `autonomy` is that of its snapshot.
     pub fn evident_mark(detail: &DecisionDetail, autonomy: Option<Autonomy>, said: Said) -> Option<Mark> {
-        let Said { objections, proposals } = said;
+        // Whether a later no was about the approved row, only the gate could tell.
+        let Said { objections, proposals } = if detail.proposal_seq.is_none() { said } else { Said::default() };
         let case = gate::Case { held: detail.held, autonomy, is_preserved: false, objections, proposals };
         let consent = detail.proposal_seq.map_or(Consent::NotAsked, Consent::Given);
         let act = Act::Decide { table: &table_of(detail), outcome: None, needs_approval: false, consent };
@@ -124,7 +125,8 @@ impl Decision {
     pub fn recorded(event: Event, autonomy: Option<Autonomy>, said: Said) -> Self {
         let (detail, decided) = (event.detail::<DecisionDetail>(), event.read::<Decided>());
         let evident = Self::evident_mark(&detail, autonomy, said);
-        let mark = detail.marked.map_or(evident, |is_marked| is_marked.then_some(Mark::Unapproved));
+        let unshown = if detail.proposal_seq.is_some() { Mark::ApprovedBeforeRefusal } else { Mark::Unapproved };
+        let mark = detail.marked.map_or(evident, |is_marked| is_marked.then_some(unshown));
         let DecisionDetail { table, key, held, .. } = detail;
         Self {
             seq: event.entry.seq,
@@ -188,12 +190,14 @@ impl Decision {
 
     /// What its review says against it. `guard` is the one that recorded it.
     pub fn objection(&self, guard: Option<String>) -> Option<Objection> {
-        let is_erased = self.review.as_ref()?.verdict.is_none();
+        let review = self.review.as_ref()?;
+        let is_erased = review.verdict.is_none();
         let table = Table { name: self.table.clone(), guards: Vec::from_iter(guard) };
         (is_erased || self.is_overturned()).then(|| Objection {
             seq: self.seq,
             table,
             outcome: self.outcome.clone(),
+            at: review.stamp.at.clone(),
             is_erased,
         })
     }

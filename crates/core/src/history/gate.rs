@@ -6,6 +6,7 @@
 //! | state | default | `on_hold => 'record'` | `require_autonomy => false` |
 //! |---|---|---|---|
 //! | the case is held, or its oversight is not recorded | refused | marked | as `on_hold` says |
+//! | an approval admits it, but a person has since said no to the same | marked | marked | passes |
 //! | an approval admits it | passes | passes | passes |
 //! | autonomy is denied | refused | marked | passes |
 //! | its outcome is overturned in this case and table | refused | marked | passes |
@@ -13,7 +14,7 @@
 //! | its `needs_approval` is not false | refused | refused | refused |
 //! | any decision of this case and table is overturned | marked | marked | passes |
 //! | a proposal in this case was rejected, or it or a verdict was erased | marked | marked | passes |
-//! | it has no outcome, and the case has a proposal | marked | marked | passes |
+//! | it may be what a proposal of another outcome is about | marked | marked | passes |
 //!
 //! `require_autonomy => true` refuses an unapproved decision unless autonomy is permitted, whatever `on_hold` says. A
 //! decision that a user's own trigger records is marked wherever the table says refused. `consent.rs` says which rows an
@@ -75,6 +76,8 @@ pub struct Objection {
     pub seq: i64,
     pub table: Table,
     pub outcome: Option<String>,
+    /// When the review was made.
+    pub at: String,
     /// Whether the verdict was erased, so that nobody knows what it was.
     pub is_erased: bool,
 }
@@ -131,19 +134,22 @@ pub enum Mark {
     AfterOverturn,
     AfterRejection,
     AfterErasedVerdict,
+    /// It used an approval that a later rejection or overturn puts in doubt.
+    ApprovedBeforeRefusal,
     AmendedAfterReview,
     /// The gate marked it for a reason that the rest of the record does not show.
     Unapproved,
 }
 
 impl Mark {
-    const WORDS: [(Self, &'static str, &'static str); 8] = [
+    const WORDS: [(Self, &'static str, &'static str); 9] = [
         (Self::Held, "held", "Made under a hold"),
         (Self::OversightNotRecorded, "oversight not recorded", "Made with no record of holds"),
         (Self::AutonomyDenied, "autonomy denied", "Made without autonomy"),
         (Self::AfterOverturn, "after an overturn", "Made after an overturn"),
         (Self::AfterRejection, "after a rejection", "Made after a rejection"),
         (Self::AfterErasedVerdict, "after an erased verdict", "Made after a verdict that was erased"),
+        (Self::ApprovedBeforeRefusal, "approved before a no", "Approved, but a person then said no to the same"),
         (Self::AmendedAfterReview, "amended after review", "Amended after it was upheld"),
         (Self::Unapproved, "not approved", "Made without approval"),
     ];
@@ -186,10 +192,6 @@ pub fn gate(rules: Rules, case: &Case, act: &Act) -> Result<Option<Mark>, Obstac
 
     refuse_if(is_stopped, Obstacle::Held)?;
     let of_holds = case.held.map_or(Some(Mark::OversightNotRecorded), |held| held.then_some(Mark::Held));
-    if consent.approval().is_some() {
-        return Ok(of_holds);
-    }
-
     let is_denied = binds && case.autonomy == Some(Autonomy::Denied);
     let objections = || case.objections.iter().filter(|_| binds);
     let proposals = || case.proposals.iter().filter(|_| binds);
@@ -197,6 +199,13 @@ pub fn gate(rules: Rules, case: &Case, act: &Act) -> Result<Option<Mark>, Obstac
     let has_this_outcome =
         |overturn: &&Objection| outcome.is_some() && overturn.outcome.as_deref().map(folded) == outcome;
 
+    if let Some(seq) = consent.approval() {
+        let approved_at = case.proposals.iter().find(|proposal| proposal.seq == seq).and_then(Proposal::answered_at);
+        let is_later = |overturn: &Objection| Some(&*overturn.at) >= approved_at;
+        let is_overturned = overturns().any(|it| is_later(it) && (outcome.is_none() || has_this_outcome(&it)));
+        let is_in_doubt = is_overturned || (binds && consent != Consent::Given(seq));
+        return Ok(of_holds.or(is_in_doubt.then_some(Mark::ApprovedBeforeRefusal)));
+    }
     refuse_if(requires_autonomy && case.autonomy != Some(Autonomy::Permitted), Obstacle::NoAutonomy)?;
     refuse_if(refuses && is_denied, Obstacle::NoAutonomy)?;
     if refuses && let Some(overturn) = overturns().rfind(has_this_outcome) {

@@ -10,14 +10,15 @@
 
 use serde::Serialize;
 
-use super::{Event, Stamp};
+use super::{Event, Stamp, terms::Terms};
 use crate::{
     Json,
     journal::{
-        AnswerDetail, DecisionDetail, ProposalDetail,
+        AnswerDetail, DecisionDetail, Entry, ProposalDetail,
         content::{Answered, Proposed},
         kind,
     },
+    text::folded,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,6 +32,10 @@ pub struct Proposal {
     pub words: Option<Proposed>,
     pub answer: Option<Answer>,
     pub used: Option<Use>,
+    /// What the gate compares with each row: the folded outcome, the proposed terms, and any that a person put in their place.
+    pub(super) about: Option<String>,
+    pub(super) asked: Terms,
+    pub(super) granted: Option<Terms>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -94,10 +99,46 @@ impl Proposal {
     }
 
     /// The detail that was approved, or else the one that was proposed. None if there is none, or it was erased.
-    pub fn terms(&self) -> Option<&Json> {
-        let approved = self.answered().filter(|it| it.verdict == Answered::APPROVED && !it.detail.is_null());
-        let detail = approved.map(|answered| &answered.detail).or(self.words.as_ref().map(|words| &words.detail));
-        detail.filter(|detail| !detail.is_null())
+    pub fn detail(&self) -> Option<&Json> {
+        let granted = self.granted.as_ref().and(self.answered()).map(|answered| &answered.detail);
+        granted.or(self.words.as_ref().map(|words| &words.detail)).filter(|detail| !detail.is_null())
+    }
+
+    pub(super) fn terms(&self) -> &Terms {
+        self.granted.as_ref().unwrap_or(&self.asked)
+    }
+
+    /// Whether a person has said no to what was asked: by a rejection, or by approving other terms.
+    pub(super) fn was_refused(&self) -> bool {
+        self.status() == Status::Rejected || *self.terms() != self.asked
+    }
+
+    pub(super) fn answered_at(&self) -> Option<&str> {
+        Some(&self.answer.as_ref()?.stamp.at)
+    }
+
+    fn made(event: Event) -> Self {
+        let words: Option<Proposed> = event.read().into_shown();
+        Self {
+            seq: event.entry.seq,
+            step: event.detail::<ProposalDetail>().step,
+            made: Stamp::of(event.entry),
+            about: words.as_ref().map(|words| folded(&words.outcome)),
+            asked: words.as_ref().map(|words| Terms::of(&words.detail)).unwrap_or_default(),
+            words,
+            answer: None,
+            used: None,
+            granted: None,
+        }
+    }
+
+    fn take_answer(&mut self, event: Event) {
+        let words: Option<Answered> = event.read().into_shown();
+        // A form that was left empty must not wipe out the terms, and so approve anything.
+        let approved = words.as_ref().filter(|words| words.verdict == Answered::APPROVED);
+        self.granted = approved.map(|words| Terms::of(&words.detail)).filter(|terms| terms.count() > 0);
+        let snapshot_id = event.entry.snapshot_id.clone().unwrap_or_default();
+        self.answer = Some(Answer { stamp: Stamp::of(event.entry), snapshot_id, words });
     }
 }
 
@@ -109,25 +150,21 @@ pub struct Proposals {
 }
 
 impl Proposals {
+    /// Whether following this event could change anything.
+    pub fn are_moved_by(entry: &Entry) -> bool {
+        entry.event == kind::PROPOSED || entry.detail.as_str().contains("\"proposalSeq\"")
+    }
+
     /// Takes the journal's next event, of any kind.
     pub fn follow(&mut self, event: Event) {
         let entry = event.entry;
         match entry.event.as_str() {
-            kind::PROPOSED => self.all.push(Proposal {
-                seq: entry.seq,
-                step: event.detail::<ProposalDetail>().step,
-                made: Stamp::of(entry),
-                words: event.read().into_shown(),
-                answer: None,
-                used: None,
-            }),
+            kind::PROPOSED => self.all.push(Proposal::made(event)),
             kind::ANSWERED => {
-                if let Some(proposal) = self.find_mut(event.detail::<AnswerDetail>().proposal_seq) {
-                    let (stamp, snapshot_id) = (Stamp::of(entry), entry.snapshot_id.clone().unwrap_or_default());
-                    proposal.answer.get_or_insert(Answer { stamp, snapshot_id, words: event.read().into_shown() });
-                }
+                let named = self.find_mut(event.detail::<AnswerDetail>().proposal_seq);
+                named.filter(|proposal| proposal.answer.is_none()).into_iter().for_each(|it| it.take_answer(event));
             }
-            kind::DECISION_RECORDED | kind::DECISION_AMENDED if !self.all.is_empty() => {
+            kind::DECISION_RECORDED | kind::DECISION_AMENDED if Self::are_moved_by(entry) => {
                 let DecisionDetail { proposal_seq, recorded_seq, .. } = event.detail();
                 if let Some(proposal) = proposal_seq.and_then(|seq| self.find_mut(seq)) {
                     proposal

@@ -11,45 +11,79 @@ pub const DETAIL: &str = "detail";
 pub trait Row {
     type Error;
 
-    /// Whether the column has this value. None if there is no such column.
-    fn has(&self, column: &str, value: &Json) -> Result<Option<bool>, Self::Error>;
+    /// None if there is no such column.
+    fn cell(&self, column: &str) -> Result<Option<Json>, Self::Error>;
+
+    /// Whether a term that differs from the column's cell is only another spelling of it.
+    fn is_spelling(&self, _column: &str, _cell: &Json, _term: &Json) -> bool {
+        false
+    }
 
     /// JSON's null if the row has no such column of JSON.
     fn detail(&self) -> Result<Json, Self::Error>;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// With the name of the first member that does not fit.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fit {
     Exact,
-    /// The row has every term, but its `detail` says more.
-    Wider,
-    Other,
+    /// The row has every term, but says more.
+    Wider(String),
+    Other(String),
 }
 
-/// A model that must fill in every member writes null for one that it does not need.
-fn given_members(object: &Json) -> BTreeMap<String, Json> {
-    object.members().into_iter().filter(|(_, value)| !value.is_null()).collect()
-}
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Terms(BTreeMap<String, Json>);
 
-pub(super) fn count_terms(terms: Option<&Json>) -> usize {
-    terms.map_or(0, |terms| given_members(terms).len())
-}
-
-pub(super) fn fit<R: Row>(terms: Option<&Json>, row: &R) -> Result<Fit, R::Error> {
-    let detail = row.detail()?;
-    let (mut further, mut is_detail_named) = (given_members(&detail), false);
-    for (name, term) in terms.map(Json::members).into_iter().flatten().cancellable() {
-        let repeated = further.remove(&name);
-        let is_met = match row.has(&name, &term)? {
-            // A generated column may have its value from the detail, which then has it too.
-            Some(has) => has && (name == DETAIL || repeated.is_none_or(|repeated| repeated == term)),
-            None => repeated.unwrap_or_default() == term,
-        };
-        if !is_met {
-            return Ok(Fit::Other);
-        }
-        is_detail_named |= name == DETAIL && term == detail;
+impl Terms {
+    pub fn of(detail: &Json) -> Self {
+        Self(detail.members())
     }
-    let says_more = !further.is_empty() || !(detail.is_null() || detail.is_object());
-    Ok(if says_more && !is_detail_named { Fit::Wider } else { Fit::Exact })
+
+    /// A model that must fill in every member writes null for one that it does not need, so those are not counted.
+    pub fn count(&self) -> usize {
+        self.0.values().filter(|term| !term.is_null()).count()
+    }
+
+    pub fn fit<R: Row>(&self, row: &R) -> Result<Fit, R::Error> {
+        let detail = row.detail()?;
+        let (mut further, mut wider) = (BTreeMap::new(), None);
+        if !self.0.get(DETAIL).is_some_and(|term| *term == detail) {
+            further = if detail.is_null() { further } else { detail.members() };
+            wider = (!detail.is_null() && !detail.is_object()).then_some(DETAIL);
+        }
+        for (name, term) in self.0.iter().cancellable() {
+            let repeated = further.remove(name).unwrap_or_default();
+            let is_met = match row.cell(name)? {
+                // A generated column may have its value from the detail, which then has it too.
+                Some(cell) => {
+                    (cell == *term || row.is_spelling(name, &cell, term)) && (repeated.is_null() || repeated == *term)
+                }
+                None => repeated == *term,
+            };
+            match is_met {
+                true => {}
+                false if term.is_null() => wider = Some(name),
+                false => return Ok(Fit::Other(name.clone())),
+            }
+        }
+        let added = || further.into_iter().find(|(_, value)| !value.is_null()).map(|(name, _)| name);
+        Ok(wider.map(Into::into).or_else(added).map_or(Fit::Exact, Fit::Wider))
+    }
+
+    /// Whether there are any, and the row has all of them. What the row says besides changes nothing.
+    pub fn describe<R: Row>(&self, row: &R) -> Result<bool, R::Error> {
+        Ok(self.count() > 0 && !matches!(self.fit(row)?, Fit::Other(_)))
+    }
+
+    /// Whether an update changes anything that they name.
+    pub fn are_touched<R: Row>(&self, before: &R, after: &R) -> Result<bool, R::Error> {
+        let (was, is) = (before.detail()?.members(), after.detail()?.members());
+        for name in self.0.keys().cancellable() {
+            if before.cell(name)? != after.cell(name)? || was.get(name) != is.get(name) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }

@@ -18,6 +18,7 @@ impl CorrectedItem {
         };
         let (subject, key) = (self.subject.as_deref().unwrap_or_default(), self.key.as_deref().unwrap_or_default());
         let about = (self.kind == ItemKind::Claim).then(|| phrases::group(subject, key).and(" = "));
-        Line::from(verb).and(about).and(Line::value(&self.value))
+        let status = self.status.filter(|_| self.in_force).map(|status| format!(" ({})", status.name()));
+        Line::from(verb).and(about).and(Line::value(&self.value)).and(status)
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     canonical::{MAX_DEPTH, nests_deeper_than},
     interrupt,
     json::nullable,
-    payload::Source,
+    payload::{Source, Status},
 };
 
 /// Room for a value at the limit in a row's column or in a source's meta. A bundle's line has room for this in turn.
@@ -159,6 +159,9 @@ pub struct CorrectedItem {
     pub kind: ItemKind,
     #[serde(rename = "ref")]
     pub reference: String,
+    /// Only a claim has one.
+    #[serde(deserialize_with = "nullable")]
+    pub status: Option<Status>,
     #[serde(deserialize_with = "nullable")]
     pub subject: Option<String>,
     /// A claim's value, an unknown's summary or an obligation's description.

@@ -8,7 +8,7 @@ pub use words::next_step;
 use crate::{
     Hash, Json,
     brief::Brief,
-    history::{Correction, Decision, Proposal, Status},
+    history::{Correction, Decision, Proposal, Status, gate::Mark},
 };
 
 #[derive(Serialize)]
@@ -51,6 +51,7 @@ pub struct PastDecision {
     row: Json,
     in_force: bool,
     erased: bool,
+    mark: Option<&'static str>,
     review: Option<PastReview>,
 }
 
@@ -72,6 +73,7 @@ impl PastDecision {
             outcome: decision.outcome,
             row: row.unwrap_or_default(),
             erased: decision.is_erased,
+            mark: decision.mark.map(Mark::name),
             review: decision.review.map(|review| PastReview { verdict: review.verdict, note, by: review.stamp.role }),
         }
     }
@@ -110,7 +112,7 @@ impl PastProposal {
                 proposal_seq: proposal.seq,
                 status: if differences.is_empty() { proposal.status() } else { Status::Void },
                 outcome: proposal.outcome().map(Into::into),
-                detail: proposal.terms().cloned(),
+                detail: proposal.detail().cloned(),
                 note: proposal.note().map(Into::into),
             },
             step: words.map(|words| words.step.clone()),

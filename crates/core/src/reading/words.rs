@@ -1,6 +1,8 @@
 //! A reading as text for a prompt. As in a brief, each line starts with our own words. People's notes and the terms of
 //! proposals are never cut.
 
+use std::collections::HashMap;
+
 use super::{Past, PastDecision, PastProposal};
 use crate::{
     Json,
@@ -8,7 +10,7 @@ use crate::{
     history::{Correction, Status, terms::DETAIL},
     interrupt::Cancellable,
     journal::content::Reviewed,
-    text::{plain, quoted, value},
+    text::{folded, plain, quoted, value},
 };
 
 const EARLIER: &str = "  Earlier decisions are left out, except those that a person overturned.";
@@ -24,7 +26,16 @@ pub(super) fn render(brief: &Brief, past: &Past) -> String {
     let earlier = past.has_earlier_decisions.then(|| EARLIER.to_owned());
     let decisions = earlier.into_iter().chain(past.decisions.iter().cancellable().flat_map(decision)).collect();
     lines.extend(section("Decisions", Some(decisions)));
-    lines.extend(section("Proposals", Some(past.proposals.iter().cancellable().flat_map(proposal).collect())));
+    // Advice on a proposal that a later one has overtaken, or on a held case, would contradict the rest of the text.
+    let outcome = |proposal: &PastProposal| proposal.reply.outcome.as_deref().map(folded);
+    let last: HashMap<_, _> = past.proposals.iter().map(|it| (outcome(it), it.reply.proposal_seq)).collect();
+    let advice = |proposal: &PastProposal| match proposal.reply.status {
+        Status::Approved if brief.held != Some(false) => Some("It can be used only once the case is not held."),
+        status @ (Status::Approved | Status::Waiting) => Some(next_step(status)),
+        status => (last[&outcome(proposal)] == proposal.reply.proposal_seq).then(|| next_step(status)),
+    };
+    let proposals = past.proposals.iter().cancellable().flat_map(|it| proposal(it, advice(it)));
+    lines.extend(section("Proposals", Some(proposals.collect())));
     lines.join("\n")
 }
 
@@ -50,6 +61,8 @@ fn decision(decision: &PastDecision) -> Vec<String> {
     };
     let ended = if decision.in_force { "" } else { ", no longer in force" };
     let mut lines = vec![format!("  Decided: {outcome}{}{ended} [decision {}]", said(decision), decision.decision_seq)];
+    let mark = decision.mark.filter(|_| decision.in_force && decision.review.is_none());
+    lines.extend(mark.map(|mark| format!("    Marked ({mark}): do not act on it until a person has reviewed it.")));
     lines.extend(decision.review.iter().map(|review| {
         let (by, note) = (plain(&review.by), noted(review.note.as_deref()));
         match review.verdict.as_deref() {
@@ -65,7 +78,7 @@ fn decision(decision: &PastDecision) -> Vec<String> {
 
 /// The row without the columns that only tie it to its case, and with the members of its `detail` among the rest.
 fn said(decision: &PastDecision) -> String {
-    const TIES: [&str; 5] = ["case_id", "decided_at", "meta", "scope", "snapshot_id"];
+    const TIES: [&str; 6] = ["case_id", "decided_at", "meta", "needs_approval", "scope", "snapshot_id"];
     let (mut columns, key) = (decision.row.members(), decision.key.members());
     columns.retain(|name, value| {
         let is_outcome = value.as_text() == decision.outcome;
@@ -78,10 +91,13 @@ fn said(decision: &PastDecision) -> String {
     }
 }
 
-fn proposal(proposal: &PastProposal) -> Vec<String> {
+fn proposal(proposal: &PastProposal, advice: Option<&str>) -> Vec<String> {
     let reply = &proposal.reply;
     let Some((outcome, step)) = reply.outcome.as_ref().zip(proposal.step.as_ref()) else {
-        return vec![format!("  Proposed: something that was erased [proposal {}]", reply.proposal_seq)];
+        return vec![format!(
+            "  Proposed: something that was erased, so it admits nothing more [proposal {}]",
+            reply.proposal_seq
+        )];
     };
     let reason = proposal.reason.as_deref().map(|reason| format!(", because {}", quoted(reason))).unwrap_or_default();
     let (outcome, step, seq) = (plain(outcome), quoted(step), reply.proposal_seq);
@@ -90,18 +106,15 @@ fn proposal(proposal: &PastProposal) -> Vec<String> {
         format!("    It {}", proposal.fate()),
     ];
     let differences = proposal.differences.iter().map(|difference| format!("      Since then: {difference}"));
-    lines.into_iter().chain(differences).chain([format!("    {}", next_step(reply.status))]).collect()
+    lines.into_iter().chain(differences).chain(advice.map(|advice| format!("    {advice}"))).collect()
 }
 
 impl PastProposal {
     /// What became of it, as a sentence without its subject.
     pub fn fate(&self) -> String {
         let (by, note) = (plain(self.answered_by.as_deref().unwrap_or_default()), noted(self.reply.note.as_deref()));
-        let terms = self
-            .reply
-            .detail
-            .as_ref()
-            .map_or("with no detail".into(), |terms| format!("on the terms {}", whole(terms)));
+        let terms =
+            self.reply.detail.as_ref().map_or("on no terms".into(), |terms| format!("on the terms {}", whole(terms)));
         match self.reply.status {
             Status::Waiting => format!("is waiting for an answer, {terms}"),
             Status::Rejected => format!("was rejected, {terms}, by {by}{note}"),
