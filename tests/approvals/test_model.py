@@ -1,29 +1,29 @@
 """Agents and people work on the same cases from concurrent connections. A naive model then replays each journal."""
 
 import random
-import threading
 from collections import Counter
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
-from support import Jsonb, cases, in_background
+from support import Jsonb, cases
 from support.agents import apply, claim, decide_sql
 from support.approvals import ANSWER, INCOME, PROPOSE
 from support.loans import ISOLATION_LEVELS
 
 CASES, OUTCOMES, AMOUNTS = ["a", "b", "c"], ["pay", "refund"], [20000, 30000]
-ROUNDS, ACTS = 60, 4
+LEAST_ROUNDS, MOST_ROUNDS, ACTS = 30, 300, 6
+WHY = {"is held", "is waiting", "was rejected", "was used", "is void", "only on the terms"}
 EXPECTED = {"CR001", "CR002", "40001", "40P01", "55000"}
 
 
 class Worker:
     """Its choices follow from its seed and from what it sees."""
 
-    def __init__(self, db, name, seed):
+    def __init__(self, db, name, seed, weights):
         self.db, self.name, self.random, self.steps = db, name, random.Random(f"{seed} {name}"), 0
-        self.refusals = Counter()
+        self.weights, self.refusals = weights, set()
 
     def step(self):
         self.steps += 1
@@ -69,15 +69,9 @@ class Worker:
     def release(self, case):
         self.db.run("SELECT ledger.release_hold(case_id, ref, 'x') FROM ledger.holds WHERE case_id = %s", case)
 
-    def work(self, weights, together):
-        try:
-            for _ in range(ROUNDS):
-                together.wait()
-                for act in self.random.choices(list(weights), list(weights.values()), k=ACTS):
-                    self.attempt(getattr(self, act))
-        except BaseException:
-            together.abort()
-            raise
+    def work(self):
+        for act in self.random.choices(list(self.weights), list(self.weights.values()), k=ACTS):
+            self.attempt(getattr(self, act))
 
     def attempt(self, act):
         try:
@@ -86,9 +80,6 @@ class Worker:
         except psycopg.Error as error:
             assert error.sqlstate in EXPECTED, error
             self.refusals.update(why for why in WHY if why in str(error))
-
-
-WHY = ["is held", "is waiting", "was rejected", "was used", "is void", "only on the terms"]
 
 
 def facts(db, snapshot, is_scoped):
@@ -127,17 +118,17 @@ def test_no_decision_commits_on_an_approval_that_was_used_rejected_void_or_for_o
     db.run("ALTER TABLE ledger.decisions ADD needs_approval boolean")
     for case in CASES:
         apply(db, "intake", {"open": {}, "claims": [claim("income", 1)]}, case)
-    of_agents, of_people = {"propose": 4, "decide": 10, "learn": 1}, {"answer": 20, "hold": 1, "release": 6}
+    of_agents, of_people = {"propose": 4, "decide": 10, "learn": 3}, {"answer": 20, "hold": 1, "release": 6}
     team = [("agent", of_agents)] * 3 + [("overseer", of_people)] * 2
-    workers = [Worker(db.as_role(new_role(), level), f"{level} {n}", seed) for n, (level, _) in enumerate(team)]
-    together = threading.Barrier(len(team))
-    running = [
-        in_background(lambda worker=worker, weights=weights: worker.work(weights, together))
-        for worker, (_, weights) in zip(workers, team, strict=True)
-    ]
-    for future in running:
-        with suppress(threading.BrokenBarrierError):
-            future.result()
+    workers = [Worker(db.as_role(new_role(), level), str(n), seed, weights) for n, (level, weights) in enumerate(team)]
+    # How the workers interleave is up to the server, so they go on until each kind of refusal has come up.
+    with ThreadPoolExecutor(len(workers)) as pool:
+        for rounds in range(MOST_ROUNDS):
+            list(pool.map(Worker.work, workers))
+            refusals = set().union(*(worker.refusals for worker in workers))
+            if rounds >= LEAST_ROUNDS and refusals == WHY:
+                break
+    assert refusals == WHY
 
     seen = Counter()
     for case in CASES:
@@ -147,5 +138,4 @@ def test_no_decision_commits_on_an_approval_that_was_used_rejected_void_or_for_o
         assert found == replay(db, case)
         seen.update(status for _, status in found)
     assert seen["used"] == db.one("SELECT count(*) FROM ledger.decisions") > 10
-    assert set(sum((worker.refusals for worker in workers), Counter())) == set(WHY)
     assert cases.problems(db) == []

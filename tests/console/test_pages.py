@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from support.approvals import answer, correct, propose
 from support.console import PASSWORD, approve, correct_income, follow, hold, open_loan, press, review, reviews, shows
 
 MARKUP = "<img src=x><script>document.title='ran'</script>\"'&amp;"
@@ -42,6 +43,21 @@ def test_cases_are_searched_filtered_and_paged(db, visit):
     shows(page, ".pager", "301–310 of 310")
     page.goto("/cases?q=loan_")
     shows(page, "#cases", "No case in this list matches")
+
+
+def test_a_case_and_its_decision_show_an_approval_and_a_correction(db, visit):
+    open_loan(db, "loan-7")
+    answer(
+        db, propose(db, outcome="approved", case="loan-7", reason="A large loan"), case="loan-7", note="Just this once"
+    )
+    approve(db, "loan-7")
+    correct(db, {"unknowns": [{"summary": "Is it forged?"}]}, "A colleague rang", case="loan-7")
+    seq = db.one("SELECT decision_seq FROM credence_reports.proposals")
+    page = visit("reviewer", "/case?case=loan-7")
+    for words in "A large loan", "Just this once", "A colleague rang":
+        shows(page, "#timeline", words)
+    page.goto(f"/decision?case=loan-7&seq={seq}")
+    shows(page, "main", "Approved beforehand")
 
 
 def test_a_case_shows_what_is_believed_unknown_and_owed_and_its_timeline(db, visit):
