@@ -2,7 +2,7 @@
 
 use credence_core::{
     Json,
-    history::{Correction, Kept, Proposal, Proposals, Stamp, Status},
+    history::{Correction, Kept, Proposal, Proposals, Stamp, Status, terms::Terms},
     journal::{
         content::{Answered, Corrected, CorrectedItem, Proposed},
         kind,
@@ -92,21 +92,27 @@ fn noted(note: Option<&str>) -> Option<Line> {
     note.map(|note| Line::from(": ").and(Line::text(note)))
 }
 
+/// An outcome such as "approved" must not read as the answer.
+fn to_decide(outcome: &str) -> Line {
+    Line::from("to decide “").and(Line::text(outcome)).and("”")
+}
+
 pub(crate) fn asked(proposed: &Proposed) -> Line {
     let scope = on_terms(", depending on ", &proposed.scope);
-    let terms = Line::text(&proposed.outcome).and(on_terms(" on the terms ", &proposed.detail));
+    let terms = to_decide(&proposed.outcome).and(on_terms(" on the terms ", &proposed.detail));
     terms.and(scope).and(noted(proposed.reason.as_deref()))
 }
 
 pub(crate) fn answer(answered: &Answered) -> Line {
     let lead = if answered.verdict == Answered::APPROVED { " only on the terms " } else { ", with the detail " };
-    Line::text(&answered.verdict).and(on_terms(lead, &answered.detail)).and(noted(answered.note.as_deref()))
+    let terms = on_terms(lead, &answered.detail).filter(|_| Terms::of(&answered.detail).count() > 0);
+    Line::text(&answered.verdict).and(terms).and(noted(answered.note.as_deref()))
 }
 
 /// What a decision that used this proposal was allowed to do.
 pub(crate) fn approval(proposal: &Proposal) -> Kept<Line> {
     let terms = proposal.detail().and_then(|terms| on_terms(" on the terms ", terms));
-    unless_erased(proposal.outcome().map(|outcome| Line::text(outcome).and(terms).and(noted(proposal.note()))))
+    unless_erased(proposal.outcome().map(|outcome| to_decide(outcome).and(terms).and(noted(proposal.note()))))
 }
 
 pub(crate) fn correction(corrected: &Corrected) -> Line {
