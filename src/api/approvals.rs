@@ -13,7 +13,7 @@ use crate::{
     access::Caller,
     binding::Provenance,
     error::Result,
-    oversight::{self, Known},
+    oversight::{self, KnownCorrections},
     pg::{
         Call, Reply, Value,
         scope::{self, Instant},
@@ -94,5 +94,5 @@ pub fn correction_in_the_way(call: &Call) -> Result<Reply> {
         let status = text(6).as_deref().and_then(Status::parse);
         Ok(value.map(|value| Saying { subject: text(3), key: text(4), value, status }))
     };
-    call.with_memory(|known: &mut Known| known.in_the_way(&case_id, kind, text(2), opened)).map(Reply::Text)
+    call.with_memory(|known: &mut KnownCorrections| known.in_the_way(&case_id, kind, text(2), opened)).map(Reply::Text)
 }

@@ -97,12 +97,10 @@ impl Firing<'_> {
             Ok(_) => Ok(held),
             Err(Obstacle::Held) => {
                 let refusal = refusal::of(Obstacle::Held, lock, read?.as_ref(), None)?;
-                let bare = Error {
-                    message: format!("case {} is held", quoted(lock.case_id)),
-                    detail: None,
-                    ..refusal.clone()
-                };
-                Err(if held.is_none() || is_told() { refusal } else { bare })
+                if held.is_none() || is_told() {
+                    return Err(refusal);
+                }
+                Err(Error { message: format!("case {} is held", quoted(lock.case_id)), detail: None, ..refusal })
             }
             Err(obstacle) => Err(refusal::of(obstacle, lock, oversight, if is_told() { nearest()? } else { None })?),
         }

@@ -1,17 +1,12 @@
-//! A person's corrections of the ready-made ledger, and whether an agent's write would undo one.
+//! A person's corrections of the ready-made ledger.
 
 use std::collections::BTreeMap;
 
 use credence_core::{
     Json,
     canonical::MAX_VALUE_BYTES,
-    history::{Corrections, Saying},
-    journal::{
-        CorrectionDetail,
-        content::{Corrected, ItemKind},
-        kind,
-    },
-    text::{brief, quoted},
+    journal::{CorrectionDetail, content::Corrected, kind},
+    text::quoted,
 };
 
 use super::witness::{self, Receipt};
@@ -24,7 +19,7 @@ use crate::{
         scope::{self, Instant},
     },
     record::freeze::{Frozen, freeze},
-    store::{CaseId, CaseLock, contents::Stored, history},
+    store::{CaseId, CaseLock, contents::Stored},
 };
 
 /// Writes with the caller's rights. Returns the refs of what was added, with the event's `seq` and `snapshotId`.
@@ -90,42 +85,4 @@ fn require_no_other_change(before: &Frozen, first_write: u32) -> Result<()> {
     }
     let message = format!("case {} has changed since it was read", quoted(&before.case_id));
     Err(Error::new(SqlState::STALE, message).hint(witness::SHOW_AGAIN))
-}
-
-/// The corrections of the case that was asked about last, so that a write of many rows reads them once.
-#[derive(Default)]
-pub struct Known {
-    as_of: Option<(String, bool)>,
-    corrections: Corrections,
-}
-
-impl Known {
-    /// The correction that a write would undo, in words. It is found even if this transaction's snapshot is older.
-    pub fn in_the_way(
-        &mut self,
-        case_id: &str,
-        kind: ItemKind,
-        changed: Option<String>,
-        opened: impl FnOnce() -> Result<Option<Saying>>,
-    ) -> Result<Option<String>> {
-        let case_id = CaseId::exact(case_id);
-        scope::at(Instant::Latest, || {
-            let as_of @ Some(_) = history::last_correction(&case_id)? else { return Ok(None) };
-            if self.as_of != as_of {
-                *self = Self { corrections: Corrections::of(history::corrections(&case_id)?), as_of };
-            }
-            // Anyone may ask, and must not learn what was corrected in a case that they do not reach. Nor is the answer
-            // "nothing", since a statement can write a row and then lose sight of its case.
-            let Ok(caller) = Caller::reader("read a correction") else { return Ok(None) };
-            if !caller.reaches(&case_id, caller.sight_to_read())? {
-                return Ok(Some("The role does not reach the case.".into()));
-            }
-            let Some(found) = self.corrections.in_the_way(kind, changed, opened()?) else { return Ok(None) };
-            let said = match &found.words {
-                Some(words) => words.note.as_deref().map_or(".".into(), |note| format!(": {}", brief(note))),
-                None => ". What they said was erased, so any change may undo it.".into(),
-            };
-            Ok(Some(format!("The role {} corrected the case at {} UTC{said}", found.stamp.who(), found.stamp.when())))
-        })
-    }
 }

@@ -4,9 +4,11 @@ mod correction;
 mod proposal;
 mod queue;
 mod review;
+mod undoing;
 mod witness;
 
-pub use correction::{Known, correct};
+pub use correction::correct;
 pub use proposal::{answer, propose};
 pub use queue::sweep;
 pub use review::review;
+pub use undoing::KnownCorrections;

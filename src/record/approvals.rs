@@ -32,8 +32,7 @@ pub fn differences(case_id: &CaseId, proposal: &Proposal, now: &Payload) -> Resu
     if approved == now.id() {
         return Ok(Vec::new());
     }
-    let scope = proposal.words.as_ref().map(|words| &words.scope).filter(|scope| !scope.is_null());
-    let (chunks, scope) = (CaseChunks::of(case_id)?, scope.map(Scope::from_json).transpose()?);
+    let (chunks, scope) = (CaseChunks::of(case_id)?, proposal.scope().map(Scope::from_json).transpose()?);
     let describe = |refs: &[&str]| descriptions::describe(case_id, refs);
     assess::differences(&chunks.open(approved)?, &Tree::of(now), scope.as_ref(), &host::comparator(None), describe)
 }

@@ -36,9 +36,7 @@ pub fn holds(case_id: &CaseId) -> Result<Holds> {
 
 pub fn proposals(case_id: &CaseId) -> Result<Proposals> {
     with_events(case_id, "event = 'proposal.made' OR detail ? 'proposalSeq'", |events| {
-        let mut proposals = Proposals::default();
-        events.iter().for_each(|event| proposals.follow(*event));
-        proposals
+        Proposals::of(events.iter().copied())
     })
 }
 

@@ -27,7 +27,7 @@ pub fn proposals(viewer: &Viewer, case_id: &CaseId, rows: &mut Rows) -> Result<(
             Sql::utc_or_null(answered.map(|stamp| &*stamp.at)),
             Sql::text_or_null(proposal.note()),
             Sql::bigint_or_null(proposal.used.map(|used| used.decision_seq)),
-            Sql::json_or_null(proposal.words.as_ref().map(|words| &words.scope).filter(|scope| !scope.is_null())),
+            Sql::json_or_null(proposal.scope()),
         ])?;
     }
     Ok(())

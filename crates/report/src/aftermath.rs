@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use credence_core::{
-    history::{Decision, Kept, Stamp, Turn},
+    history::{Kept, Stamp, Turn},
     journal::content::Reviewed,
     render::Line,
 };
 
 use crate::{
+    case::Case,
     event::{amendments, review},
-    journal::Journal,
     people,
 };
 
@@ -24,9 +24,9 @@ pub struct Sequel {
 }
 
 /// By the `seq` of the decision, in the journal's order.
-pub(crate) fn of(journal: &Journal, decisions: &[Decision]) -> HashMap<i64, Vec<Sequel>> {
+pub(crate) fn of(case: &Case) -> HashMap<i64, Vec<Sequel>> {
+    let Case { journal, decisions, proposals, .. } = case;
     let (mut all, mut columns) = (HashMap::<i64, Vec<Sequel>>::new(), amendments(journal));
-    let proposals = people::replay(journal);
     for row in &journal.rows {
         if let Some(proposal) = row.decision.as_ref().and_then(|detail| proposals.find(detail.proposal_seq?))
             && let Some((used, answer)) = proposal.used.zip(proposal.answer.as_ref())

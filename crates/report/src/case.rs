@@ -8,7 +8,7 @@ use std::{
 use credence_core::{
     Hash, Json, Result,
     bundle::{Edits, Replay, Row, Summary},
-    history::{Decision, Decisions, Holds, Kept},
+    history::{Decision, Decisions, Holds, Kept, Proposals},
 };
 
 use crate::{
@@ -40,13 +40,15 @@ impl CaseBuilder {
         let (journal, mut decisions) = (self.journal.finish(summary), Decisions::default());
         let autonomy = |id| Some(self.outlines.get(&id)?.oversight.as_ref()?.autonomy);
         journal.rows.iter().for_each(|row| decisions.follow(row.event(), autonomy));
-        Case { journal, decisions: decisions.finish(), edits: self.edits, outlines: self.outlines }
+        let proposals = Proposals::of(journal.rows.iter().map(Row::event));
+        Case { journal, decisions: decisions.finish(), proposals, edits: self.edits, outlines: self.outlines }
     }
 }
 
 pub struct Case {
     pub journal: Journal,
     pub decisions: Vec<Decision>,
+    pub(crate) proposals: Proposals,
     edits: Vec<(Hash, Edits)>,
     outlines: HashMap<Hash, Outline>,
 }

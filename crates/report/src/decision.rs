@@ -48,7 +48,7 @@ pub struct Description {
 impl<'a> DecisionView<'a> {
     /// Every decision of the case, in the order in which they were made. No payload is read.
     pub fn all(case: &'a Case) -> Vec<Self> {
-        let mut aftermaths = aftermath::of(&case.journal, &case.decisions);
+        let mut aftermaths = aftermath::of(case);
         let mut view = |life: &'a Decision| {
             let recorded = case.journal.row(life.seq)?;
             let (snapshot, content) = (recorded.snapshot?, recorded.event().read::<Decided>());

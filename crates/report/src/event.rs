@@ -96,7 +96,7 @@ fn amended_columns(before: Option<&Json>, after: &Json) -> Vec<Line> {
 }
 
 pub(crate) fn review(reviewed: &Reviewed) -> Line {
-    Line::text(&reviewed.verdict).and(reviewed.note.as_deref().map(|note| Line::from(": ").and(Line::text(note))))
+    Line::text(&reviewed.verdict).and(people::noted(reviewed.note.as_deref()))
 }
 
 pub(crate) fn release(released: &HoldReleased) -> Line {

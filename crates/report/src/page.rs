@@ -71,7 +71,7 @@ impl<'a> Report<'a> {
             preservation: preservation(rows),
             decisions: standing::judge(case, &states, &holds, bounds, progress)?,
             timeline: timeline::moments(&states, &holds, bounds.max_freezes)?,
-            proposals: people::proposals(&case.journal, bounds.max_items),
+            proposals: people::proposals(&case.proposals, bounds.max_items),
             corrections: people::corrections(&case.journal, bounds.max_items),
             has_blind_spots: holds.has_blind_spots,
             holds: Listing::first(holds.all, bounds.max_items),

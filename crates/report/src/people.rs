@@ -59,20 +59,14 @@ pub struct CorrectionView {
     pub words: Option<(Option<Line>, Listing<Line>)>,
 }
 
-pub(crate) fn replay(journal: &Journal) -> Proposals {
-    let mut proposals = Proposals::default();
-    journal.rows.iter().for_each(|row| proposals.follow(row.event()));
-    proposals
-}
-
-pub(crate) fn proposals(journal: &Journal, most: usize) -> Listing<ProposalView> {
-    Listing::of(&replay(journal).all, most, ProposalView::of)
+pub(crate) fn proposals(proposals: &Proposals, most: usize) -> Listing<ProposalView> {
+    Listing::of(&proposals.all, most, ProposalView::of)
 }
 
 pub(crate) fn corrections(journal: &Journal, most: usize) -> Listing<CorrectionView> {
     let rows: Vec<_> = journal.rows.iter().filter(|row| row.entry.event == kind::CORRECTED).collect();
     Listing::of(rows, most, |row| {
-        let Correction { stamp, words, .. } = Correction::of(row.event());
+        let Correction { stamp, words } = Correction::of(row.event());
         let in_words = |Corrected { items, note }| {
             (note.as_deref().map(Line::text), Listing::of(&items, most, CorrectedItem::phrase))
         };
@@ -88,7 +82,7 @@ fn on_terms(lead: &'static str, detail: &Json) -> Option<Line> {
     (!detail.is_null()).then(|| Line::from(lead).and(Line::value(detail)))
 }
 
-fn noted(note: Option<&str>) -> Option<Line> {
+pub(crate) fn noted(note: Option<&str>) -> Option<Line> {
     note.map(|note| Line::from(": ").and(Line::text(note)))
 }
 

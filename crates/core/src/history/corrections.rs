@@ -13,7 +13,6 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Correction {
-    pub seq: i64,
     pub stamp: Stamp,
     /// None if they were erased.
     pub words: Option<Corrected>,
@@ -22,7 +21,7 @@ pub struct Correction {
 impl Correction {
     /// From a `case.corrected`.
     pub fn of(event: Event) -> Self {
-        Self { seq: event.entry.seq, stamp: Stamp::of(event.entry), words: event.read().into_shown() }
+        Self { stamp: Stamp::of(event.entry), words: event.read().into_shown() }
     }
 }
 

@@ -94,6 +94,11 @@ impl Proposal {
         Some(&self.words.as_ref()?.outcome)
     }
 
+    /// None if it depends on the whole case, or was erased.
+    pub fn scope(&self) -> Option<&Json> {
+        self.words.as_ref().map(|words| &words.scope).filter(|scope| !scope.is_null())
+    }
+
     pub fn note(&self) -> Option<&str> {
         self.answered()?.note.as_deref()
     }
@@ -150,6 +155,12 @@ pub struct Proposals {
 }
 
 impl Proposals {
+    pub fn of<'a>(events: impl IntoIterator<Item = Event<'a>>) -> Self {
+        let mut proposals = Self::default();
+        events.into_iter().for_each(|event| proposals.follow(event));
+        proposals
+    }
+
     /// Whether following this event could change anything.
     pub fn are_moved_by(entry: &Entry) -> bool {
         entry.event == kind::PROPOSED || entry.detail.as_str().contains("\"proposalSeq\"")

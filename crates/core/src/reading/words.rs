@@ -76,7 +76,7 @@ fn decision(decision: &PastDecision) -> Vec<String> {
     lines
 }
 
-/// The row without the columns that only tie it to its case, and with the members of its `detail` among the rest.
+/// The row without its outcome and the columns that only tie it to its case. If just `detail` is left, its value stands alone.
 fn said(decision: &PastDecision) -> String {
     const TIES: [&str; 6] = ["case_id", "decided_at", "meta", "needs_approval", "scope", "snapshot_id"];
     let (mut columns, key) = (decision.row.members(), decision.key.members());
