@@ -18,15 +18,21 @@ ALTER TABLE credence.decision_facts ADD COLUMN mark text;
 
 DROP FUNCTION credence.attach_upgraded_ledger(schema_name text);
 
+DROP FUNCTION credence.check_changes(changes jsonb);
+
 DROP FUNCTION credence.create_detail_write(schema_name text, owner regrole);
 
 DROP FUNCTION credence.create_ledger_steps(schema_name text, owner regrole);
 
 DROP FUNCTION credence.create_ledger_writes(schema_name text);
 
+DROP FUNCTION credence.due_time(written text, place bigint);
+
 DROP FUNCTION credence.require_format_2(feature text);
 
 DROP FUNCTION credence.switch_format(format integer, other_locks text[]);
+
+DROP FUNCTION credence.take_step( schema_name text, case_id text, call text, step text, request jsonb, INOUT result jsonb, OUT is_replay boolean);
 
 CREATE INDEX events_proposals ON credence.events (case_id, seq)
     WHERE event IN ('proposal.made', 'case.corrected') OR detail ? 'proposalSeq';
@@ -38,6 +44,12 @@ CREATE TABLE credence.ledger (anchor regclass PRIMARY KEY);
 COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by one of its tables';
 
 SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE anchor IN (SELECT oid FROM pg_catalog.pg_class)');
+
+CREATE FUNCTION credence.quoted(text text)
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_quoted';
+
+COMMENT ON FUNCTION credence.quoted IS 'Internal: a user''s text for a message, escaped, and cut if it is very long';
 
 CREATE FUNCTION credence.overseer_mark() RETURNS void
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
@@ -635,6 +647,39 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE FUNCTION credence.check_meta(meta jsonb)
+RETURNS void LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_check_meta';
+
+COMMENT ON FUNCTION credence.check_meta IS 'Internal: the same, for the meta of a source';
+
+CREATE OR REPLACE FUNCTION credence.claim_status(status text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    plain constant text := lower(btrim(status, E' \t\r\n\u00a0') COLLATE "C");
+BEGIN
+    IF plain NOT IN ('assumed', 'inferred', 'reported', 'verified') THEN
+        RAISE EXCEPTION 'unknown status %', credence.quoted(status)
+            USING ERRCODE = '22023', HINT = 'A status is assumed, inferred, reported or verified.';
+    END IF;
+    RETURN plain;
+END $$;
+
+CREATE OR REPLACE FUNCTION credence.prepare_source() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    content_ref constant text := @extschema@.credence_source_ref(NEW.kind, NEW.uri, NEW.meta);
+BEGIN
+    PERFORM credence.check_meta(NEW.meta);
+    IF NEW.ref <> content_ref THEN
+        RAISE EXCEPTION 'source ref % does not match its kind, uri and meta', credence.quoted(NEW.ref)
+            USING ERRCODE = '22023', HINT = 'Leave the ref out, and it is filled in.';
+    END IF;
+    NEW.ref := content_ref;
+    NEW.meta := coalesce(NEW.meta, '{}');
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION credence.clock_skew() RETURNS interval
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ SELECT interval '5 minutes' $$;
 
@@ -656,6 +701,31 @@ BEGIN
 END $$;
 
 COMMENT ON FUNCTION credence.refuse_future_end IS 'Internal: refuses a future time in the column given as its argument';
+
+CREATE OR REPLACE FUNCTION credence.allow_only_release() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    -- Right after an erasure, an administrator may blank the words of a hold that was released.
+    IF (NEW.case_id, NEW.ref, NEW.placed_at, NEW.released_at) = (OLD.case_id, OLD.ref, OLD.placed_at, OLD.released_at)
+        AND concat(NEW.held_by, NEW.reason, NEW.intervention_point, NEW.released_by) = ''
+        AND pg_has_role((SELECT relowner FROM pg_class WHERE oid = 'credence.snapshots'::regclass), 'USAGE')
+    THEN
+        IF (SELECT event FROM credence.events WHERE case_id = OLD.case_id ORDER BY seq DESC LIMIT 1) = 'case.erased' THEN
+            RETURN NEW;
+        END IF;
+    END IF;
+    IF (NEW.case_id, NEW.ref, NEW.held_by, NEW.reason, NEW.intervention_point, NEW.placed_at)
+        IS DISTINCT FROM (OLD.case_id, OLD.ref, OLD.held_by, OLD.reason, OLD.intervention_point, OLD.placed_at)
+    THEN
+        RAISE EXCEPTION 'hold % cannot be edited', credence.quoted(OLD.ref)
+            USING ERRCODE = '55000', HINT = 'Release it, and place another.';
+    ELSIF OLD.released_at IS NOT NULL
+        AND (NEW.released_at, NEW.released_by) IS DISTINCT FROM (OLD.released_at, OLD.released_by)
+    THEN
+        RAISE EXCEPTION 'hold % was released, and a release is final', credence.quoted(OLD.ref)
+            USING ERRCODE = '55000', HINT = 'Place a new hold.';
+    END IF;
+    RETURN NEW;
+END $$;
 
 CREATE FUNCTION credence.correction_in_the_way(
     case_id text, kind text, changed text, subject text DEFAULT NULL, key text DEFAULT NULL, value jsonb DEFAULT NULL,
@@ -729,14 +799,14 @@ BEGIN
     END IF;
     IF forbidden IS NOT NULL OR correction IS NOT NULL THEN
         IF kind = 'claim' THEN
-            item := format('It is about the claim %s / %s = %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
-                to_json(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
+            item := format('It is about the claim %s / %s = %s%s.', credence.quoted(coalesce(OLD.subject, NEW.subject)),
+                credence.quoted(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
                 CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END);
         ELSIF kind IS NOT NULL THEN
-            item := format('It is about the %s %s.', kind, to_json(coalesce(OLD.ref, NEW.ref)));
+            item := format('It is about the %s %s.', kind, credence.quoted(coalesce(OLD.ref, NEW.ref)));
         END IF;
         RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
-            DETAIL = concat_ws(' ', format('The role %I has the level agent.', current_user), item, correction),
+            DETAIL = concat_ws(' ', format('The role %I acts as an agent.', current_user), item, correction),
             HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;
@@ -816,7 +886,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF NOT FOUND AND NOT EXISTS (
         SELECT FROM claims AS claim WHERE (claim.case_id, claim.ref) = ($2, $3) AND withdrawn_at IS NOT NULL)
     THEN
-        RAISE EXCEPTION 'case % has no claim %', to_json($2), to_json($3) USING ERRCODE = 'P0002';
+        RAISE EXCEPTION 'case % has no claim %', credence.quoted($2), credence.quoted($3) USING ERRCODE = 'P0002';
     END IF;
     RETURN FOUND;
 END $$;
@@ -847,27 +917,134 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF NOT FOUND AND NOT EXISTS (
         SELECT FROM holds AS hold WHERE (hold.case_id, hold.ref) = ($2, $3) AND released_at IS NOT NULL)
     THEN
-        RAISE EXCEPTION 'case % has no hold %', to_json($2), to_json($3) USING ERRCODE = 'P0002';
+        RAISE EXCEPTION 'case % has no hold %', credence.quoted($2), credence.quoted($3) USING ERRCODE = 'P0002';
     END IF;
     RETURN FOUND;
 END $$;
 
 COMMENT ON FUNCTION credence.release_hold IS 'Internal: the body of ledger.release_hold';
 
-CREATE OR REPLACE FUNCTION credence.due_time(written text, place bigint) RETURNS timestamptz
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION credence.tidy_changes(changes jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_tidy_changes';
+
+COMMENT ON FUNCTION credence.tidy_changes IS 'Internal: a batch without its blanks; refuses one that is malformed';
+
+CREATE FUNCTION credence.fingerprint(changes jsonb)
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_fingerprint';
+
+COMMENT ON FUNCTION credence.fingerprint IS 'Internal: the hash of what a tidy batch means';
+
+CREATE FUNCTION credence.respell(changes jsonb, known jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_respell';
+
+COMMENT ON FUNCTION credence.respell IS 'Internal: a tidy batch with the known spellings of its subjects and keys';
+
+CREATE FUNCTION credence.spelled_as_in_case(schema_name text, case_id text, changes jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    parts constant text[] := regexp_match(
-        written, $r$^(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(Z|[+-]\d\d(?::?\d\d)?)?\Z$r$, 'i');
+    known jsonb := '[]';
 BEGIN
-    IF written IS NOT NULL AND parts IS NULL THEN
-        RAISE invalid_datetime_format;
+    IF NOT changes ?| '{claims, unknowns}' THEN
+        RETURN changes;
     END IF;
-    RETURN (parts[1] || ' ' || coalesce(parts[2], 'Z'))::timestamptz;
-EXCEPTION WHEN data_exception THEN
-    RAISE EXCEPTION 'changes.obligations[%].dueAt must be an ISO 8601 date or time, not %', place, to_json(written)
-        USING ERRCODE = '22023', HINT = 'Write it as 2031-03-01, or as 2031-03-01T12:00:00Z.';
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT') THEN
+        known := to_jsonb(ARRAY(
+            SELECT jsonb_build_array(subject, key, bool_or(withdrawn_at IS NULL)) FROM claims WHERE claims.case_id = $2
+            GROUP BY subject, key ORDER BY bool_or(withdrawn_at IS NULL) DESC, bool_or(status = 'verified') DESC,
+                min(asserted_at), subject COLLATE "C", key COLLATE "C"));
+    END IF;
+    IF has_table_privilege(to_regclass(format('%I.findings', schema_name)), 'SELECT') THEN
+        known := known || to_jsonb(ARRAY(
+            SELECT jsonb_build_array(subject, key, false) FROM findings WHERE findings.case_id = $2 AND status = 'open'
+            ORDER BY subject COLLATE "C", key COLLATE "C"));
+    END IF;
+    RETURN credence.respell(changes, known);
 END $$;
+
+COMMENT ON FUNCTION credence.spelled_as_in_case IS 'Internal: a tidy batch with its case''s spelling of subjects and keys';
+
+CREATE OR REPLACE FUNCTION credence.refs_of_changes(changes jsonb) RETURNS jsonb
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT jsonb_build_object(
+        'claims', ARRAY(
+            SELECT credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value')
+            FROM credence.items_of(changes -> 'claims') ORDER BY place),
+        'sources', ARRAY(
+            SELECT @extschema@.credence_source_ref(
+                source.item ->> 'kind', source.item ->> 'uri', source.item -> 'meta')
+            FROM credence.items_of(changes -> 'claims') AS claim, credence.items_of(claim.item -> 'sources') AS source
+            ORDER BY claim.place, source.place),
+        'unknowns', ARRAY(
+            SELECT coalesce(item ->> 'ref', 'finding:' || gen_random_uuid())
+            FROM credence.items_of(changes -> 'unknowns') ORDER BY place),
+        'obligations', ARRAY(
+            SELECT coalesce(item ->> 'ref', 'obligation:' || gen_random_uuid())
+            FROM credence.items_of(changes -> 'obligations') ORDER BY place),
+        'hold', CASE WHEN changes ? 'hold' THEN 'hold:' || gen_random_uuid() END)
+$$;
+
+CREATE FUNCTION credence.require_not_erased(schema_name text, case_id text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
+        RAISE EXCEPTION 'case % was erased', credence.quoted(case_id)
+            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.require_not_erased IS 'Internal: refuses a case that was cleared from the ledger';
+
+CREATE FUNCTION credence.enter_step(
+    schema_name text, case_id text, call text, step text, fingerprint text, changes jsonb DEFAULT NULL,
+    OUT is_replay boolean, OUT first_fingerprint text, OUT refs jsonb, OUT spelled jsonb)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    next_turn bigint;
+    lost_turn bigint;
+BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF octet_length(step) NOT BETWEEN 1 AND 1000 THEN
+        RAISE EXCEPTION 'a step must have 1 to 1000 bytes, not %', octet_length(step) USING ERRCODE = '22023';
+    ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
+        RAISE EXCEPTION 'case % does not exist', credence.quoted(case_id)
+            USING ERRCODE = 'P0002', HINT = 'The change "open" creates a case.';
+    END IF;
+    LOOP
+        -- Both are read at one instant, so that a lost turn is followed by a higher one or by the step itself.
+        SELECT taken.step IS NOT NULL, taken.request_hash, taken.result, last.turn + 1
+        INTO is_replay, first_fingerprint, refs, next_turn
+        FROM (SELECT coalesce(max(turn), 0) AS turn FROM steps WHERE steps.case_id = $2) AS last
+        LEFT JOIN steps AS taken ON (taken.case_id, taken.call, taken.step) = ($2, $3, $4);
+        EXIT WHEN is_replay;
+        IF next_turn = lost_turn THEN
+            RAISE EXCEPTION 'a policy hides some of the steps of case %', credence.quoted(case_id) USING ERRCODE = '42501';
+        ELSIF changes IS NOT NULL THEN
+            spelled := credence.spelled_as_in_case(schema_name, case_id, changes);
+            refs := credence.refs_of_changes(spelled);
+        END IF;
+        INSERT INTO steps (case_id, call, step, turn, request_hash, result)
+        VALUES ($2, $3, $4, CASE WHEN $3 <> 'decide' THEN next_turn END, $5, refs) ON CONFLICT DO NOTHING;
+        EXIT WHEN FOUND;
+        lost_turn := next_turn;
+    END LOOP;
+    -- This comes after the insert, which may have waited for the erasure.
+    PERFORM credence.require_not_erased(schema_name, case_id) WHERE call <> 'erase_case';
+END $$;
+
+COMMENT ON FUNCTION credence.enter_step IS 'Internal: notes a step with the refs of its batch, or finds it taken';
+
+CREATE FUNCTION credence.refuse_other_work(case_id text, step text, work text, first_result jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    RAISE EXCEPTION 'step % of case % was already taken, with %', credence.quoted(step), credence.quoted(case_id), work
+        USING ERRCODE = 'CR003', DETAIL = coalesce(first_result, 'null')::text,
+            HINT = 'What was recorded first stays. Read the case, and go on from there.';
+END $$;
+
+COMMENT ON FUNCTION credence.refuse_other_work IS 'Internal: refuses a step that was used for other work';
 
 CREATE OR REPLACE FUNCTION credence.apply_claims(schema_name text, case_id text, batch jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -875,13 +1052,15 @@ DECLARE
     given jsonb;
     given_status text;
     asserted text;
-    source jsonb;
+    cited jsonb[] := '{}';
+    citation record;
     replaced jsonb;
-    is_agent constant boolean := credence.is_agent(quote_ident(current_user)::regrole);
+    is_agent constant boolean := credence.is_agent(quote_ident(current_user)::regrole)
+        OR current_setting('credence.as_agent', true) IS NOT DISTINCT FROM 'on';
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     FOR given IN SELECT item FROM credence.items_of(batch) LOOP
-        given_status := credence.claim_status(given ->> 'status');
+        given_status := given ->> 'status';
         asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
         -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
         IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted) IS NOT NULL THEN
@@ -891,8 +1070,7 @@ BEGIN
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
         INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
-        SELECT $2, given ->> 'subject', given ->> 'key', given -> 'value', coalesce(given_status, 'reported'),
-            nullif(given -> 'detail', 'null')
+        SELECT $2, given ->> 'subject', given ->> 'key', given -> 'value', coalesce(given_status, 'reported'), given -> 'detail'
         WHERE NOT EXISTS (
             SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL
                 AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
@@ -901,118 +1079,184 @@ BEGIN
         WHERE claim.withdrawn_at IS NULL
             AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
         IF NOT FOUND THEN
-            PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, nullif(given -> 'detail', 'null'));
+            PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, given -> 'detail');
             CONTINUE WHEN is_agent
                 AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
         END IF;
-        FOR source IN SELECT item FROM credence.items_of(given -> 'sources') LOOP
-            INSERT INTO evidence AS link (case_id, claim_ref, source_ref)
-            VALUES ($2, asserted,
-                add_source(source ->> 'kind', source ->> 'uri', coalesce(nullif(source -> 'meta', 'null'), '{}')))
-            ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL
-                WHERE link.retracted_at IS NOT NULL;
-        END LOOP;
+        IF given ? 'sources' THEN
+            cited := cited || jsonb_build_array(asserted, given -> 'sources');
+        END IF;
+    END LOOP;
+    -- Cases share sources. An erasure locks them in this order too, so that no two calls wait for each other.
+    FOR citation IN
+        SELECT claim ->> 0 AS claim_ref, item ->> 'kind' AS kind, item ->> 'uri' AS uri, coalesce(item -> 'meta', '{}') AS meta
+        FROM unnest(cited) AS claim, jsonb_array_elements(claim -> 1) AS item
+        ORDER BY @extschema@.credence_source_ref(item ->> 'kind', item ->> 'uri', item -> 'meta')
+    LOOP
+        INSERT INTO evidence AS link (case_id, claim_ref, source_ref)
+        VALUES ($2, citation.claim_ref, add_source(citation.kind, citation.uri, citation.meta))
+        ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL WHERE link.retracted_at IS NOT NULL;
     END LOOP;
     IF batch @> '[{"replace": true}]' THEN
-        -- One statement reads the case once, however many claims replace others. None replaces a later one, and each
-        -- has the strength that the batch gives it, so that a guess cannot borrow that of a claim which it repeats.
+        -- One statement reads the case once, however many claims replace others. None replaces a later one, or one that
+        -- replaces too. Each has the strength that the batch gives it, so that a guess cannot borrow that of a claim
+        -- which it repeats.
         WITH listed AS MATERIALIZED (
-            SELECT item ->> 'subject' AS subject, item ->> 'key' AS key, place, item -> 'replace' = 'true' AS replaces,
+            SELECT item ->> 'subject' AS subject, item ->> 'key' AS key, place, item ? 'replace' AS replaces,
                 credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value') AS ref,
-                coalesce(credence.claim_status(item ->> 'status'), 'reported') AS status
+                coalesce(item ->> 'status', 'reported') AS status
             FROM credence.items_of(batch)),
         ranked AS (
-            SELECT *, max(place) OVER (PARTITION BY ref) AS last_place, max(place) FILTER (WHERE replaces) OVER (
-                PARTITION BY subject, key ORDER BY credence.claim_strength(status) DESC) AS replaced_at
+            SELECT *, max(place) OVER same_claim AS last_place, bool_or(replaces) OVER same_claim AS is_replacing,
+                max(place) FILTER (WHERE replaces) OVER (
+                    PARTITION BY credence.folded(subject), credence.folded(key)
+                    ORDER BY credence.claim_strength(status) DESC) AS replaced_at
             FROM (
                 TABLE listed UNION ALL
                 SELECT subject, key, -1, false, ref, status FROM claims
-                WHERE claims.case_id = $2 AND withdrawn_at IS NULL) AS old_and_new)
-        SELECT jsonb_object_agg(ref, status) INTO replaced FROM ranked WHERE place = -1 AND last_place < replaced_at;
+                WHERE claims.case_id = $2 AND withdrawn_at IS NULL) AS old_and_new
+            WINDOW same_claim AS (PARTITION BY ref))
+        SELECT jsonb_object_agg(ref, status) INTO replaced FROM ranked
+        WHERE place = -1 AND last_place < replaced_at AND NOT is_replacing;
         -- The status is compared again, for a claim that is verified meanwhile.
         UPDATE claims SET withdrawn_at = now()
         WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND status = replaced ->> ref;
     END IF;
 END $$;
 
-CREATE FUNCTION credence.require_changes(changes jsonb) RETURNS void
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION credence.close_items(schema_name text, case_id text, member text, refs jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    kind record;
     given record;
+    is_open boolean;
+    whole_refs jsonb;
 BEGIN
-    PERFORM credence.require_argument('changes', changes), credence.check_changes(changes);
-    SELECT member, item -> 'ref' AS ref, max(place) AS place INTO given
-    FROM unnest('{unknowns, obligations}'::text[]) AS member, credence.items_of(changes -> member)
-    WHERE item ->> 'ref' <> '' GROUP BY 1, 2 HAVING count(DISTINCT item) > 1 ORDER BY 1, 3 LIMIT 1;
-    IF FOUND THEN
-        RAISE EXCEPTION 'changes.%[%].ref repeats %', given.member, given.place, given.ref
-            USING ERRCODE = '22023', HINT = 'Give each item a ref of its own, or leave the ref out.';
-    END IF;
+    SELECT *, format('%I.%I', schema_name, table_name) AS relation INTO kind FROM (VALUES
+        ('withdraw', 'claim', 'claims', 'withdrawn_at IS NULL', 'withdrawn_at = now()'),
+        ('resolve', 'unknown', 'findings', $w$status = 'open'$w$, $w$status = 'resolved'$w$),
+        ('met', 'obligation', 'obligations', $w$status = 'open'$w$, $w$status = 'met'$w$)
+        ) AS kinds (name, noun, table_name, in_force, closing) WHERE name = member;
+    FOR given IN SELECT item #>> '{}' AS ref, place FROM credence.items_of(refs) WHERE item <> 'null' LOOP
+        -- A brief shows a generated ref cut short. That is enough as long as it fits only one claim.
+        IF member = 'withdraw' AND given.ref ~ '^claim:[0-9a-f]{12}$' THEN
+            IF whole_refs IS NULL THEN
+                EXECUTE format($q$SELECT coalesce(jsonb_object_agg(short, ref), '{}') FROM (
+                    SELECT left(ref, 18) AS short, min(ref) AS ref FROM %s WHERE case_id = $1
+                    GROUP BY 1 HAVING count(*) = 1) AS unambiguous$q$, kind.relation) INTO whole_refs USING case_id;
+            END IF;
+            given.ref := coalesce(whole_refs ->> given.ref, given.ref);
+        END IF;
+        EXECUTE format('UPDATE %s SET %s WHERE (case_id, ref) = ($1, $2) AND %s',
+            kind.relation, kind.closing, kind.in_force) USING case_id, given.ref;
+        EXECUTE format('SELECT %s FROM %s WHERE (case_id, ref) = ($1, $2)', kind.in_force, kind.relation)
+        INTO is_open USING case_id, given.ref;
+        IF is_open IS NULL THEN
+            RAISE EXCEPTION 'case % has no % %', credence.quoted(case_id), kind.noun, credence.quoted(given.ref)
+                USING ERRCODE = 'P0002', DETAIL = format('It is named at changes.%s[%s].', member, given.place);
+        ELSIF is_open THEN
+            RAISE EXCEPTION 'permission denied to change % %', kind.noun, credence.quoted(given.ref)
+                USING ERRCODE = '42501', DETAIL = format('A policy on %s protects it.', kind.relation);
+        END IF;
+    END LOOP;
 END $$;
-
-COMMENT ON FUNCTION credence.require_changes IS 'Internal: refuses a batch that is malformed, or that repeats a ref';
 
 CREATE FUNCTION credence.write_changes(schema_name text, case_id text, changes jsonb, refs jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     given record;
+    failed_table text;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
+    -- The erasure of another case may delete a source between our finding it and citing it. Only the right to UPDATE
+    -- sources could lock it, so the claims are written again, which adds it anew.
+    FOR attempt IN 1..20 LOOP
+        EXIT WHEN NOT changes ? 'claims';
+        BEGIN
+            PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
+            EXIT;
+        EXCEPTION WHEN foreign_key_violation THEN
+            GET STACKED DIAGNOSTICS failed_table = TABLE_NAME;
+            IF failed_table <> 'evidence' OR attempt = 20 THEN
+                RAISE;
+            END IF;
+        END;
+    END LOOP;
     FOR given IN SELECT * FROM credence.items_of(changes -> 'unknowns') LOOP
-        -- An unknown about the subject "" would be outside every scope, while one with no subject is inside all.
         INSERT INTO findings (case_id, ref, summary, subject, key)
         VALUES ($2, refs #>> ARRAY['unknowns', given.place::text], given.item ->> 'summary',
-            nullif(given.item ->> 'subject', ''), nullif(given.item ->> 'key', ''))
+            given.item ->> 'subject', given.item ->> 'key')
         ON CONFLICT ON CONSTRAINT findings_pkey DO UPDATE SET
             summary = excluded.summary, subject = excluded.subject, key = excluded.key, status = 'open', reason = NULL;
     END LOOP;
     FOR given IN SELECT * FROM credence.items_of(changes -> 'obligations') LOOP
         INSERT INTO obligations (case_id, ref, description, owed_by, due_at)
         VALUES ($2, refs #>> ARRAY['obligations', given.place::text], given.item ->> 'description',
-            given.item ->> 'owedBy', credence.due_time(given.item ->> 'dueAt', given.place))
+            given.item ->> 'owedBy', (given.item ->> 'dueAt')::timestamptz)
         ON CONFLICT ON CONSTRAINT obligations_pkey DO UPDATE SET
             description = excluded.description, owed_by = excluded.owed_by, due_at = excluded.due_at, status = 'open';
     END LOOP;
     PERFORM credence.close_items(schema_name, case_id, member, changes -> member)
     FROM unnest('{withdraw, resolve, met}'::text[]) AS member WHERE changes ? member;
-    IF changes -> 'hold' <> 'null' THEN
+    IF changes ? 'hold' THEN
         INSERT INTO holds (case_id, ref, held_by, reason, intervention_point)
         VALUES ($2, refs ->> 'hold', changes #>> '{hold, by}', changes #>> '{hold, reason}',
             changes #>> '{hold, interventionPoint}');
     END IF;
 END $$;
 
-COMMENT ON FUNCTION credence.write_changes IS 'Internal: writes a batch to a case, under the refs that it was given';
+COMMENT ON FUNCTION credence.write_changes IS 'Internal: writes a tidy batch to a case, under the refs that it was given';
 
 CREATE OR REPLACE FUNCTION credence.apply_changes(schema_name text, case_id text, step text, changes jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    batch jsonb;
+    meaning text;
     taken record;
     columns text;
 BEGIN
     PERFORM credence.require_argument('case_id', case_id), credence.require_argument('step', step),
-        credence.require_changes(changes);
+        credence.require_argument('changes', changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF changes -> 'open' <> 'null' AND NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
+    -- A step of format 2 has the hash of its batch as that was written, which may be one that is refused today.
+    SELECT result, request_hash INTO taken FROM steps WHERE (steps.case_id, call, steps.step) = ($2, 'apply', $3);
+    IF FOUND AND taken.request_hash = @extschema@.credence_hash(changes) THEN
+        RETURN taken.result;
+    END IF;
+    batch := credence.tidy_changes(changes);
+    meaning := credence.fingerprint(batch);
+    IF batch ? 'open' AND NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
         IF octet_length(case_id) > 1000 THEN
             RAISE EXCEPTION 'a case id may have 1000 bytes, and this one has %', octet_length(case_id)
                 USING ERRCODE = '54000';
         END IF;
         -- Only the columns that are given are written, so that the user's defaults and column grants apply.
-        SELECT string_agg(format(', %I', name), '') INTO columns
-        FROM jsonb_object_keys(jsonb_strip_nulls(changes -> 'open')) AS name;
+        SELECT string_agg(format(', %I', name), '') INTO columns FROM jsonb_object_keys(batch -> 'open') AS name;
         EXECUTE format('INSERT INTO cases (case_id%1$s) SELECT $1%1$s '
             'FROM jsonb_to_record($2) AS given (title text, autonomous boolean) ON CONFLICT DO NOTHING', columns)
-        USING case_id, changes -> 'open';
+        USING case_id, batch -> 'open';
     END IF;
-    taken := credence.take_step(schema_name, case_id, 'apply', step, changes, credence.refs_of_changes(changes));
-    IF taken.is_replay THEN
-        RETURN taken.result;
+    taken := credence.enter_step(schema_name, case_id, 'apply', step, meaning, batch);
+    IF NOT taken.is_replay THEN
+        PERFORM credence.write_changes(schema_name, case_id, taken.spelled, taken.refs);
+    ELSIF (taken.first_fingerprint IN (meaning, @extschema@.credence_hash(batch))) IS NOT TRUE THEN
+        PERFORM credence.refuse_other_work(case_id, step, 'other changes', taken.refs);
     END IF;
-    PERFORM credence.write_changes(schema_name, case_id, changes, taken.result);
-    RETURN taken.result;
+    RETURN taken.refs;
 END $$;
+
+CREATE FUNCTION credence.read_detail(detail jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_read_detail';
+
+COMMENT ON FUNCTION credence.read_detail IS 'Internal: the object that a string spells, or else the value as it is';
+
+CREATE FUNCTION credence.result_of_decision(case_id text, decision_seq bigint, is_replay boolean)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_result_of_decision';
+
+COMMENT ON FUNCTION credence.result_of_decision IS
+    'Internal: what was first decided, and whether to act on it; refuses a replay after a hold or an overturn';
 
 CREATE OR REPLACE FUNCTION credence.decide_once(
     schema_name text, case_id text, step text, outcome text, read text, meta jsonb, scope jsonb, detail jsonb)
@@ -1020,17 +1264,23 @@ RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     guarded constant text := format('%I.decisions', schema_name);
     decision_key constant jsonb := jsonb_build_object('case_id', case_id, 'step', step);
+    meaning constant text := @extschema@.credence_hash(to_jsonb(coalesce(credence.folded(outcome), '')));
+    taken record;
+    is_same_work boolean;
     result jsonb;
 BEGIN
     PERFORM credence.require_level('writer', 'make a guarded decision'), credence.require_argument('case_id', case_id),
         credence.require_argument('step', step), credence.require_argument('outcome', outcome);
-    IF outcome ~ '^[[:space:]]*$' THEN
+    IF credence.folded(outcome) = '' THEN
         RAISE EXCEPTION 'outcome must not be blank' USING ERRCODE = '22023';
+    ELSIF credence.folded(read) = '' THEN
+        RAISE EXCEPTION 'read must not be blank' USING ERRCODE = '22023', HINT = 'Pass the read that credence_read gave.';
     END IF;
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF NOT (credence.take_step(schema_name, case_id, 'decide', step, to_jsonb(outcome), NULL)).is_replay THEN
+    taken := credence.enter_step(schema_name, case_id, 'decide', step, meaning);
+    IF NOT taken.is_replay THEN
         INSERT INTO decisions (case_id, step, outcome, snapshot_id, meta, scope, detail)
-        VALUES ($2, $3, $4, $5, nullif($6, 'null'), nullif($7, 'null'), $8);
+        VALUES ($2, $3, $4, $5, nullif($6, 'null'), nullif($7, 'null'), credence.read_detail($8));
     END IF;
     -- The journal has the first result, whatever has become of the row since.
     SELECT jsonb_build_object('decisionSeq', seq, 'snapshotId', snapshot_id) INTO result FROM credence.events AS recorded
@@ -1041,10 +1291,21 @@ BEGIN
             SELECT arguments[1] FROM credence.guards() WHERE relation = guarded::regclass))
     ORDER BY seq LIMIT 1;
     IF NOT FOUND THEN
-        RAISE EXCEPTION 'the journal has no decision for step % of case %', to_json(step), to_json(case_id)
+        RAISE EXCEPTION 'the journal has no decision for step % of case %', credence.quoted(step), credence.quoted(case_id)
             USING ERRCODE = '55000', DETAIL = format('The guard of %s is off, or was at the time.', guarded),
                 HINT = 'Ask an administrator to run credence_check().';
     END IF;
+    -- A step of format 2 has the hash of its outcome as that was spelled.
+    is_same_work := NOT taken.is_replay
+        OR (taken.first_fingerprint IN (meaning, @extschema@.credence_hash(to_jsonb(outcome)))) IS TRUE;
+    result := result || jsonb_build_object('replayed', taken.is_replay)
+        || credence.result_of_decision(case_id, (result ->> 'decisionSeq')::bigint, taken.is_replay AND is_same_work);
+    -- The record lacks these if it was erased, or if the guard was told to leave them out.
+    IF NOT result ?& '{outcome, detail}' THEN
+        SELECT jsonb_build_object('outcome', decided.outcome, 'detail', decided.detail) || result INTO result
+        FROM (SELECT) AS always LEFT JOIN decisions AS decided ON (decided.case_id, decided.step) = ($2, $3);
+    END IF;
+    PERFORM credence.refuse_other_work(case_id, step, 'another outcome', result) WHERE NOT is_same_work;
     RETURN result;
 END $$;
 
@@ -1096,12 +1357,10 @@ DECLARE
     withdrawn jsonb;
     statuses jsonb;
 BEGIN
-    PERFORM credence.require_level('overseer', 'correct a case'), credence.require_changes(changes);
+    PERFORM credence.require_level('overseer', 'correct a case'), credence.require_not_erased(schema_name, case_id);
+    changes := credence.spelled_as_in_case(schema_name, case_id, credence.tidy_changes(changes));
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
-        RAISE EXCEPTION 'case % was erased', to_json(case_id)
-            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
-    ELSIF changes #> '{open, autonomous}' NOT IN (
+    IF changes #> '{open, autonomous}' NOT IN (
         'null', (SELECT to_jsonb(cases) -> 'autonomous' FROM cases WHERE cases.case_id = $2))
     THEN
         RAISE EXCEPTION 'changes.open changes nothing in a case that exists'
@@ -1111,12 +1370,12 @@ BEGIN
     SELECT jsonb_agg(item - 'replace' || jsonb_build_object('status', status) ORDER BY place),
         jsonb_object_agg(refs -> 'claims' ->> place::int, status ORDER BY place)
     INTO asserted, statuses
-    FROM credence.items_of(changes -> 'claims'), coalesce(credence.claim_status(item ->> 'status'), 'verified') AS status;
-    SELECT coalesce(nullif(changes -> 'withdraw', 'null'), '[]') || coalesce(jsonb_agg(ref), '[]') INTO withdrawn FROM claims
+    FROM credence.items_of(changes -> 'claims'), coalesce(item ->> 'status', 'verified') AS status;
+    SELECT coalesce(changes -> 'withdraw', '[]') || coalesce(jsonb_agg(ref), '[]') INTO withdrawn FROM claims
     WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND NOT statuses ? ref
         AND (credence.folded(subject), credence.folded(key)) IN (
             SELECT credence.folded(item ->> 'subject'), credence.folded(item ->> 'key')
-            FROM credence.items_of(changes -> 'claims') WHERE item -> 'replace' = 'true');
+            FROM credence.items_of(changes -> 'claims') WHERE item ? 'replace');
     UPDATE claims SET status = statuses ->> ref WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND statuses ? ref;
     PERFORM credence.write_changes(
         schema_name, case_id, changes || jsonb_build_object('claims', asserted, 'withdraw', withdrawn), refs);
@@ -1153,10 +1412,10 @@ BEGIN
         RAISE EXCEPTION 'row-level security on %.% may hide rows from the erasure', quote_ident(schema_name), hidden
             USING ERRCODE = '42501', HINT = 'Erase as a superuser, or as an administrator with BYPASSRLS.';
     ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
-        RAISE EXCEPTION 'case % does not exist', to_json(case_id)
+        RAISE EXCEPTION 'case % does not exist', credence.quoted(case_id)
             USING ERRCODE = 'P0002', HINT = 'credence_erase erases the record of a case that was deleted.';
     END IF;
-    PERFORM credence.take_step(schema_name, case_id, 'erase_case', 'erase', 'null', NULL);
+    PERFORM credence.enter_step(schema_name, case_id, 'erase_case', 'erase', NULL);
     -- Every insert for the case shares this row's lock through its foreign key, so none is under way from here on.
     PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
     BEGIN
@@ -1166,7 +1425,7 @@ BEGIN
         is_held := NULL;
     END;
     IF is_held IS NOT FALSE THEN
-        RAISE EXCEPTION 'case % %, so it cannot be erased', to_json(case_id),
+        RAISE EXCEPTION 'case % %, so it cannot be erased', credence.quoted(case_id),
                 CASE WHEN is_held THEN 'is held' ELSE 'may be held' END
             USING ERRCODE = 'CR002', HINT = CASE WHEN is_held THEN 'Wait until a person releases the case.'
                 ELSE 'Its oversight cannot be read. Run credence_check().' END;
@@ -1451,9 +1710,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
     UNION ALL
     -- A fact is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
-    -- condition is that of credence.is_agent, without the cost of a call for each row.
+    -- condition is that of credence.is_agent, without the cost of a call for each row. The MCP server turns the
+    -- setting on, so that it is bound whatever its role.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
-            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$,
+            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION')
+            OR current_setting('credence.as_agent', true) = 'on')$w$,
             each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
     FROM unnest('{cases, claims, evidence, findings, obligations, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
@@ -2082,11 +2343,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
             frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
-        WHEN name = ANY ('{check_changes, items_of, claim_strength, due_time, take_step, apply_claims, close_items,
+        WHEN name = ANY ('{tidy_changes, fingerprint, respell, spelled_as_in_case, quoted, check_meta, read_detail,
+            require_not_erased, enter_step, refuse_other_work, result_of_decision}') THEN 'public'
+        WHEN name = ANY ('{items_of, claim_strength, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
         WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of, reviews_of,
-            require_changes, write_changes, correction_in_the_way, lock_case, write_correction,
+            write_changes, correction_in_the_way, lock_case, write_correction,
             named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
@@ -2154,7 +2417,8 @@ DECLARE
 BEGIN
     FOREACH signature IN ARRAY ARRAY[
         'attach_upgraded_ledger(text)', 'create_detail_write(text, regrole)', 'create_ledger_steps(text, regrole)',
-        'create_ledger_writes(text)', 'has_all_holds(text)', 'require_format_2(text)', 'switch_format(integer, text[])']
+        'create_ledger_writes(text)', 'has_all_holds(text)', 'require_format_2(text)', 'switch_format(integer, text[])',
+        'check_changes(jsonb)', 'due_time(text, bigint)', 'take_step(text, text, text, text, jsonb, jsonb)']
     LOOP
         EXECUTE pg_catalog.format(
             'CREATE FUNCTION credence.%1$s RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS %2$L; '

@@ -58,7 +58,9 @@ extension_sql_file!("../sql/views/twins.sql", name = "views_twins", requires = [
 extension_sql_file!("../sql/ledger/rules.sql", name = "ledger_rules", requires = ["views_twins"]);
 extension_sql_file!("../sql/ledger/agents.sql", name = "ledger_agents", requires = ["ledger_rules"]);
 extension_sql_file!("../sql/ledger/writes.sql", name = "ledger_writes", requires = ["ledger_agents"]);
-extension_sql_file!("../sql/ledger/apply.sql", name = "ledger_apply", requires = ["ledger_writes"]);
+extension_sql_file!("../sql/ledger/changes.sql", name = "ledger_changes", requires = ["ledger_writes"]);
+extension_sql_file!("../sql/ledger/steps.sql", name = "ledger_steps", requires = ["ledger_changes"]);
+extension_sql_file!("../sql/ledger/apply.sql", name = "ledger_apply", requires = ["ledger_steps"]);
 extension_sql_file!("../sql/ledger/decide.sql", name = "ledger_decide", requires = ["ledger_apply"]);
 extension_sql_file!("../sql/ledger/correct.sql", name = "ledger_correct", requires = ["ledger_decide"]);
 extension_sql_file!("../sql/ledger/erase.sql", name = "ledger_erase", requires = ["ledger_correct"]);

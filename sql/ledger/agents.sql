@@ -73,14 +73,14 @@ BEGIN
     END IF;
     IF forbidden IS NOT NULL OR correction IS NOT NULL THEN
         IF kind = 'claim' THEN
-            item := format('It is about the claim %s / %s = %s%s.', to_json(coalesce(OLD.subject, NEW.subject)),
-                to_json(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
+            item := format('It is about the claim %s / %s = %s%s.', credence.quoted(coalesce(OLD.subject, NEW.subject)),
+                credence.quoted(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
                 CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END);
         ELSIF kind IS NOT NULL THEN
-            item := format('It is about the %s %s.', kind, to_json(coalesce(OLD.ref, NEW.ref)));
+            item := format('It is about the %s %s.', kind, credence.quoted(coalesce(OLD.ref, NEW.ref)));
         END IF;
         RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
-            DETAIL = concat_ws(' ', format('The role %I has the level agent.', current_user), item, correction),
+            DETAIL = concat_ws(' ', format('The role %I acts as an agent.', current_user), item, correction),
             HINT = 'Only a person may. Leave it out.';
     END IF;
     RETURN NEW;

@@ -47,12 +47,10 @@ DECLARE
     withdrawn jsonb;
     statuses jsonb;
 BEGIN
-    PERFORM credence.require_level('overseer', 'correct a case'), credence.require_changes(changes);
+    PERFORM credence.require_level('overseer', 'correct a case'), credence.require_not_erased(schema_name, case_id);
+    changes := credence.spelled_as_in_case(schema_name, case_id, credence.tidy_changes(changes));
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
-        RAISE EXCEPTION 'case % was erased', to_json(case_id)
-            USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
-    ELSIF changes #> '{open, autonomous}' NOT IN (
+    IF changes #> '{open, autonomous}' NOT IN (
         'null', (SELECT to_jsonb(cases) -> 'autonomous' FROM cases WHERE cases.case_id = $2))
     THEN
         RAISE EXCEPTION 'changes.open changes nothing in a case that exists'
@@ -62,12 +60,12 @@ BEGIN
     SELECT jsonb_agg(item - 'replace' || jsonb_build_object('status', status) ORDER BY place),
         jsonb_object_agg(refs -> 'claims' ->> place::int, status ORDER BY place)
     INTO asserted, statuses
-    FROM credence.items_of(changes -> 'claims'), coalesce(credence.claim_status(item ->> 'status'), 'verified') AS status;
-    SELECT coalesce(nullif(changes -> 'withdraw', 'null'), '[]') || coalesce(jsonb_agg(ref), '[]') INTO withdrawn FROM claims
+    FROM credence.items_of(changes -> 'claims'), coalesce(item ->> 'status', 'verified') AS status;
+    SELECT coalesce(changes -> 'withdraw', '[]') || coalesce(jsonb_agg(ref), '[]') INTO withdrawn FROM claims
     WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND NOT statuses ? ref
         AND (credence.folded(subject), credence.folded(key)) IN (
             SELECT credence.folded(item ->> 'subject'), credence.folded(item ->> 'key')
-            FROM credence.items_of(changes -> 'claims') WHERE item -> 'replace' = 'true');
+            FROM credence.items_of(changes -> 'claims') WHERE item ? 'replace');
     UPDATE claims SET status = statuses ->> ref WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND statuses ? ref;
     PERFORM credence.write_changes(
         schema_name, case_id, changes || jsonb_build_object('claims', asserted, 'withdraw', withdrawn), refs);

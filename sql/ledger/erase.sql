@@ -21,10 +21,10 @@ BEGIN
         RAISE EXCEPTION 'row-level security on %.% may hide rows from the erasure', quote_ident(schema_name), hidden
             USING ERRCODE = '42501', HINT = 'Erase as a superuser, or as an administrator with BYPASSRLS.';
     ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
-        RAISE EXCEPTION 'case % does not exist', to_json(case_id)
+        RAISE EXCEPTION 'case % does not exist', credence.quoted(case_id)
             USING ERRCODE = 'P0002', HINT = 'credence_erase erases the record of a case that was deleted.';
     END IF;
-    PERFORM credence.take_step(schema_name, case_id, 'erase_case', 'erase', 'null', NULL);
+    PERFORM credence.enter_step(schema_name, case_id, 'erase_case', 'erase', NULL);
     -- Every insert for the case shares this row's lock through its foreign key, so none is under way from here on.
     PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
     BEGIN
@@ -34,7 +34,7 @@ BEGIN
         is_held := NULL;
     END;
     IF is_held IS NOT FALSE THEN
-        RAISE EXCEPTION 'case % %, so it cannot be erased', to_json(case_id),
+        RAISE EXCEPTION 'case % %, so it cannot be erased', credence.quoted(case_id),
                 CASE WHEN is_held THEN 'is held' ELSE 'may be held' END
             USING ERRCODE = 'CR002', HINT = CASE WHEN is_held THEN 'Wait until a person releases the case.'
                 ELSE 'Its oversight cannot be read. Run credence_check().' END;

@@ -6,6 +6,11 @@ RETURNS void LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg
 AS 'MODULE_PATHNAME', 'credence_check_value';
 COMMENT ON FUNCTION credence.check_value(jsonb) IS 'Internal: refuses a value that is too deep or too large to freeze';
 
+CREATE FUNCTION credence.check_meta(meta jsonb)
+RETURNS void LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_check_meta';
+COMMENT ON FUNCTION credence.check_meta IS 'Internal: the same, for the meta of a source';
+
 CREATE FUNCTION credence.claim_ref(subject text, key text, value jsonb) RETURNS text
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     RETURN 'claim:' || @extschema@.credence_hash(jsonb_build_object('subject', subject, 'key', key, 'value', value));
@@ -18,7 +23,7 @@ DECLARE
     plain constant text := lower(btrim(status, E' \t\r\n\u00a0') COLLATE "C");
 BEGIN
     IF plain NOT IN ('assumed', 'inferred', 'reported', 'verified') THEN
-        RAISE EXCEPTION 'unknown status %', to_json(status)
+        RAISE EXCEPTION 'unknown status %', credence.quoted(status)
             USING ERRCODE = '22023', HINT = 'A status is assumed, inferred, reported or verified.';
     END IF;
     RETURN plain;
@@ -55,8 +60,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     content_ref constant text := @extschema@.credence_source_ref(NEW.kind, NEW.uri, NEW.meta);
 BEGIN
+    PERFORM credence.check_meta(NEW.meta);
     IF NEW.ref <> content_ref THEN
-        RAISE EXCEPTION 'source ref % does not match its kind, uri and meta', to_json(NEW.ref)
+        RAISE EXCEPTION 'source ref % does not match its kind, uri and meta', credence.quoted(NEW.ref)
             USING ERRCODE = '22023', HINT = 'Leave the ref out, and it is filled in.';
     END IF;
     NEW.ref := content_ref;
@@ -106,12 +112,12 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF (NEW.case_id, NEW.ref, NEW.held_by, NEW.reason, NEW.intervention_point, NEW.placed_at)
         IS DISTINCT FROM (OLD.case_id, OLD.ref, OLD.held_by, OLD.reason, OLD.intervention_point, OLD.placed_at)
     THEN
-        RAISE EXCEPTION 'hold % cannot be edited', to_json(OLD.ref)
+        RAISE EXCEPTION 'hold % cannot be edited', credence.quoted(OLD.ref)
             USING ERRCODE = '55000', HINT = 'Release it, and place another.';
     ELSIF OLD.released_at IS NOT NULL
         AND (NEW.released_at, NEW.released_by) IS DISTINCT FROM (OLD.released_at, OLD.released_by)
     THEN
-        RAISE EXCEPTION 'hold % was released, and a release is final', to_json(OLD.ref)
+        RAISE EXCEPTION 'hold % was released, and a release is final', credence.quoted(OLD.ref)
             USING ERRCODE = '55000', HINT = 'Place a new hold.';
     END IF;
     RETURN NEW;

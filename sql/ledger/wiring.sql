@@ -61,9 +61,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
     UNION ALL
     -- A fact is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
-    -- condition is that of credence.is_agent, without the cost of a call for each row.
+    -- condition is that of credence.is_agent, without the cost of a call for each row. The MCP server turns the
+    -- setting on, so that it is bound whatever its role.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
-            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION'))$w$,
+            AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION')
+            OR current_setting('credence.as_agent', true) = 'on')$w$,
             each, $m$'credence.agent_mark()'::regprocedure$m$),
         format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
     FROM unnest('{cases, claims, evidence, findings, obligations, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES

@@ -70,7 +70,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF NOT FOUND AND NOT EXISTS (
         SELECT FROM claims AS claim WHERE (claim.case_id, claim.ref) = ($2, $3) AND withdrawn_at IS NOT NULL)
     THEN
-        RAISE EXCEPTION 'case % has no claim %', to_json($2), to_json($3) USING ERRCODE = 'P0002';
+        RAISE EXCEPTION 'case % has no claim %', credence.quoted($2), credence.quoted($3) USING ERRCODE = 'P0002';
     END IF;
     RETURN FOUND;
 END $$;
@@ -99,7 +99,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF NOT FOUND AND NOT EXISTS (
         SELECT FROM holds AS hold WHERE (hold.case_id, hold.ref) = ($2, $3) AND released_at IS NOT NULL)
     THEN
-        RAISE EXCEPTION 'case % has no hold %', to_json($2), to_json($3) USING ERRCODE = 'P0002';
+        RAISE EXCEPTION 'case % has no hold %', credence.quoted($2), credence.quoted($3) USING ERRCODE = 'P0002';
     END IF;
     RETURN FOUND;
 END $$;

@@ -8,6 +8,11 @@ LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp A
 END $$;
 COMMENT ON FUNCTION credence.require_argument IS 'Internal: refuses a required argument that is NULL';
 
+CREATE FUNCTION credence.quoted(text text)
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_quoted';
+COMMENT ON FUNCTION credence.quoted IS 'Internal: a user''s text for a message, escaped, and cut if it is very long';
+
 CREATE FUNCTION credence.require_administrator(action text) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = 'credence.snapshots'::regclass), 'USAGE') THEN

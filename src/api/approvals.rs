@@ -4,6 +4,7 @@ use credence_core::{
     Json,
     assess::Scope,
     canonical::check_limits,
+    changes,
     history::Saying,
     journal::content::{Answered, Proposed},
     payload::Status,
@@ -25,6 +26,12 @@ use crate::{
 /// JSON's null if the argument is NULL.
 fn json(call: &Call, position: usize, name: &str) -> Result<Json> {
     Ok(call.limited_json(position, name)?.unwrap_or_default())
+}
+
+fn terms(call: &Call, position: usize) -> Result<Json> {
+    let terms = changes::object_or_as_given(json(call, position, "detail")?);
+    check_limits(terms.as_bytes(), || "detail".into())?;
+    Ok(terms)
 }
 
 /// A text for the journal, which has the limit of any value there.
@@ -52,7 +59,7 @@ pub fn propose(call: &Call) -> Result<Reply> {
         step: call.required(1, "step")?.string(),
         outcome: words(call.required(2, "outcome")?, "outcome")?,
         scope: json(call, 5, "scope")?,
-        detail: json(call, 6, "detail")?,
+        detail: terms(call, 6)?,
         reason: optional_words(call, 7, "reason")?,
     };
     let (read, meta) = (call.required(3, "read")?.text(), call.limited_json(4, "meta")?);
@@ -65,7 +72,7 @@ pub fn answer(call: &Call) -> Result<Reply> {
     let answered = Answered {
         verdict: call.required(2, "verdict")?.string(),
         note: optional_words(call, 4, "note")?,
-        detail: json(call, 5, "detail")?,
+        detail: terms(call, 5)?,
     };
     Ok(Reply::json(&oversight::answer(&caller, &case_id, seq, answered, call.optional(3).map(Value::text).as_deref())?))
 }
@@ -75,6 +82,13 @@ pub fn may_act(call: &Call) -> Result<Reply> {
     let viewer = Viewer::current()?;
     let Some((case_id, seq)) = call.optional(0).zip(call.optional(1)) else { return Ok(Reply::Bool(false)) };
     scope::at(Instant::Latest, || views::may_act(&viewer, &case_id.text(), seq.bigint())).map(Reply::Bool)
+}
+
+pub fn result_of_decision(call: &Call) -> Result<Reply> {
+    let (viewer, case_id) = (Viewer::current()?, call.required(0, "case_id")?.text());
+    let (seq, is_replay) = (call.required(1, "decision_seq")?.bigint(), call.required(2, "is_replay")?.bool());
+    scope::at(Instant::Latest, || oversight::result_of_decision(&viewer, &case_id, seq, is_replay))
+        .map(|it| Reply::json(&it))
 }
 
 pub fn correct(call: &Call) -> Result<Reply> {

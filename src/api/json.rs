@@ -1,6 +1,6 @@
 //! Functions that compute on their arguments alone.
 
-use credence_core::Hash;
+use credence_core::{Hash, changes, text};
 
 use crate::{
     error::Result,
@@ -21,11 +21,31 @@ pub fn check_value(call: &Call) -> Result<Reply> {
     call.limited_json(0, "the value of a claim").map(|_| Reply::Void)
 }
 
-pub fn check_changes(call: &Call) -> Result<Reply> {
-    credence_core::changes::check(&call.required(0, "changes")?.json()?)?;
-    Ok(Reply::Void)
+pub fn check_meta(call: &Call) -> Result<Reply> {
+    call.limited_json(0, "the meta of a source").map(|_| Reply::Void)
+}
+
+pub fn tidy_changes(call: &Call) -> Result<Reply> {
+    Ok(Reply::Json(Some(changes::tidy(&call.required(0, "changes")?.json()?)?)))
+}
+
+pub fn fingerprint(call: &Call) -> Result<Reply> {
+    Ok(Reply::text(changes::fingerprint(&call.required(0, "changes")?.json()?)?))
+}
+
+pub fn respell(call: &Call) -> Result<Reply> {
+    let known = call.required(1, "known")?.json()?.decode("names")?;
+    Ok(Reply::Json(Some(changes::respell(&call.required(0, "changes")?.json()?, known)?)))
+}
+
+pub fn read_detail(call: &Call) -> Result<Reply> {
+    Ok(Reply::Json(call.limited_json(0, "detail")?.map(changes::object_or_as_given)))
+}
+
+pub fn quoted(call: &Call) -> Result<Reply> {
+    Ok(Reply::Text(call.optional(0).map(|text| text::quoted(&text.text()))))
 }
 
 pub fn folded(call: &Call) -> Result<Reply> {
-    Ok(Reply::Text(call.optional(0).map(|text| credence_core::text::folded(&text.text()))))
+    Ok(Reply::Text(call.optional(0).map(|text| text::folded(&text.text()))))
 }

@@ -32,7 +32,12 @@ sql_functions! {
     credence_hash => json::hash,
     credence_folded => json::folded,
     credence_check_value => json::check_value,
-    credence_check_changes => json::check_changes,
+    credence_check_meta => json::check_meta,
+    credence_tidy_changes => json::tidy_changes,
+    credence_fingerprint => json::fingerprint,
+    credence_respell => json::respell,
+    credence_read_detail => json::read_detail,
+    credence_quoted => json::quoted,
     credence_render_diff => diff::render,
     credence_diff_rows => diff::rows,
     credence_render_brief => brief::render,
@@ -51,6 +56,7 @@ sql_functions! {
     after Ok(());
     credence_require_format_2 => retired,
     credence_has_all_holds => retired,
+    credence_check_changes => retired,
 }
 
 sql_functions! {
@@ -73,6 +79,7 @@ sql_functions! {
     credence_propose => approvals::propose,
     credence_answer => approvals::answer,
     credence_may_act => approvals::may_act,
+    credence_result_of_decision => approvals::result_of_decision,
     credence_correct_case => approvals::correct,
     credence_correction_in_the_way => approvals::correction_in_the_way,
     credence_sweep => record::sweep,

@@ -15,7 +15,7 @@ mod lifetime;
 mod passage;
 mod pending;
 pub mod recording;
-mod refusal;
+pub mod refusal;
 mod row;
 mod terms;
 

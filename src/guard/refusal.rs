@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use credence_core::{
     Hash,
-    history::{consent::Nearest, gate::Obstacle, terms::Fit},
+    history::{Decision, consent::Nearest, gate::Obstacle, terms::Fit},
     payload::{Autonomy, Hold, Oversight},
     reading::{PastProposal, next_step},
     render::phrases,
@@ -14,7 +14,7 @@ use credence_core::{
 use crate::{
     error::{Error, Result, SqlState},
     pg::scope::{self, Instant},
-    store::{CaseLock, decisions, history},
+    store::{CaseId, CaseLock, decisions, history},
 };
 
 const PROPOSE: &str = "Ask a person with credence_propose, and wait for the answer.";
@@ -62,9 +62,12 @@ pub fn of(
             Error::new(SqlState::HELD, format!("oversight of case {case_id} is not recorded, so it may be held"))
                 .hint("Bind holds and blockers with credence_bind, or with credence_bind_empty if there are none.")
         }
-        (Obstacle::Held, Some(oversight)) => held(&case_id, oversight),
+        (Obstacle::Held, Some(oversight)) => held(lock.case_id, oversight),
         (Obstacle::NoAutonomy, Some(oversight)) => with_proposal(no_autonomy(&case_id, oversight), nearest),
-        (Obstacle::Overturned(seq), _) => with_proposal(overturned(lock, seq)?, nearest),
+        (Obstacle::Overturned(seq), _) => {
+            let decision = decisions::find(lock, seq)?.unwrap_or_default();
+            with_proposal(scope::at(Instant::Fresh, || overturned(lock.case_id, decision))?, nearest)
+        }
         (Obstacle::NeedsApproval, _) => with_proposal(unapproved("The row's needs_approval is not false."), nearest),
         (Obstacle::Proposed, _) => with_proposal(unapproved("Its outcome or its terms were put to a person."), nearest),
         (Obstacle::Preserved, _) => {
@@ -88,10 +91,10 @@ fn with_proposal(refusal: Error, nearest: Option<Nearest>) -> Error {
     with_reasons(Error { message, ..refusal }, &reasons, false).hint(next_step(proposal.reply.status))
 }
 
-fn held(case_id: &str, oversight: &Oversight) -> Error {
+pub fn held(case_id: &str, oversight: &Oversight) -> Error {
     let words = oversight.holds.first().map(|first| format!(" {}", phrases::hold(first))).unwrap_or_default();
     let detail = Some(in_force(oversight.holds.iter())).filter(|holds| !holds.is_empty());
-    Error::new(SqlState::HELD, format!("case {case_id} is held{words}"))
+    Error::new(SqlState::HELD, format!("case {} is held{words}", quoted(case_id)))
         .detail(detail.unwrap_or("Its journal has a hold that was never released.".into()))
         .hint("Stop, and wait until a person releases the case.")
 }
@@ -110,14 +113,14 @@ fn no_autonomy(case_id: &str, oversight: &Oversight) -> Error {
         .hint(PROPOSE)
 }
 
-fn overturned(lock: &CaseLock, seq: i64) -> Result<Error> {
-    let decision = decisions::find(lock, seq)?.unwrap_or_default();
+pub fn overturned(case_id: &CaseId, decision: Decision) -> Result<Error> {
+    let seq = decision.seq;
     let (outcome, stamp) =
         (decision.outcome.unwrap_or_default(), decision.review.map(|it| it.stamp).unwrap_or_default());
-    let mut notes = scope::at(Instant::Fresh, || history::review_notes(lock.case_id))?;
+    let mut notes = history::review_notes(case_id)?;
     let note = notes.remove(&seq).flatten().filter(|note| !note.trim().is_empty());
     let words = note.map(|note| format!(": {}", brief(&note))).unwrap_or_default();
-    let message = format!("the outcome {} was overturned in case {}{words}", quoted(&outcome), quoted(lock.case_id));
+    let message = format!("the outcome {} was overturned in case {}{words}", quoted(&outcome), quoted(case_id));
     Ok(Error::new(SqlState::HELD, message)
         .detail(format!("The role {} overturned decision {seq} at {} UTC.", stamp.who(), stamp.when()))
         .hint("Do not decide the same again, in any words. If you have something new to ask, use credence_propose."))

@@ -36,6 +36,9 @@ pub struct Receipt {
     created: bool,
 }
 
+/// The descriptions of one freeze must fit in one jsonb, which can be six times as large. The rest wait for the next.
+const MOST_DESCRIBED_BYTES: usize = 40 << 20;
+
 /// Gives the descriptions that the ledger has for some source refs.
 pub type Describe<'a> = &'a dyn Fn(&[&str]) -> Result<Vec<Source>>;
 
@@ -85,6 +88,12 @@ fn note_sources(
         }
         wanted.extend(earlier.iter().map(String::as_str));
         found = describe(&Vec::from_iter(wanted))?;
+        let mut bytes = 0;
+        found.retain(|source| {
+            bytes += source.kind.as_ref().map_or(0, String::len) + source.uri.as_ref().map_or(0, String::len);
+            bytes += source.meta.as_bytes().len();
+            bytes <= MOST_DESCRIBED_BYTES
+        });
     }
     let mut cited: sources::Cited = added.into_iter().map(|reference| (reference, None)).collect();
     cited.extend(found.iter().map(|source| (source.reference.clone(), Some(source.clone()))));

@@ -113,9 +113,12 @@ def test_replace_withdraws_the_others_of_its_group_except_stronger_ones(db):
     assert in_force(db, "d") == {("a", 1, "reported")}
 
 
-def test_claims_of_one_batch_replace_each_other_in_order(db):
-    apply(db, "1", {"claims": [claim("a", 1), claim("a", 2, replace=True), claim("a", 3, replace=True), claim("a", 4)]})
-    assert {value for _, value, _ in in_force(db)} == {3, 4}
+def test_a_claim_replaces_earlier_ones_of_its_batch_and_rivals_that_both_replace_tie(db):
+    apply(db, "1", {"claims": [claim("a", 1), claim("a", 2, replace=True), claim("A", 3, replace=True), claim("a", 4)]})
+    assert {value for _, value, _ in in_force(db)} == {2, 3, 4}
+    apply(db, "2", {"claims": [claim("a", 2, replace=True), claim("a", 5, replace=True)]})
+    assert {value for _, value, _ in in_force(db)} == {2, 5}
+    assert set(db.column("SELECT tied FROM credence_reports.answers")) == {True}
 
 
 def test_a_guess_does_not_replace_with_the_strength_of_the_claim_that_it_repeats(db):
@@ -175,9 +178,19 @@ def test_values_keep_their_digits_and_texts_stay_text(db):
 def test_a_due_time_does_not_depend_on_the_session(db):
     db.run("SET timezone = 'Asia/Tokyo'")
     times = ["2031-03-01", "2031-03-01T00:00", "2031-03-01T00:00:00.0Z", "2031-03-01 02:00+02:00"]
+    times += [" 2031-02-28t18:30:00-0530", "2031-03-01+00", "2031-02-28T23:59:59.9999999z"]
     apply(db, "1", {"obligations": [{"description": "x", "dueAt": time} for time in times]})
     assert db.column("SELECT DISTINCT due_at FROM ledger.obligations") == [datetime(2031, 3, 1, tzinfo=UTC)]
-    for time in ["tomorrow", "infinity", "1/2/31", "2031-02-30", "0000-01-01", ""]:
+    for time in [
+        "tomorrow",
+        "infinity",
+        "1/2/31",
+        "2031-02-30",
+        "0000-01-01",
+        "9999-12-31T23:00-05",
+        "2031-03-01T1",
+        "é" * 9,
+    ]:
         batch = {"obligations": [{"description": "x", "dueAt": time}]}
         assert "changes.obligations[0].dueAt" in db.refuses("22023", APPLY, "c", "2", batch)
 
@@ -197,14 +210,14 @@ MALFORMED = {
     "changes.open.tenant": {"open": {"tenant": "x"}},
     "changes.open.autonomous": {"open": {"autonomous": "yes"}},
     "changes.claims must be an array": {"claims": claim("a", 1)},
-    "changes.claims[0] must be an object": {"claims": [None]},
+    "changes.claims[0] must be an object": {"claims": [7]},
     "changes.claims[1].confidence": {"claims": [claim("a", 1), claim("b", 1, confidence=1)]},
     "changes.claims[0].value is missing": {"claims": [{"subject": "a", "key": "b"}]},
     "changes.claims[0].key": {"claims": [claim(7, 1)]},
     "changes.claims[0].status": {"claims": [claim("a", 1, "certain")]},
     "changes.claims[0].sources[0].page": {"claims": [claim("a", 1, sources=[{**PAYSLIP, "page": 2}])]},
     "changes.claims[0].sources[0].meta": {"claims": [claim("a", 1, sources=[{**PAYSLIP, "meta": 2}])]},
-    "changes.withdraw[0]": {"withdraw": [None]},
+    "changes.withdraw[0]": {"withdraw": [7]},
     "changes.unknowns[0].summary": {"unknowns": [{"ref": "a"}]},
     "changes.obligations[0].due_at": {"obligations": [{"description": "a", "due_at": "2031-01-01"}]},
     "changes.hold.released": {"hold": {**HOLD, "released": True}},

@@ -3,7 +3,9 @@
 import pytest
 
 from support.agents import INTAKE, apply, claim, decide, decide_sql, everything
+from support.approvals import answer, propose
 from support.cases import META, problems, release_all
+from support.schemas import validator
 
 INCOME = [{"subject": "applicant", "key": "income"}]
 
@@ -19,7 +21,9 @@ def test_the_result_names_the_decision_in_the_journal_and_the_reports(db):
     first = decide(db, "approve", read=read, meta=META, scope=INCOME, detail={"amount": 10**20})
     second = decide(db, "pay", "paid")
 
-    assert first == {"decisionSeq": 2, "snapshotId": read}
+    recorded = {"decisionSeq": 2, "snapshotId": read, "outcome": "approved", "detail": {"amount": 10**20}}
+    assert first == {**recorded, "replayed": False, "mayAct": True}
+    validator("decision").validate(first)
     assert db.rows("SELECT decision_seq, snapshot_id, outcome, model FROM credence_reports.decisions ORDER BY 1") == [
         (2, read, "approved", META["model"]),
         (second["decisionSeq"], second["snapshotId"], "paid", None),
@@ -72,3 +76,24 @@ def test_bad_arguments_are_named(db):
     assert "step" in db.refuses("22023", *decide_sql(None))
     assert "meta" in db.refuses("22023", *decide_sql("approve", meta=[1]))
     db.refuses("P0002", *decide_sql("approve", case="absent"))
+    for read in ["", " "]:
+        assert "read" in db.refuses("22023", *decide_sql("approve", read=read))
+
+
+def test_a_detail_that_arrives_in_a_string_is_recorded_as_its_object(db):
+    assert decide(db, "object", detail=' {"amount": 100000000000000000001}')["detail"] == {"amount": 10**20 + 1}
+    assert decide(db, "words", detail="{name} is known")["detail"] == "{name} is known"
+    asked = propose(db, detail='{"amount": 2}')
+    answer(db, asked, detail='{"amount": 1}')
+    assert (asked["detail"], decide(db, "pay", "pay", detail='{"amount": 1}')["mayAct"]) == ({"amount": 2}, True)
+
+
+def test_a_decision_that_is_marked_may_not_be_acted_on(db):
+    db.run("SELECT credence_guard('ledger.decisions', on_hold => 'record')")
+    db.hold()
+    assert decide(db, "approve")["mayAct"] is False
+
+
+def test_the_result_has_the_detail_though_the_guard_does_not_record_it(db):
+    db.run("SELECT credence_guard('ledger.decisions', record_columns => '{outcome}')")
+    assert [decide(db, "approve", detail={"amount": n})["detail"] for n in (1, 2)] == [{"amount": 1}] * 2

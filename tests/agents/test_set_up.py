@@ -126,7 +126,7 @@ def test_a_ledger_that_outlived_the_extension_is_guarded_again(db):
 
 
 def test_a_restored_database_remembers_its_steps(db, empty):
-    first = apply(db, "intake", INTAKE), decide(db, "approve")
+    first = apply(db, "intake", INTAKE), {**decide(db, "approve"), "replayed": True}
     psql(empty, input=run("pg_dump", env=db.env).stdout)
     before = everything(empty)
     assert (apply(empty, "intake", INTAKE), decide(empty, "approve")) == first

@@ -42,7 +42,7 @@ def test_verifying_keeps_the_evidence_and_a_person_may_lower_or_replace_any_clai
     assert in_force(loan) == {("income", 52000, "assumed")}
     correct(person, {"claims": [claim("income", 52000)]})
     correct(person, {"claims": [claim("Income ", 1, "assumed", replace=True)], "withdraw": None})
-    assert in_force(loan) == {("Income ", 1, "assumed")}
+    assert in_force(loan) == {("income", 1, "assumed")}
 
 
 def test_a_refused_correction_changes_nothing(loan, person, new_role):

@@ -8,13 +8,15 @@ DECLARED = {
     ("public", PURE): """
         credence_canonical credence_hash credence_source_ref credence_render_diff credence_diff_rows
         credence.require_argument credence.check_value credence.claim_ref credence.claim_status
-        credence.check_changes credence.items_of credence.claim_strength credence.due_time credence_render_brief
-        credence.folded credence.clock_skew credence.require_changes""",
+        credence.tidy_changes credence.items_of credence.claim_strength credence.quoted credence_render_brief
+        credence.folded credence.clock_skew credence.fingerprint credence.respell credence.read_detail
+        credence.check_meta""",
     ("public", PLANS): "credence.plans_for_every_case",
     ("public", WRITES): """
         credence_reset_test_database credence.empty_test_store
         ledger.add_source ledger.assert_claim ledger.withdraw_claim ledger.place_hold ledger.release_hold
-        credence.take_step credence.apply_claims credence.close_items credence.refs_of_changes credence.apply_changes
+        credence.spelled_as_in_case credence.require_not_erased credence.refuse_other_work credence.result_of_decision
+        credence.enter_step credence.apply_claims credence.close_items credence.refs_of_changes credence.apply_changes
         credence.decide_once credence.add_source credence.assert_claim credence.assert_detailed_claim
         credence.withdraw_claim credence.place_hold credence.release_hold ledger.apply ledger.decide ledger.erase_case
         credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision
@@ -69,7 +71,8 @@ DECLARED = {
         credence.attach_upgraded_ledger credence.create_detail_write credence.create_ledger_steps credence.has_all_holds
         credence.create_ledger_writes credence.require_format_2 credence.switch_format
         credence.refuse_reuse_of_cases credence.refuse_future_end credence.limit_agent credence.follow_cases
-        credence.grant_on_ledger credence.revoke_on_ledger credence.upgrade_history""",
+        credence.grant_on_ledger credence.revoke_on_ledger credence.upgrade_history
+        credence.check_changes credence.due_time credence.take_step""",
 }
 OURS = "pronamespace::regnamespace::text IN ('public', 'credence', 'ledger')"
 NAME = "split_part(oid::regprocedure::text, '(', 1)"

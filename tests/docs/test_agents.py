@@ -30,6 +30,31 @@ def test_the_page_starts_with_a_loop_that_reads_again_and_stops_at_a_hold(db, ag
     assert refused.value.sqlstate == "CR002"
 
 
+def test_a_new_model_is_tried_on_what_was_known_then(db, new_role):
+    [recipe] = [block for block in FENCE.finditer((ROOT / "docs/agents.md").read_text()) if "PAST" in block["body"]]
+    exec(recipe["body"], page := {})
+    for case, income, outcome in [
+        ("agrees", 90000, "Approved"),
+        ("differs", 31000, "approved"),
+        ("erased", 1, "declined"),
+    ]:
+        apply(db, "intake", {"open": {}, "claims": [claim("income", income), claim("secret", 1)]}, case)
+        decide(db, "underwrite", outcome, case, scope=[{"subject": "applicant", "key": "income"}])
+    apply(db, "later", {"claims": [claim("income", 90000, replace=True)]}, "differs")
+    db.run("SELECT credence_review('differs', 2, 'overturned'), ledger.erase_case('erased', 'On request')")
+    apply(db, "intake", {"open": {}}, "unscoped")
+    decide(db, "underwrite", "declined", "unscoped")
+
+    def think(prompt):
+        assert "secret" not in prompt and "approved" not in prompt.lower()
+        return "approved" if "90000" in prompt else "declined"
+
+    assert list(page["differences"](db.as_role(new_role(), "reader").conn, think)) == [
+        ("differs", 2, "approved", "declined", "overturned"),
+        ("erased", 2, None, None, None),
+    ]
+
+
 def test_the_table_can_be_made_to_require_autonomy(db, agent):
     [guard] = [block for block in examples((ROOT / "docs/agents.md").read_text()) if "require_autonomy" in block.sql]
     db.run(guard.sql)

@@ -63,6 +63,8 @@ def test_the_agent_opens_a_case_and_a_second_run_changes_nothing(empty, agent):
     before = everything(empty)
     assert first.stdout.startswith("approved on snapshot") and agent("loan-8").stdout == first.stdout
     assert everything(empty) == before
+    empty.claim("loan-8", "debts", 4200)
+    assert agent("loan-8").stdout == f"do not act before a review: {first.stdout}"
 
 
 def test_the_agent_stops_at_a_hold_and_says_why(empty, agent):

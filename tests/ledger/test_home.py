@@ -21,7 +21,7 @@ def test_every_function_works_after_the_schema_is_renamed(db):
     first = db.one("SELECT ledger.decide('c', 'first', 'approved')")
     db.run(f'{RENAME}; CREATE SCHEMA ledger; SET search_path = "Our beliefs", public')
 
-    assert db.one("SELECT decide('c', 'first', 'approved')") == first
+    assert db.one("SELECT decide('c', 'first', 'approved')") == {**first, "replayed": True}
     claim = db.one("SELECT assert_claim('c', 's', 'k', '1', sources => ARRAY[add_source('payslip', 'file:a.pdf')])")
     assert db.one("SELECT assert_claim('c', 's', 'k', '1', detail => '{\"page\": 2}')") == claim
     assert db.one("SELECT withdraw_claim('c', %s)", claim)

@@ -1,6 +1,9 @@
 """Every later release must open what 0.2.0 wrote. These fixtures are never made again."""
 
+import re
+
 from support import credence, exact_json
+from support.agents import APPLY, apply, decide
 from support.history import FIXTURES, assert_verifies, assert_work_goes_on
 from support.released import NEWEST, SET_FORMAT
 
@@ -42,3 +45,23 @@ def test_a_change_to_the_content_is_still_noticed(tmp_path):
     altered = tmp_path / "altered.jsonl"
     altered.write_text(BUNDLE.read_text().replace("duty officer", "someone else"))
     assert credence("verify", altered, check=False).returncode == 1
+
+
+def test_its_steps_still_replay(restored):
+    db = restored(NEWEST)
+    db.run(SET_FORMAT)
+    batch = exact_json.loads(re.search(r"'extract', '(.*?)'\)", (FIXTURES / "history-2.sql").read_text(), re.S)[1])
+    first = db.one("SELECT result FROM ledger.steps WHERE (case_id, step) = ('loan-8', 'extract')")
+    assert [apply(db, "extract", same, "loan-8") for same in [batch, {**batch, "hold": None}]] == [first, first]
+    db.refuses("CR003", APPLY, "loan-8", "extract", {**batch, "unknowns": []})
+
+    # That release took both of these as they were written.
+    blank = {"hold": {"by": "risk", "reason": ""}}
+    db.run(
+        """INSERT INTO ledger.steps (case_id, call, step, request_hash, result)
+           VALUES ('loan-8', 'apply', 'blank', credence_hash(%s), '{}')""",
+        blank,
+    )
+    db.run("""UPDATE ledger.steps SET request_hash = credence_hash('"Referred"') WHERE call = 'decide'""")
+    assert apply(db, "blank", blank, "loan-8") == {}
+    assert decide(db, "underwrite", "Referred", "loan-8")["replayed"]

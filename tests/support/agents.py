@@ -41,6 +41,11 @@ def decide(db: Client, step: str, outcome: str = "approved", case: str = "c", **
     return db.one(*decide_sql(step, outcome, case, **named))
 
 
+def recorded(result: dict[str, Any]) -> dict[str, Any]:
+    """The part of a result that no replay changes."""
+    return {name: value for name, value in result.items() if name not in {"replayed", "mayAct"}}
+
+
 def in_force(db: Client, case: str = "c") -> set[tuple[str, Any, str]]:
     return set(db.rows("SELECT key, value, status FROM ledger.bound_claims WHERE case_id = %s", case))
 

@@ -15,6 +15,8 @@ from support.programs import started
 from support.waiting import PATIENCE_SECONDS
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
+APPROVE = {"step": "underwrite", "outcome": "approved"}
+WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pg_blocking_pids(pid) <> '{}'"
 
 
 class Agent:
@@ -35,6 +37,11 @@ class Agent:
         assert not result.is_error, result.content[0].text
         return result.content[0].text
 
+    def read(self, case_id: str = "c") -> dict[str, str]:
+        """The argument that states a new read in a later call."""
+        name, _, read = self.call("read_case", case_id).splitlines()[-1].partition(": ")
+        return {name: read}
+
     def refuses(self, sqlstate: str, tool: str, case_id: Any = "c", **arguments: Any) -> str:
         result = self.start(tool, case_id, **arguments).result()
         text = result.content[0].text
@@ -51,29 +58,46 @@ def agent_of(env: Mapping[str, str], *options: str, mode: str = "auto") -> Itera
 
 
 @contextmanager
-def bare_server(env: Mapping[str, str], *options: str) -> Iterator[subprocess.Popen[str]]:
+def bare_server(env: Mapping[str, str], *options: str, cap: int | str = "unlimited") -> Iterator[subprocess.Popen[str]]:
     """The program with only this environment. It ends when its input is closed."""
     pipes: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    command, env = ["credence-server", "mcp", *options], {"PATH": os.environ["PATH"], **env}
+    command, env = ["prlimit", f"--as={cap}", "credence-server", "mcp", *options], {"PATH": os.environ["PATH"], **env}
     with started(*command, env=env, encoding="utf-8", **pipes) as process:
         yield process
 
 
+def send(process: subprocess.Popen[str], line: str | bytes) -> None:
+    assert process.stdin
+    with open(process.stdin.fileno(), "wb", closefd=False) as pipe:
+        pipe.write((line.encode() if isinstance(line, str) else line) + b"\n")
+
+
+def receive(process: subprocess.Popen[str]) -> Any:
+    """The next message, or None if the program has ended."""
+    assert process.stdout
+    return json.loads(process.stdout.readline() or "null")
+
+
+def request(method: str, params: str, id: int = 1) -> str:
+    """The parameters are sent as written."""
+    return f'{{"jsonrpc": "2.0", "id": {id}, "method": "{method}", "params": {params}}}'
+
+
+def tool_call(tool: str, id: int = 1, **arguments: Any) -> str:
+    return request("tools/call", json.dumps({"name": tool, "arguments": {"case_id": "c", **arguments}}), id)
+
+
 def ask(process: subprocess.Popen[str], method: str, params: str) -> Any:
-    """The answer to a request whose parameters are sent as written, or None if the program has ended."""
-    assert process.stdin and process.stdout
-    request = f'{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {params}}}\n'
     try:
-        os.write(process.stdin.fileno(), request.encode())
+        send(process, request(method, params))
     except BrokenPipeError:
         return None
-    return json.loads(process.stdout.readline() or "null")
+    return receive(process)
 
 
 def greet(process: subprocess.Popen[str]) -> bool:
     """Whether the program has started to serve."""
-    assert process.stdin
     if ask(process, "initialize", json.dumps(HELLO)) is None:
         return False
-    os.write(process.stdin.fileno(), b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+    send(process, '{"jsonrpc": "2.0", "method": "notifications/initialized"}')
     return True

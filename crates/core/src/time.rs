@@ -24,6 +24,29 @@ pub fn from_digits(digits: &str) -> Option<i64> {
     utc(seconds * 1_000_000).bytes().filter(u8::is_ascii_digit).take(14).eq(digits.bytes()).then_some(seconds)
 }
 
+/// Reads a date, with or without a time and an offset, as microseconds since 2000-01-01 UTC. Without an offset it is in UTC.
+pub fn from_iso(text: &str) -> Option<i64> {
+    let shaped = |text: &str, shape: &str| {
+        let fits = |(got, wanted): (u8, u8)| if wanted == b'0' { got.is_ascii_digit() } else { got == wanted };
+        (text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)).then(|| text.replace(['-', ':'], ""))
+    };
+    let (date, rest) = text.split_at_checked(10)?;
+    let (clock, zone) = rest.split_at(rest.find(['Z', 'z', '+', '-']).unwrap_or(rest.len()));
+    let clock = if clock.is_empty() { "00:00" } else { clock.strip_prefix(['T', 't', ' '])? };
+    let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
+    let clock = shaped(clock, "00:00:00").or_else(|| shaped(clock, "00:00"))?;
+    let fraction: f64 = format!("0.{}", shaped(fraction, &"0".repeat(fraction.len().max(1)))?).parse().ok()?;
+    let local = from_digits(&format!("{}{clock:0<6}", shaped(date, "0000-00-00")?))?;
+    let ahead = match zone.split_at_checked(1) {
+        None | Some(("Z" | "z", "")) => 0,
+        Some((sign, offset)) => {
+            let offset = ["00", "0000", "00:00"].iter().find_map(|shape| shaped(offset, shape))?;
+            from_digits(&format!("20000101{offset:0<6}"))? * format!("{sign}1").parse::<i64>().ok()?
+        }
+    };
+    Some((local - ahead) * 1_000_000 + (fraction * 1e6).round() as i64).filter(|at| FOUR_DIGIT_YEARS.contains(at))
+}
+
 /// Counts in 400-year cycles that start on 1 March, so that a leap day ends its year.
 fn civil_date(days_since_2000: i64) -> (i64, i64, i64) {
     let since_march = days_since_2000 - 60;

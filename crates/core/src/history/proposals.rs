@@ -8,7 +8,7 @@
 //! | used | a decision or an amendment names it |
 //! | void | it was erased before it was used. The server also calls an approval void while the case differs from it |
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Event, Stamp, terms::Terms};
 use crate::{
@@ -54,7 +54,7 @@ pub struct Use {
     pub seq: i64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Waiting,

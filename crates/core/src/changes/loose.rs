@@ -1,0 +1,63 @@
+//! Two habits of models: writing a blank for what they have nothing to say about, and writing JSON inside a string.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
+
+use crate::{Json, Result, interrupt};
+
+/// Whether a value has nothing in it but nulls and blank strings.
+pub(super) fn is_blank(value: &Json) -> bool {
+    serde_json::from_str::<Blank>(value.as_str()).is_ok()
+}
+
+/// The JSON that a string spells, if it starts as an object or a list does, or is `null`.
+pub(super) fn within_string(value: &Json) -> Option<Result<Json>> {
+    let text: String = value.as_str().starts_with('"').then(|| value.decode("string").ok())??;
+    let text = text.trim();
+    (text.starts_with(['{', '[']) || text == "null").then(|| Json::parse(text))
+}
+
+/// For a detail, which may be any value: a string that spells an object is that object.
+pub fn object_or_as_given(value: Json) -> Json {
+    within_string(&value).and_then(Result::ok).filter(Json::is_object).unwrap_or(value)
+}
+
+/// Reading this fails at the first thing that says something.
+struct Blank;
+
+impl<'de> Deserialize<'de> for Blank {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        interrupt::check();
+        deserializer.deserialize_any(Blank)
+    }
+}
+
+impl<'de> Visitor<'de> for Blank {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a blank")
+    }
+
+    fn visit_unit<E>(self) -> std::result::Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> std::result::Result<Self, E> {
+        if text.trim().is_empty() { Ok(self) } else { Err(E::custom("not blank")) }
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Self, A::Error> {
+        while items.next_element::<Blank>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> std::result::Result<Self, A::Error> {
+        while members.next_entry::<IgnoredAny, Blank>()?.is_some() {}
+        Ok(self)
+    }
+}

@@ -1,0 +1,49 @@
+//! What makes two batches the same work. Steps store the result, so it must never change for a batch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Members, items, text_of};
+use crate::{
+    Hash, Json, Result,
+    interrupt::Cancellable,
+    text::{folded, shortened},
+};
+
+/// Takes a tidy batch. It leaves aside how names are spelled, defaults that are written out, and order that has no effect.
+pub fn fingerprint(changes: &Json) -> Result<Hash> {
+    let batch = changes.members();
+    let mut meaning = batch.clone();
+    meaning.retain(|name, value| ["open", "hold"].contains(&&**name) && value.as_str() != "{}");
+    let mut note = |name: &str, value: Json| meaning.insert(name.into(), value);
+
+    // A claim replaces the earlier ones of its subject and key, so only among those does order count.
+    let mut claims = BTreeMap::<_, Vec<_>>::new();
+    for claim in items(&batch, "claims")?.into_iter().cancellable() {
+        let mut claim = with_folded_names(claim);
+        let sources = items(&claim, "sources")?.into_iter().map(|mut source| {
+            source.retain(|name, value| (&**name, value.as_str()) != ("meta", "{}"));
+            Json::of(&source).as_str().to_owned()
+        });
+        claim.insert("sources".into(), Json::of(&BTreeSet::from_iter(sources)));
+        claim.entry("status".into()).or_insert_with(|| Json::of("reported"));
+        claims.entry((text_of(&claim, "subject"), text_of(&claim, "key"))).or_default().push(claim);
+    }
+    note("claims", Json::of(&Vec::from_iter(claims.into_values().flatten())));
+
+    for list in ["unknowns", "obligations"] {
+        let items = items(&batch, list)?.into_iter().cancellable().map(|item| Json::of(&with_folded_names(item)));
+        note(list, Json::of(&BTreeSet::from_iter(items.map(|item| item.as_str().to_owned()))));
+    }
+    for list in ["withdraw", "resolve", "met"] {
+        let refs: Vec<Option<String>> = batch.get(list).map(|refs| refs.decode(list)).transpose()?.unwrap_or_default();
+        note(list, Json::of(&BTreeSet::from_iter(refs.iter().flatten().cancellable().map(|it| shortened(it)))));
+    }
+    Ok(Hash::of(Json::of(&meaning).as_bytes()))
+}
+
+fn with_folded_names(mut item: Members) -> Members {
+    for name in ["subject", "key"] {
+        item.entry(name.into()).and_modify(|text| *text = Json::of(&text.as_text().as_deref().map(folded)));
+    }
+    item
+}

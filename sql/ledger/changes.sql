@@ -1,0 +1,68 @@
+-- Reading a batch of changes. crates/core/src/changes has the rules.
+
+CREATE FUNCTION credence.tidy_changes(changes jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_tidy_changes';
+COMMENT ON FUNCTION credence.tidy_changes IS 'Internal: a batch without its blanks; refuses one that is malformed';
+
+CREATE FUNCTION credence.fingerprint(changes jsonb)
+RETURNS text LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_fingerprint';
+COMMENT ON FUNCTION credence.fingerprint IS 'Internal: the hash of what a tidy batch means';
+
+CREATE FUNCTION credence.respell(changes jsonb, known jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_respell';
+COMMENT ON FUNCTION credence.respell IS 'Internal: a tidy batch with the known spellings of its subjects and keys';
+
+-- The user may have dropped a table that they do not need, or kept the caller from it.
+CREATE FUNCTION credence.spelled_as_in_case(schema_name text, case_id text, changes jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    known jsonb := '[]';
+BEGIN
+    IF NOT changes ?| '{claims, unknowns}' THEN
+        RETURN changes;
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    IF has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT') THEN
+        known := to_jsonb(ARRAY(
+            SELECT jsonb_build_array(subject, key, bool_or(withdrawn_at IS NULL)) FROM claims WHERE claims.case_id = $2
+            GROUP BY subject, key ORDER BY bool_or(withdrawn_at IS NULL) DESC, bool_or(status = 'verified') DESC,
+                min(asserted_at), subject COLLATE "C", key COLLATE "C"));
+    END IF;
+    IF has_table_privilege(to_regclass(format('%I.findings', schema_name)), 'SELECT') THEN
+        known := known || to_jsonb(ARRAY(
+            SELECT jsonb_build_array(subject, key, false) FROM findings WHERE findings.case_id = $2 AND status = 'open'
+            ORDER BY subject COLLATE "C", key COLLATE "C"));
+    END IF;
+    RETURN credence.respell(changes, known);
+END $$;
+COMMENT ON FUNCTION credence.spelled_as_in_case IS 'Internal: a tidy batch with its case''s spelling of subjects and keys';
+
+CREATE FUNCTION credence.items_of(list jsonb) RETURNS TABLE (item jsonb, place bigint)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT item, number - 1 FROM jsonb_array_elements(nullif(list, 'null')) WITH ORDINALITY AS items (item, number)
+$$;
+COMMENT ON FUNCTION credence.items_of IS 'Internal: the items of a list that may be null, counted from 0';
+
+CREATE FUNCTION credence.refs_of_changes(changes jsonb) RETURNS jsonb
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT jsonb_build_object(
+        'claims', ARRAY(
+            SELECT credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value')
+            FROM credence.items_of(changes -> 'claims') ORDER BY place),
+        'sources', ARRAY(
+            SELECT @extschema@.credence_source_ref(
+                source.item ->> 'kind', source.item ->> 'uri', source.item -> 'meta')
+            FROM credence.items_of(changes -> 'claims') AS claim, credence.items_of(claim.item -> 'sources') AS source
+            ORDER BY claim.place, source.place),
+        'unknowns', ARRAY(
+            SELECT coalesce(item ->> 'ref', 'finding:' || gen_random_uuid())
+            FROM credence.items_of(changes -> 'unknowns') ORDER BY place),
+        'obligations', ARRAY(
+            SELECT coalesce(item ->> 'ref', 'obligation:' || gen_random_uuid())
+            FROM credence.items_of(changes -> 'obligations') ORDER BY place),
+        'hold', CASE WHEN changes ? 'hold' THEN 'hold:' || gen_random_uuid() END)
+$$;
+COMMENT ON FUNCTION credence.refs_of_changes IS 'Internal: the refs of what a batch adds, in its order';
