@@ -22,6 +22,10 @@ use crate::{args::Bundle, outcome::Stop};
 const LONG_READ_BYTES: u64 = 1 << 20;
 /// Ample for a header, whose case id has at most 1000 bytes.
 const LONGEST_HEADER_BYTES: u64 = 1 << 16;
+/// Each line of an export was one text in PostgreSQL, and none is longer.
+const LONGEST_LINE_BYTES: u64 = 1 << 30;
+/// For a file that is read whole. It is the limit of a payload.
+const LONGEST_TEXT_BYTES: u64 = 1 << 31;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
@@ -76,21 +80,32 @@ impl<'a> Lines<'a> {
         let (file, length) = open(path).map_err(|cause| trouble(path, cause))?;
         let mut reader = BufReader::new(file);
         let start = through_first_line(&mut reader).map_err(|cause| trouble(path, cause))?;
+        if start.len() as u64 == LONGEST_HEADER_BYTES && !start.ends_with(b"\n") {
+            return Err(trouble(path, "it is no bundle or archive, since its first line is longer than 64 KiB"));
+        }
         let is_archive = since.is_some() || ArchiveVerifier::is_header(&start);
         Ok(Self { path, is_archive, reader: Box::new(io::Cursor::new(start).chain(reader)), length })
     }
 
     /// Shows progress. `each` says how many bytes it had to hash beyond the line's own.
-    pub fn for_each(self, mut each: impl FnMut(&[u8]) -> Result<u64, Stop>) -> Result<(), Stop> {
+    pub fn for_each(mut self, mut each: impl FnMut(&[u8]) -> Result<u64, Stop>) -> Result<(), Stop> {
         let bar = match self.length {
             Some(_) => progress(self.length, "Verifying {wide_bar} {bytes}/{total_bytes}, {eta} left"),
             None => progress(None, "Verifying {spinner} {bytes}"),
         };
         let (mut read, mut hashed) = (0, 0);
-        for line in self.reader.split(b'\n') {
-            let line = line.map_err(|cause| trouble(self.path, cause))?;
-            read += line.len() as u64 + 1;
-            hashed += each(&line)?;
+        let mut line = Vec::new();
+        for number in 1.. {
+            line.clear();
+            match (&mut self.reader).take(LONGEST_LINE_BYTES + 1).read_until(b'\n', &mut line) {
+                Err(cause) => return Err(trouble(self.path, cause)),
+                Ok(0) => break,
+                Ok(length) if length as u64 > LONGEST_LINE_BYTES => {
+                    return Err(trouble(self.path, format!("line {number} is longer than 1 GiB")));
+                }
+                Ok(length) => read += length as u64,
+            }
+            hashed += each(line.strip_suffix(b"\n").unwrap_or(&line))?;
             if read + hashed > LONG_READ_BYTES {
                 bar.set_position(read);
             }
@@ -143,7 +158,13 @@ pub fn without_mark(text: &str) -> &str {
 }
 
 pub fn text(path: &Path) -> Result<String, Stop> {
-    open(path).and_then(|(file, _)| io::read_to_string(file)).map_err(|cause| trouble(path, cause))
+    let too_long = || trouble(path, "it is larger than 2 GiB");
+    let (file, length) = open(path).map_err(|cause| trouble(path, cause))?;
+    if length > Some(LONGEST_TEXT_BYTES) {
+        return Err(too_long());
+    }
+    let text = io::read_to_string(file.take(LONGEST_TEXT_BYTES + 1)).map_err(|cause| trouble(path, cause))?;
+    if text.len() as u64 > LONGEST_TEXT_BYTES { Err(too_long()) } else { Ok(text) }
 }
 
 pub fn json(path: &Path, text: &str) -> Result<Json, Stop> {

@@ -1,6 +1,7 @@
 //! `credence`: verifies, reads and reports on exported cases, without a database.
 
 #![forbid(unsafe_code)]
+#![feature(alloc_error_hook)]
 
 mod archive;
 mod args;
@@ -25,6 +26,12 @@ use clap::Parser;
 use outcome::{Outcome, Status, Stop};
 
 fn main() -> ExitCode {
+    // Left to itself, Rust would abort, and a script could not tell that from a crash.
+    std::alloc::set_alloc_error_hook(|_| {
+        let _ =
+            io::stderr().write_all(b"credence: out of memory; the input has a line or a payload too large for it\n");
+        std::process::exit(Status::Trouble as i32)
+    });
     let status = run(Args::parse().command).and_then(print).unwrap_or_else(Stop::tell);
     ExitCode::from(status as u8)
 }
