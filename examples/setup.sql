@@ -1,3 +1,3 @@
--- What the Python and TypeScript examples need: the ready-made ledger.
+-- What the examples of agents need: the ready-made ledger.
 CREATE EXTENSION credence_snapshots;
 SELECT credence_create_ledger();

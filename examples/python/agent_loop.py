@@ -20,7 +20,7 @@ DECIDE = "SELECT ledger.decide(%s, 'underwrite', %s, read => %s, meta => %s)"
 
 
 def extract() -> dict[str, Any]:
-    """Stands where a model would read the documents, with schemas/changes.schema.json for its output."""
+    """Stands where a model would read the documents, with schemas/changes.strict.schema.json for its output."""
     payslip = {"kind": "payslip", "uri": "s3://loans/7/payslip.pdf"}
     return {
         "open": {"title": "Mortgage on 14 Mill Lane"},
@@ -41,9 +41,10 @@ def work(connection: psycopg.Connection, case_id: str) -> str:
         try:
             connection.execute(APPLY, [case_id, changes])
             [(brief,)] = connection.execute(READ, [case_id, META])
-            outcome = think(brief)
-            [(decision,)] = connection.execute(DECIDE, [case_id, outcome, brief["hash"], META])
-            return f"{outcome} on snapshot {decision['snapshotId']}"
+            [(decision,)] = connection.execute(DECIDE, [case_id, think(brief), brief["hash"], META])
+            # After a replay, the record and not the model says what was decided.
+            said = f"{decision['outcome']} on snapshot {decision['snapshotId']}"
+            return said if decision["mayAct"] else f"do not act before a review: {said}"
         except psycopg.Error as error:
             if error.sqlstate not in WORTH_RETRYING:
                 raise

@@ -9,6 +9,12 @@ interface Brief {
   answers: { subject: string; key: string; value: unknown; tied: boolean }[];
 }
 
+interface Decision {
+  outcome: string;
+  snapshotId: string;
+  mayAct: boolean;
+}
+
 const META = { model: "underwriter-3", client: "typescript" };
 const ATTEMPTS = 5;
 // A stale read, a serialization failure, a deadlock.
@@ -16,9 +22,9 @@ const WORTH_RETRYING = new Set(["CR001", "40001", "40P01"]);
 
 const APPLY = "SELECT ledger.apply($1, 'extract', $2)";
 const READ = "SELECT credence_brief(credence_current_payload($1::text, $2)) AS brief";
-const DECIDE = "SELECT ledger.decide($1, 'underwrite', $2, read => $3, meta => $4) ->> 'snapshotId' AS snapshot";
+const DECIDE = "SELECT ledger.decide($1, 'underwrite', $2, read => $3, meta => $4) AS decision";
 
-/** Stands where a model would read the documents, with schemas/changes.schema.json for its output. */
+/** Stands where a model would read the documents, with schemas/changes.strict.schema.json for its output. */
 function extract(): object {
   const payslip = { kind: "payslip", uri: "s3://loans/7/payslip.pdf" };
   return {
@@ -40,9 +46,10 @@ async function work(client: pg.Client, caseId: string): Promise<string> {
     try {
       await client.query(APPLY, [caseId, changes]);
       const [{ brief }] = (await client.query<{ brief: Brief }>(READ, [caseId, META])).rows;
-      const outcome = think(brief);
-      const { rows } = await client.query<{ snapshot: string }>(DECIDE, [caseId, outcome, brief.hash, META]);
-      return `${outcome} on snapshot ${rows[0].snapshot}`;
+      const { rows } = await client.query<{ decision: Decision }>(DECIDE, [caseId, think(brief), brief.hash, META]);
+      // After a replay, the record and not the model says what was decided.
+      const { outcome, snapshotId, mayAct } = rows[0].decision;
+      return `${mayAct ? "" : "do not act before a review: "}${outcome} on snapshot ${snapshotId}`;
     } catch (error) {
       if (!(error instanceof pg.DatabaseError && error.code && WORTH_RETRYING.has(error.code))) throw error;
       console.log(`reading again after ${error.code}`);

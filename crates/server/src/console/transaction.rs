@@ -26,7 +26,7 @@ pub struct Transaction {
 impl Transaction {
     pub async fn begin(console: &Console, login: &Login, mode: Mode) -> Result<Self, Trouble> {
         let permit = console.connections.clone().acquire_owned().await.ok();
-        let connection = Connection(console.database.connect(login).await?);
+        let connection = Connection(console.database.connect(login).await?.client);
         let level = match mode {
             Mode::Read => "REPEATABLE READ READ ONLY",
             Mode::Write => "READ COMMITTED",

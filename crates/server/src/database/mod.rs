@@ -11,6 +11,7 @@ use anyhow::{Context, bail, ensure};
 use password_file::PasswordFile;
 use settings::Settings;
 use tls::Tls;
+use tokio::task::AbortHandle;
 use tokio_postgres::{Client, Config, config::SslMode, error::SqlState};
 
 /// Without a limit, a host that drops packets would keep a person or an agent waiting for minutes.
@@ -46,6 +47,18 @@ pub enum ConnectError {
     Unreachable(String),
     #[error("the server admits this role without a password")]
     Unchecked,
+}
+
+pub struct Link {
+    pub client: Client,
+    driver: AbortHandle,
+}
+
+impl Link {
+    /// Closes the socket now. Dropping the client would first wait for the statement that is running.
+    pub fn hang_up(&self) {
+        self.driver.abort();
+    }
 }
 
 /// Where the database is and how to reach it. It has no connection of its own.
@@ -97,7 +110,7 @@ impl Database {
     }
 
     /// Tries the servers in order. The connection ends when the client is dropped.
-    pub async fn connect(&self, login: &Login) -> Result<Client, ConnectError> {
+    pub async fn connect(&self, login: &Login) -> Result<Link, ConnectError> {
         let mut unreachable = Vec::new();
         for server in &self.servers {
             let place = format!("{} port {}", server.host, server.port);
@@ -111,7 +124,7 @@ impl Database {
     }
 
     /// `allow` and `prefer` try both with and without TLS, since pg_hba.conf may admit only one of the two.
-    async fn connect_to(&self, server: &Server, login: &Login) -> Result<Client, ConnectError> {
+    async fn connect_to(&self, server: &Server, login: &Login) -> Result<Link, ConnectError> {
         let modes = if server.is_socket() { &[SslMode::Disable] } else { self.tls.attempts() };
         let mut failure = None;
         for &mode in modes {
@@ -121,7 +134,7 @@ impl Database {
                 config.hostaddr(address);
             }
             match self.log_in(config, server, login).await {
-                Ok(client) => return Ok(client),
+                Ok(link) => return Ok(link),
                 Err(ConnectError::Unchecked) => return Err(ConnectError::Unchecked),
                 // The server's own refusal says more than a later failure to negotiate TLS.
                 Err(_) if matches!(failure, Some(ConnectError::Refused(_))) => {}
@@ -131,7 +144,7 @@ impl Database {
         Err(failure.expect("every sslmode makes an attempt"))
     }
 
-    async fn log_in(&self, mut config: Config, server: &Server, login: &Login) -> Result<Client, ConnectError> {
+    async fn log_in(&self, mut config: Config, server: &Server, login: &Login) -> Result<Link, ConnectError> {
         match login {
             Login::Configured => {
                 let stored =
@@ -156,11 +169,10 @@ impl Database {
         }
     }
 
-    async fn open(&self, config: &Config) -> Result<Client, tokio_postgres::Error> {
+    async fn open(&self, config: &Config) -> Result<Link, tokio_postgres::Error> {
         let (client, connection) = config.connect(self.tls.connector()).await?;
         // When the connection fails, the client's next query reports it.
-        tokio::spawn(connection);
-        Ok(client)
+        Ok(Link { client, driver: tokio::spawn(connection).abort_handle() })
     }
 }
 

@@ -6,12 +6,15 @@ use crate::database::ConnectError;
 
 pub const STALE: &str = "CR001";
 const HELD: &str = "CR002";
+const STEP_TAKEN: &str = "CR003";
+const NOT_ALLOWED: &str = "42501";
 const BAD_ARGUMENT: &str = "22023";
 const CONNECTION_FAILURE: &str = "08006";
+const TELL: &str = "Stop, and tell a person this message.";
 
 pub struct Failure {
     /// A SQLSTATE.
-    pub code: String,
+    code: String,
     cause: String,
 }
 
@@ -24,25 +27,25 @@ impl Failure {
         Self::new(BAD_ARGUMENT, cause)
     }
 
+    pub fn not_allowed(cause: impl fmt::Display) -> Self {
+        Self::new(NOT_ALLOWED, cause)
+    }
+
     /// A conflict with another transaction, or a connection that was lost.
     pub fn is_passing(&self) -> bool {
         ["40", "08", "57P"].iter().any(|class| self.code.starts_with(class))
     }
 
-    /// Whether the role, or a standby, may not write.
-    pub fn is_read_only(&self) -> bool {
-        ["42501", "25006"].contains(&&*self.code)
-    }
-
     fn next_step(&self) -> &'static str {
         match (&*self.code, self.code.get(..2).unwrap_or_default()) {
-            (STALE, _) => "Nothing was decided. Read again: call read_case, and then decide on what it says.",
-            (HELD, _) => "Nothing was decided. Stop, and wait for a person. Trying again will not help.",
-            ("P0002", _) => "Nothing was changed. Check the id or ref; read_case shows the refs of a case.",
-            ("42501", _) => "Nothing was changed. Your role may not do this. Leave it out, or stop and tell a person.",
+            (STALE, _) => "Nothing was recorded. Read again: call read_case, and go on from what it says.",
+            (HELD, _) => "Nothing was recorded, and you may not act. The same call will be refused again.",
+            (STEP_TAKEN, _) => "What you sent now was NOT recorded.",
+            ("P0002", _) => "Nothing was changed. Check the id or ref; list_cases and read_case show them.",
+            (NOT_ALLOWED, _) => "Nothing was changed. You may not do this. Leave it out, or stop and tell a person.",
             (_, "22" | "23" | "54") => "Nothing was changed. Correct the arguments, and call again.",
             // The connection may have been lost just after a commit.
-            (_, "28") => "Stop, and tell a person this message.",
+            (_, "28") => TELL,
             _ if self.is_passing() => "Call again later with the same arguments, which is safe.",
             _ => "Nothing was changed. Stop, and tell a person this message.",
         }
@@ -59,9 +62,13 @@ impl From<tokio_postgres::Error> for Failure {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(said) = error.as_db_error() else { return Self::new(CONNECTION_FAILURE, error) };
         let code = said.code().code();
-        // The hints of these two name SQL functions, which the model cannot call.
-        let hint = said.hint().filter(|_| ![STALE, HELD].contains(&code));
-        let lines: Vec<_> = [Some(said.message()), said.detail(), hint].into_iter().flatten().collect();
+        // The first line of this detail has the present state's id, with which a model could decide without reading.
+        let detail =
+            said.detail().and_then(|all| if code == STALE { Some(all.split_once('\n')?.1) } else { Some(all) });
+        // The model has the tool propose, and cannot call the other functions that a hint may name.
+        let hint = said.hint().filter(|_| code != STALE).map(|hint| hint.replace("credence_propose", "propose"));
+        let hint = hint.map(|hint| if code == HELD && hint.contains("credence_") { TELL.into() } else { hint });
+        let lines: Vec<_> = [Some(said.message()), detail, hint.as_deref()].into_iter().flatten().collect();
         Self::new(code, lines.join("\n"))
     }
 }

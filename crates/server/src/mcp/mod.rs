@@ -1,14 +1,21 @@
-//! The MCP server, through which an agent reads a case, records changes and decides.
+//! The MCP server, through which an agent finds a case, reads it, records changes, asks a person and decides.
+//!
+//! It keeps nothing from one call to the next, so each call may go to another process.
 
+mod arguments;
 mod catalog;
-mod connection;
 mod failure;
+mod line;
+mod listing;
+mod options;
+mod pool;
 mod stdio;
 mod tools;
 
-use anyhow::ensure;
-use connection::Connection;
-use credence_core::Json;
+use credence_core::text::quoted;
+use line::Written;
+pub use options::Args;
+use pool::Pool;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -17,35 +24,22 @@ use rmcp::{
     },
     service::RequestContext,
 };
+use stdio::Stdio;
+use tokio::sync::watch;
 use tools::Tools;
 
-use crate::database::DatabaseArgs;
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    database: DatabaseArgs,
-    /// What identifies the agent in every read and decision, such as '{"model": "underwriter-3"}'
-    #[arg(long, value_name = "JSON", value_parser = json_object)]
-    meta: Option<Json>,
-    /// Refuse to start unless the ready-made ledger is in this schema
-    #[arg(long)]
-    schema: Option<String>,
-}
-
-fn json_object(text: &str) -> anyhow::Result<Json> {
-    let json = Json::parse(text)?;
-    ensure!(json.is_object(), "it must be a JSON object");
-    Ok(json)
-}
-
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let connection = Connection::open(args.database.resolve()?, args.schema.as_deref()).await?;
-    Server(Tools::new(connection, args.meta)).serve(stdio::transport()).await?.waiting().await?;
+    let pool = Pool::open(args.database.resolve()?, args.schema.as_deref()).await?;
+    let (stdio, input) = Stdio::open();
+    Server { tools: Tools { pool, fixed: args.fixed }, input }.serve(stdio).await?.waiting().await?;
     Ok(())
 }
 
-struct Server(Tools);
+struct Server {
+    tools: Tools,
+    /// Closes when standard input does.
+    input: watch::Receiver<()>,
+}
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -59,7 +53,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(catalog::tools()))
+        Ok(ListToolsResult::with_all_items(catalog::published(&self.tools.fixed)))
     }
 
     async fn call_tool(
@@ -67,16 +61,22 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = self.0.call(&request.name, stdio::arguments_of(&request));
-        // The model never sees the result of a cancelled call, so a cancelled read must not get as far as counting.
-        let Some(outcome) = context.ct.run_until_cancelled(call).await else {
-            return Err(ErrorData::internal_error("the call was cancelled", None));
+        let Some(tool) = catalog::TOOLS.iter().find(|tool| tool.name == request.name) else {
+            return Err(ErrorData::invalid_params(format!("there is no tool {}", quoted(&request.name)), None));
+        };
+        let arguments = context.extensions.get::<Written>().map_or("{}", Written::text);
+        let (cancelled, mut input) = (|| ErrorData::internal_error("the call was cancelled", None), self.input.clone());
+        // Dropping a call hangs up on the database, which rolls it back.
+        let outcome = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => return Err(cancelled()),
+            _ = input.changed(), if tool.kind.changes_the_case() => return Err(cancelled()),
+            outcome = self.tools.call(tool, arguments) => outcome,
         };
         // Results are text only, since a client would round the numbers in structured content.
-        match outcome {
-            Some(Ok(text)) => Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into()),
-            Some(Err(failure)) => Ok(CallToolResult::error(vec![ContentBlock::text(failure.to_string())]).into()),
-            None => Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None)),
-        }
+        Ok(match outcome {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
+            Err(failure) => CallToolResult::error(vec![ContentBlock::text(failure.to_string())]).into(),
+        })
     }
 }

@@ -1,53 +1,69 @@
-//! Standard input and output, with a tool's arguments kept exactly as they were written.
-//!
-//! rmcp reads a number into 64 bits, which would silently round a long account number or amount. So each call's
-//! arguments are wrapped in a JSON string before rmcp sees them, and are unwrapped by the tool.
+//! Standard input and output, a message to a line.
 
-use std::collections::BTreeMap;
+use std::{
+    io::{self, BufRead, Write},
+    sync::Arc,
+    thread,
+};
 
-use rmcp::{model::CallToolRequestParams, transport::async_rw::DEFAULT_MAX_LINE_LENGTH};
-use serde_json::value::{RawValue, to_raw_value};
-use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
+use rmcp::{
+    RoleServer,
+    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
+    transport::Transport,
+};
+use tokio::sync::{Semaphore, mpsc, watch};
 
-const WRAPPER: &str = "asWritten";
-const PIPE_BYTES: usize = 64 * 1024;
+use super::line;
 
-pub fn transport() -> (DuplexStream, Stdout) {
-    let (ours, theirs) = io::duplex(PIPE_BYTES);
-    // However the copying ends, the pipe closes, and rmcp then ends the session.
-    tokio::spawn(copy_input(ours));
-    (theirs, io::stdout())
+/// How many bytes of arguments the calls that are under way may have together.
+const MOST_PENDING_BYTES: usize = 4 * line::MOST_BYTES;
+
+pub struct Stdio(mpsc::Receiver<ClientJsonRpcMessage>);
+
+impl Stdio {
+    /// The second result closes when the input ends.
+    pub fn open() -> (Self, watch::Receiver<()>) {
+        let ((sender, messages), (is_open, input)) = (mpsc::channel(16), watch::channel(()));
+        thread::spawn(move || {
+            let _is_open = is_open;
+            // However the reading ends, both channels close, and rmcp then ends the session.
+            read_all(&mut io::stdin().lock(), &sender)
+        });
+        (Self(messages), input)
+    }
 }
 
-/// The call's arguments as JSON text.
-pub fn arguments_of(request: &CallToolRequestParams) -> &str {
-    request.arguments.as_ref().and_then(|arguments| arguments.get(WRAPPER)?.as_str()).unwrap_or("{}")
-}
-
-/// Whatever is no tool call passes unchanged, and a line that is too long passes in pieces. rmcp answers both.
-async fn copy_input(mut pipe: DuplexStream) -> io::Result<()> {
-    let mut input = BufReader::new(io::stdin());
-    loop {
-        let mut line = Vec::new();
-        if (&mut input).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? == 0 {
-            return Ok(());
+fn read_all(input: &mut impl BufRead, messages: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
+    let room = Arc::new(Semaphore::new(MOST_PENDING_BYTES));
+    while !input.fill_buf()?.is_empty() {
+        match line::read(input, &room)? {
+            line::Line::Message(message) => messages.blocking_send(*message).map_err(io::Error::other)?,
+            line::Line::Refused(answer) => write(&answer)?,
+            line::Line::Ignored => {}
         }
-        pipe.write_all(&with_wrapped_arguments(&line).unwrap_or(line)).await?;
     }
+    Ok(())
 }
 
-fn with_wrapped_arguments(line: &[u8]) -> Option<Vec<u8>> {
-    type Members<'a> = BTreeMap<String, &'a RawValue>;
-    let mut message: Members = serde_json::from_slice(line).ok()?;
-    if serde_json::from_str::<String>(message.get("method")?.get()).ok()? != "tools/call" {
-        return None;
+fn write(message: &ServerJsonRpcMessage) -> io::Result<()> {
+    let (text, mut output) = (serde_json::to_string(message)?, io::stdout().lock());
+    writeln!(output, "{text}").and_then(|()| output.flush())
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    /// A blocking task runs to its end, so a line is never left half written.
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let writing = tokio::task::spawn_blocking(move || write(&message));
+        async { writing.await? }
     }
-    let mut params: Members = serde_json::from_str(message.get("params")?.get()).ok()?;
-    let wrapped = to_raw_value(&BTreeMap::from([(WRAPPER, params.get("arguments")?.get())])).ok()?;
-    params.insert("arguments".into(), &wrapped);
-    let params = to_raw_value(&params).ok()?;
-    message.insert("params".into(), &params);
-    let mut line = serde_json::to_vec(&message).ok()?;
-    line.push(b'\n');
-    Some(line)
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        self.0.recv().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
