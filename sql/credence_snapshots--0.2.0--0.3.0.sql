@@ -945,22 +945,34 @@ COMMENT ON FUNCTION credence.respell IS 'Internal: a tidy batch with the known s
 CREATE FUNCTION credence.spelled_as_in_case(schema_name text, case_id text, changes jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    given jsonb;
     known jsonb := '[]';
 BEGIN
-    IF NOT changes ?| '{claims, unknowns}' THEN
+    SELECT jsonb_object_agg(credence.folded(name), true) INTO given
+    FROM unnest('{claims, unknowns}'::text[]) AS list, jsonb_array_elements(changes -> list) AS item,
+        unnest(ARRAY[item ->> 'subject', item ->> 'key']) AS name
+    WHERE name IS NOT NULL;
+    IF given IS NULL THEN
         RETURN changes;
     END IF;
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    -- Names that the batch does not give are left out, so that the list does not grow with the case.
     IF has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT') THEN
         known := to_jsonb(ARRAY(
-            SELECT jsonb_build_array(subject, key, bool_or(withdrawn_at IS NULL)) FROM claims WHERE claims.case_id = $2
-            GROUP BY subject, key ORDER BY bool_or(withdrawn_at IS NULL) DESC, bool_or(status = 'verified') DESC,
-                min(asserted_at), subject COLLATE "C", key COLLATE "C"));
+            SELECT jsonb_build_array(subject, key, bool_or(in_force)) FROM (
+                SELECT CASE WHEN given ? credence.folded(subject) THEN subject END,
+                    CASE WHEN given ? credence.folded(key) THEN key END,
+                    bool_or(withdrawn_at IS NULL), bool_or(status = 'verified'), min(asserted_at)
+                FROM claims WHERE claims.case_id = $2 GROUP BY claims.subject, claims.key
+                ) AS names (subject, key, in_force, verified, first_at)
+            GROUP BY subject, key
+            ORDER BY bool_or(in_force) DESC, bool_or(verified) DESC, min(first_at), subject COLLATE "C", key COLLATE "C"));
     END IF;
     IF has_table_privilege(to_regclass(format('%I.findings', schema_name)), 'SELECT') THEN
         known := known || to_jsonb(ARRAY(
-            SELECT jsonb_build_array(subject, key, false) FROM findings WHERE findings.case_id = $2 AND status = 'open'
-            ORDER BY subject COLLATE "C", key COLLATE "C"));
+            SELECT DISTINCT jsonb_build_array(CASE WHEN given ? credence.folded(subject) THEN subject END,
+                CASE WHEN given ? credence.folded(key) THEN key END, false)
+            FROM findings WHERE findings.case_id = $2 AND status = 'open' ORDER BY 1));
     END IF;
     RETURN credence.respell(changes, known);
 END $$;
@@ -1011,7 +1023,7 @@ BEGIN
         RAISE EXCEPTION 'a step must have 1 to 1000 bytes, not %', octet_length(step) USING ERRCODE = '22023';
     ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
         RAISE EXCEPTION 'case % does not exist', credence.quoted(case_id)
-            USING ERRCODE = 'P0002', HINT = 'The change "open" creates a case.';
+            USING ERRCODE = 'P0002', HINT = 'Check the id. To create the case, give the change "open" a title.';
     END IF;
     LOOP
         -- Both are read at one instant, so that a lost turn is followed by a higher one or by the step itself.
@@ -1153,7 +1165,8 @@ BEGIN
         INTO is_open USING case_id, given.ref;
         IF is_open IS NULL THEN
             RAISE EXCEPTION 'case % has no % %', credence.quoted(case_id), kind.noun, credence.quoted(given.ref)
-                USING ERRCODE = 'P0002', DETAIL = format('It is named at changes.%s[%s].', member, given.place);
+                USING ERRCODE = 'P0002', DETAIL = format('It is named at changes.%s[%s].', member, given.place),
+                    HINT = 'Write a ref as a read shows it, without the square brackets.';
         ELSIF is_open THEN
             RAISE EXCEPTION 'permission denied to change % %', kind.noun, credence.quoted(given.ref)
                 USING ERRCODE = '42501', DETAIL = format('A policy on %s protects it.', kind.relation);
@@ -1300,9 +1313,11 @@ BEGIN
         OR (taken.first_fingerprint IN (meaning, @extschema@.credence_hash(to_jsonb(outcome)))) IS TRUE;
     result := result || jsonb_build_object('replayed', taken.is_replay)
         || credence.result_of_decision(case_id, (result ->> 'decisionSeq')::bigint, taken.is_replay AND is_same_work);
-    -- The record lacks these if it was erased, or if the guard was told to leave them out.
+    -- The record lacks these if it was erased, or if the guard was told to leave them out. The row may have been
+    -- edited since, so nobody may act on a replay of it.
     IF NOT result ?& '{outcome, detail}' THEN
-        SELECT jsonb_build_object('outcome', decided.outcome, 'detail', decided.detail) || result INTO result
+        SELECT jsonb_build_object('outcome', decided.outcome, 'detail', decided.detail) || result
+            || CASE WHEN taken.is_replay THEN '{"mayAct": false}' ELSE '{}' END::jsonb INTO result
         FROM (SELECT) AS always LEFT JOIN decisions AS decided ON (decided.case_id, decided.step) = ($2, $3);
     END IF;
     PERFORM credence.refuse_other_work(case_id, step, 'another outcome', result) WHERE NOT is_same_work;

@@ -35,9 +35,9 @@ def call(function: str, *arguments: Any) -> Any:
         return db.execute(f"SELECT {function}", [CASE, *arguments]).fetchall()[0][0]
     except psycopg.Error as error:
         if error.sqlstate != "CR003":
-            raise ToolException(str(error)) from error
+            raise ToolException(str(error).partition("\nCONTEXT")[0]) from error
         # The model answered otherwise than when it first took this step. Go on with what was recorded then.
-        return json.loads(error.diag.message_detail or "")
+        return {**json.loads(error.diag.message_detail or ""), "warning": "Step taken earlier; yours NOT recorded"}
 
 
 def record(document: str, changes: dict[str, Any]) -> Any:
@@ -73,7 +73,8 @@ class Scripted(GenericFakeChatModel):
         return self
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
-        move = next_move([message.text for message in messages if isinstance(message, ToolMessage)], TAKE)
+        asked = max(place for place, message in enumerate(messages) if message.type == "human")
+        move = next_move([message.text for message in messages[asked:] if isinstance(message, ToolMessage)], TAKE)
         if isinstance(move, str):
             self.messages = iter([move])
         else:

@@ -39,9 +39,9 @@ def call(function: str, *arguments: Any) -> Any:
         return db.execute(f"SELECT {function}", [CASE, *arguments]).fetchall()[0][0]
     except psycopg.Error as error:
         if error.sqlstate != "CR003":
-            raise ToolFailed(str(error)) from error
+            raise ToolFailed(str(error).partition("\nCONTEXT")[0]) from error
         # The model answered otherwise than when it first took this step. Go on with what was recorded then.
-        return json.loads(error.diag.message_detail or "")
+        return {**json.loads(error.diag.message_detail or ""), "warning": "Step taken earlier; yours NOT recorded"}
 
 
 def record(document: str, changes: dict[str, Any]) -> Any:

@@ -114,7 +114,8 @@ BEGIN
         INTO is_open USING case_id, given.ref;
         IF is_open IS NULL THEN
             RAISE EXCEPTION 'case % has no % %', credence.quoted(case_id), kind.noun, credence.quoted(given.ref)
-                USING ERRCODE = 'P0002', DETAIL = format('It is named at changes.%s[%s].', member, given.place);
+                USING ERRCODE = 'P0002', DETAIL = format('It is named at changes.%s[%s].', member, given.place),
+                    HINT = 'Write a ref as a read shows it, without the square brackets.';
         ELSIF is_open THEN
             RAISE EXCEPTION 'permission denied to change % %', kind.noun, credence.quoted(given.ref)
                 USING ERRCODE = '42501', DETAIL = format('A policy on %s protects it.', kind.relation);

@@ -19,22 +19,34 @@ COMMENT ON FUNCTION credence.respell IS 'Internal: a tidy batch with the known s
 CREATE FUNCTION credence.spelled_as_in_case(schema_name text, case_id text, changes jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    given jsonb;
     known jsonb := '[]';
 BEGIN
-    IF NOT changes ?| '{claims, unknowns}' THEN
+    SELECT jsonb_object_agg(credence.folded(name), true) INTO given
+    FROM unnest('{claims, unknowns}'::text[]) AS list, jsonb_array_elements(changes -> list) AS item,
+        unnest(ARRAY[item ->> 'subject', item ->> 'key']) AS name
+    WHERE name IS NOT NULL;
+    IF given IS NULL THEN
         RETURN changes;
     END IF;
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    -- Names that the batch does not give are left out, so that the list does not grow with the case.
     IF has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT') THEN
         known := to_jsonb(ARRAY(
-            SELECT jsonb_build_array(subject, key, bool_or(withdrawn_at IS NULL)) FROM claims WHERE claims.case_id = $2
-            GROUP BY subject, key ORDER BY bool_or(withdrawn_at IS NULL) DESC, bool_or(status = 'verified') DESC,
-                min(asserted_at), subject COLLATE "C", key COLLATE "C"));
+            SELECT jsonb_build_array(subject, key, bool_or(in_force)) FROM (
+                SELECT CASE WHEN given ? credence.folded(subject) THEN subject END,
+                    CASE WHEN given ? credence.folded(key) THEN key END,
+                    bool_or(withdrawn_at IS NULL), bool_or(status = 'verified'), min(asserted_at)
+                FROM claims WHERE claims.case_id = $2 GROUP BY claims.subject, claims.key
+                ) AS names (subject, key, in_force, verified, first_at)
+            GROUP BY subject, key
+            ORDER BY bool_or(in_force) DESC, bool_or(verified) DESC, min(first_at), subject COLLATE "C", key COLLATE "C"));
     END IF;
     IF has_table_privilege(to_regclass(format('%I.findings', schema_name)), 'SELECT') THEN
         known := known || to_jsonb(ARRAY(
-            SELECT jsonb_build_array(subject, key, false) FROM findings WHERE findings.case_id = $2 AND status = 'open'
-            ORDER BY subject COLLATE "C", key COLLATE "C"));
+            SELECT DISTINCT jsonb_build_array(CASE WHEN given ? credence.folded(subject) THEN subject END,
+                CASE WHEN given ? credence.folded(key) THEN key END, false)
+            FROM findings WHERE findings.case_id = $2 AND status = 'open' ORDER BY 1));
     END IF;
     RETURN credence.respell(changes, known);
 END $$;

@@ -53,9 +53,11 @@ BEGIN
         OR (taken.first_fingerprint IN (meaning, @extschema@.credence_hash(to_jsonb(outcome)))) IS TRUE;
     result := result || jsonb_build_object('replayed', taken.is_replay)
         || credence.result_of_decision(case_id, (result ->> 'decisionSeq')::bigint, taken.is_replay AND is_same_work);
-    -- The record lacks these if it was erased, or if the guard was told to leave them out.
+    -- The record lacks these if it was erased, or if the guard was told to leave them out. The row may have been
+    -- edited since, so nobody may act on a replay of it.
     IF NOT result ?& '{outcome, detail}' THEN
-        SELECT jsonb_build_object('outcome', decided.outcome, 'detail', decided.detail) || result INTO result
+        SELECT jsonb_build_object('outcome', decided.outcome, 'detail', decided.detail) || result
+            || CASE WHEN taken.is_replay THEN '{"mayAct": false}' ELSE '{}' END::jsonb INTO result
         FROM (SELECT) AS always LEFT JOIN decisions AS decided ON (decided.case_id, decided.step) = ($2, $3);
     END IF;
     PERFORM credence.refuse_other_work(case_id, step, 'another outcome', result) WHERE NOT is_same_work;

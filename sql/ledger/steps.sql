@@ -28,7 +28,7 @@ BEGIN
         RAISE EXCEPTION 'a step must have 1 to 1000 bytes, not %', octet_length(step) USING ERRCODE = '22023';
     ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
         RAISE EXCEPTION 'case % does not exist', credence.quoted(case_id)
-            USING ERRCODE = 'P0002', HINT = 'The change "open" creates a case.';
+            USING ERRCODE = 'P0002', HINT = 'Check the id. To create the case, give the change "open" a title.';
     END IF;
     LOOP
         -- Both are read at one instant, so that a lost turn is followed by a higher one or by the step itself.

@@ -29,9 +29,7 @@ fn json(call: &Call, position: usize, name: &str) -> Result<Json> {
 }
 
 fn terms(call: &Call, position: usize) -> Result<Json> {
-    let terms = changes::object_or_as_given(json(call, position, "detail")?);
-    check_limits(terms.as_bytes(), || "detail".into())?;
-    Ok(terms)
+    Ok(changes::object_or_as_given("detail", json(call, position, "detail")?)?)
 }
 
 /// A text for the journal, which has the limit of any value there.

@@ -39,7 +39,7 @@ pub fn respell(call: &Call) -> Result<Reply> {
 }
 
 pub fn read_detail(call: &Call) -> Result<Reply> {
-    Ok(Reply::Json(call.limited_json(0, "detail")?.map(changes::object_or_as_given)))
+    Ok(Reply::Json(call.limited_json(0, "detail")?.map(|it| changes::object_or_as_given("detail", it)).transpose()?))
 }
 
 pub fn quoted(call: &Call) -> Result<Reply> {

@@ -6,6 +6,7 @@ use credence_core::{
     history::{
         consent::{Outcome, Request},
         gate::{Rules, Table, names_table},
+        terms::JsonRow,
     },
     journal::{DecisionDetail, content::Decided},
     payload::{Field, Oversight},
@@ -14,7 +15,6 @@ use credence_core::{
 use super::{
     passage::{NEEDS_APPROVAL, pass_decision},
     refusal,
-    terms::GivenRow,
 };
 use crate::{
     access::Caller,
@@ -51,7 +51,7 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
         if decisions::with_key(&case_id, id, &key)?.iter().any(|recorded| is_this_row(&recorded.decision)) {
             return Ok(());
         }
-        let given = GivenRow(row.as_ref().map(Json::members).unwrap_or_default());
+        let given = JsonRow::new(row.as_ref().map(Json::members).unwrap_or_default());
         let needs_approval = match given.0.get(NEEDS_APPROVAL) {
             Some(flag) => Some(matches!(flag.as_str(), "true" | "null")),
             None => asks_for_approval(&table)?.then_some(true),

@@ -1,9 +1,6 @@
 //! A row, as it is compared with the terms of a proposal.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, HashMap},
-};
+use std::{cell::RefCell, collections::HashMap};
 
 use credence_core::{
     Json,
@@ -95,20 +92,5 @@ impl Row for GuardedRow<'_> {
     fn detail(&self) -> Result<Json> {
         let column = self.firing.trigger.column(DETAIL).ok().filter(|column| is_json(*column));
         column.map_or(Ok(Json::null()), |column| self.read(DETAIL, column))
-    }
-}
-
-/// The members of what a user's own trigger gave as the row.
-pub(super) struct GivenRow(pub BTreeMap<String, Json>);
-
-impl Row for GivenRow {
-    type Error = Error;
-
-    fn cell(&self, name: &str) -> Result<Option<Json>> {
-        Ok(self.0.get(name).cloned())
-    }
-
-    fn detail(&self) -> Result<Json> {
-        Ok(self.0.get(DETAIL).filter(|detail| detail.is_object()).cloned().unwrap_or_default())
     }
 }

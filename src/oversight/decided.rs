@@ -31,12 +31,16 @@ pub fn result_of_decision(viewer: &Viewer, case_id: &str, seq: i64, is_replay: b
     let case = caller.cases()?.find(case_id, caller.sight_to_read())?.ok_or_else(|| Error::no_such_case(case_id))?;
     let may_act = views::may_act(viewer, case_id, seq)?;
     let decision = facts::find(&case.id, seq)?.map(|facts| facts.decision).unwrap_or_default();
+    let replayed = |refusal: Error| {
+        let said = format!("This step was decided earlier, as decision {seq}. Do not act on it.");
+        Error { detail: Some(Vec::from_iter(refusal.detail.into_iter().chain([said])).join("\n")), ..refusal }
+    };
     if is_replay && !may_act {
         if let Some(oversight) = viewer.now(&case.id)?.ok().and_then(|live| live.oversight).filter(|it| it.held) {
-            return Err(refusal::held(&case.id, &oversight));
+            return Err(replayed(refusal::held(&case.id, &oversight)));
         }
         if decision.is_overturned() {
-            return Err(refusal::overturned(&case.id, decision)?);
+            return Err(replayed(refusal::overturned(&case.id, decision)?));
         }
     }
     let first = contents::get(&case.id, seq)?.and_then(|content| content.read::<Decided>());

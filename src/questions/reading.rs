@@ -20,6 +20,7 @@ use crate::{
     store::{
         CaseId, history,
         index::{self, facts},
+        journal,
     },
 };
 
@@ -59,6 +60,7 @@ fn reading(case_id: &CaseId, now: &Payload, scope: Option<&Scope>) -> Result<Rea
         has_earlier_decisions,
         proposals: approvals::as_they_stand(case_id, &history::proposals(case_id)?.all, || Ok(Ok(now)))?,
         corrections: history::corrections(case_id)?,
+        was_erased: journal::last_erasure(case_id)? > 0,
     };
     Ok(Reading::of(now.id(), brief, past))
 }

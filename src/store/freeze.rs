@@ -88,11 +88,13 @@ fn note_sources(
         }
         wanted.extend(earlier.iter().map(String::as_str));
         found = describe(&Vec::from_iter(wanted))?;
-        let mut bytes = 0;
+        let mut taken = 0;
         found.retain(|source| {
-            bytes += source.kind.as_ref().map_or(0, String::len) + source.uri.as_ref().map_or(0, String::len);
-            bytes += source.meta.as_bytes().len();
-            bytes <= MOST_DESCRIBED_BYTES
+            let texts = source.kind.iter().chain(&source.uri).map(String::len).sum::<usize>();
+            let with_this = taken + texts + source.meta.as_bytes().len();
+            let fits = taken == 0 || with_this <= MOST_DESCRIBED_BYTES;
+            taken = if fits { with_this } else { taken };
+            fits
         });
     }
     let mut cited: sources::Cited = added.into_iter().map(|reference| (reference, None)).collect();

@@ -73,10 +73,18 @@ pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
     let now = viewer.now(&case.id)?;
     let Some(live) = now.as_ref().ok().filter(|_| is_held(&now) == Some(false)) else { return Ok(false) };
     let holds_up = || {
+        let proposals = history::proposals(&case.id)?;
+        let row = || {
+            let last = contents::get(&case.id, decision.amended.as_ref().map_or(seq, |(seq, _)| *seq))?;
+            Result::Ok(last.and_then(|last| last.value().members().remove("row")).unwrap_or_default())
+        };
+        for proposal in &proposals.all {
+            if proposal.overrules(&decision, row)? {
+                return Ok(false);
+            }
+        }
         // The agent chose the decision's scope, which must not hide a change of what the approver relied on.
-        let proposals =
-            (decision.is_scoped && decision.review.is_none()).then(|| history::proposals(&case.id)).transpose()?;
-        let approval = proposals.as_ref().and_then(|proposals| proposals.used_by(seq));
+        let approval = proposals.used_by(seq).filter(|_| decision.is_scoped && decision.review.is_none());
         let moved = approval.map(|approval| approvals::differences(&case.id, approval, &live.payload)).transpose()?;
         let verdict = judge(&case.id, &now, std::slice::from_ref(&decision))?[0].verdict;
         Ok(moved.is_none_or(|moved| moved.is_empty()) && verdict == Standing::Stands && !decision.needs_review(verdict))

@@ -179,6 +179,7 @@ def test_a_due_time_does_not_depend_on_the_session(db):
     db.run("SET timezone = 'Asia/Tokyo'")
     times = ["2031-03-01", "2031-03-01T00:00", "2031-03-01T00:00:00.0Z", "2031-03-01 02:00+02:00"]
     times += [" 2031-02-28t18:30:00-0530", "2031-03-01+00", "2031-02-28T23:59:59.9999999z"]
+    times += ["2031-02-28T24:00", "2031-02-28T23:59:60Z"]
     apply(db, "1", {"obligations": [{"description": "x", "dueAt": time} for time in times]})
     assert db.column("SELECT DISTINCT due_at FROM ledger.obligations") == [datetime(2031, 3, 1, tzinfo=UTC)]
     for time in [

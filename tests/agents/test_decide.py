@@ -83,6 +83,7 @@ def test_bad_arguments_are_named(db):
 def test_a_detail_that_arrives_in_a_string_is_recorded_as_its_object(db):
     assert decide(db, "object", detail=' {"amount": 100000000000000000001}')["detail"] == {"amount": 10**20 + 1}
     assert decide(db, "words", detail="{name} is known")["detail"] == "{name} is known"
+    assert "detail" in db.refuses("22023", *decide_sql("cut short", detail='{"amount": 18'))
     asked = propose(db, detail='{"amount": 2}')
     answer(db, asked, detail='{"amount": 1}')
     assert (asked["detail"], decide(db, "pay", "pay", detail='{"amount": 1}')["mayAct"]) == ({"amount": 2}, True)
@@ -96,4 +97,22 @@ def test_a_decision_that_is_marked_may_not_be_acted_on(db):
 
 def test_the_result_has_the_detail_though_the_guard_does_not_record_it(db):
     db.run("SELECT credence_guard('ledger.decisions', record_columns => '{outcome}')")
-    assert [decide(db, "approve", detail={"amount": n})["detail"] for n in (1, 2)] == [{"amount": 1}] * 2
+    first, again = (decide(db, "approve", detail={"amount": n}) for n in (1, 2))
+    assert (first["detail"], first["mayAct"]) == ({"amount": 1}, True)
+    # Nothing would show that the row was edited in between.
+    assert again == {**first, "replayed": True, "mayAct": False}
+
+
+def test_nobody_may_act_once_a_person_has_rejected_the_very_same(db):
+    def may_act():
+        return decide(db, "pay", "pay")["mayAct"]
+
+    seq = decide(db, "pay", "pay", detail={"amount": 5, "traceId": "4bf9"})["decisionSeq"]
+    for step, (outcome, amount) in enumerate([("pay", 6), ("refund", 5)]):
+        answer(db, propose(db, str(step), outcome, {"amount": amount}), "rejected")
+    asked = propose(db, "same", "Pay", {"amount": 5})
+    assert may_act()
+    answer(db, asked, "rejected")
+    assert not may_act()
+    db.run("SELECT credence_review('c', %s, 'upheld', read => credence_current_hash('c'))", seq)
+    assert may_act()

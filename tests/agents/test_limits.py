@@ -60,6 +60,15 @@ def test_sources_that_are_too_large_for_one_event_are_described_by_the_next_free
     assert problems(db) == []
 
 
+def test_one_vast_source_keeps_no_other_out_of_the_record(db):
+    db.run("""SELECT ledger.assert_claim('c', 's', 'k', '1', sources => ARRAY(
+                  SELECT ledger.add_source(text, text, jsonb_build_object('text', text))
+                  FROM generate_series(0, 9) AS n, repeat(n::text, CASE n WHEN 0 THEN 15000000 ELSE 1 END) AS text))""")
+    for turn in range(2):
+        db.freeze(meta={"turn": turn})
+    assert db.one("SELECT count(description) FROM credence.cited_sources") == 10
+
+
 def test_the_longest_ref_fits_with_the_longest_case_id_and_step(db):
     name = noise(1000)
     batch = {

@@ -129,6 +129,14 @@ def test_a_replay_need_only_mean_the_same(db):
     assert everything(db) == before
 
 
+def test_the_order_of_rivals_counts_only_if_one_replaces_the_other(db):
+    for replace in [False, True]:
+        rivals = [claim("a", value, replace=replace) for value in (1, 2)]
+        assert apply(db, str(replace), {"claims": rivals}) == apply(db, str(replace), {"claims": rivals[::-1]})
+    apply(db, "mixed", {"claims": [claim("a", 1), claim("a", 2, replace=True)]})
+    db.refuses("CR003", APPLY, "c", "mixed", {"claims": [claim("a", 2, replace=True), claim("a", 1)]})
+
+
 def test_what_a_step_stores_of_a_batch_never_changes(db):
     apply(db, "step", {**INTAKE, "hold": HOLD, "resolve": ["debts"]})
     pinned = "ca2bbf15a8876d9913f3f568ab8ab49b11c56f67e7e3c76438c9c9ee82a5ada2"

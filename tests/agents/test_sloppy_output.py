@@ -46,8 +46,15 @@ def test_a_blank_means_left_out(db, blank):
         "obligations": [{**clean["obligations"][0], "owedBy": blank, "dueAt": blank}],
         "hold": dict.fromkeys(HOLD, blank),
     }
-    refs = apply(db, "step", {"open": {"title": blank, "autonomous": blank}, **sloppy}, "sloppy")
+    refs = apply(db, "step", {"open": {"title": blank}, **sloppy}, db.add_case("sloppy"))
     assert refs == apply(db, "step", clean) and state(db, "sloppy") == state(db, "c")
+
+
+def test_the_blank_title_that_a_strict_schema_forces_opens_no_case(db):
+    db.refuses("P0002", APPLY, "typo", "step", {"open": {"title": ""}, "hold": HOLD})
+    for number, opening in enumerate([{}, {"title": None}, {"title": "", "autonomous": False}]):
+        apply(db, "step", {"open": opening}, str(number))
+    assert db.rows("SELECT count(*), count(title) FROM ledger.cases") == [(4, 0)]
 
 
 def test_a_value_and_a_meta_are_taken_as_given(db):
@@ -91,6 +98,9 @@ def test_json_inside_a_string_is_read(db):
     for meta, sqlstate in [('{"revision": ', "22023"), ("second", "22023"), ('{"a":' * 200 + "1" + "}" * 200, "54000")]:
         batch = {"claims": [claim("a", 1, sources=[{**PAYSLIP, "meta": meta}])]}
         assert "changes.claims[0].sources[0].meta" in db.refuses(sqlstate, APPLY, "c", "step", batch)
+    assert "claims[0].detail" in db.refuses(
+        "22023", APPLY, "c", "step", {"claims": [claim("a", 1, detail='{"page": ')]}
+    )
     db.refuses("22023", APPLY, "c", "step", Jsonb(json.dumps({"claims": [claim("a", "\0")]})))
     assert everything(db) == before
 

@@ -45,6 +45,8 @@ def test_a_claim_goes_from_documents_through_an_approval_to_one_decision(db, age
     first = json.loads(agent(take=2))
     assert (first["outcome"], first["detail"], first["mayAct"]) == ("pay", {"amount": 50000}, True)
     assert json.loads(agent(take=3, forgets=True)) == {**first, "replayed": True}
+    db.run("SELECT credence_review('c', %s, 'overturned', 'A forged quote')", first["decisionSeq"])
+    assert "A forged quote" in agent()
     assert db.rows(DECISIONS) == [("pay", {"amount": 50000})] and statuses(db) == ["used"]
     assert db.one("SELECT count(*) FROM credence_reports.decision_sources") == 2 and problems(db) == []
 

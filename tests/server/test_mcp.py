@@ -148,7 +148,9 @@ def test_a_proposal_is_answered_and_its_terms_are_decided_once(db, agent):
     assert db.rows("SELECT detail, reason FROM credence_reports.proposals") == [({"amount": 52000}, "A total loss")]
 
     answer(db, json.loads(waiting.splitlines()[-1]), detail={"amount": 50000}, note="Less the excess")
-    assert "is approved" in agent.call("propose", **ask) and "Less the excess" in agent.call("read_case")
+    assert "is approved, with ANOTHER detail" in agent.call("propose", **ask) and "Less the excess" in agent.call(
+        "read_case"
+    )
     assert "50000" in agent.refuses("CR002", "decide", **pay, detail=ask["detail"])
     assert "You may act" in agent.call("decide", **pay, detail='{"amount": 50000}')
     assert "was used" in agent.refuses("CR002", "decide", **{**pay, "step": "again"}, detail='{"amount": 50000}')
@@ -174,7 +176,8 @@ def test_a_replay_changes_nothing_and_says_what_was_recorded(db, start):
     assert refs.startswith("Recorded") and "nothing was changed" in replayed
     assert replayed.splitlines()[-1] == refs.splitlines()[-1]
     assert "nothing new was recorded" in second.call("decide", **approve, detail='{"amount": 1.0}')
-    said, result = second.call("decide", **approve, detail={"amount": 2}).splitlines()
+    assert 'in step "underwrite"' in second.call("read_case")
+    said, result = second.call("decide", **{**approve, "step": "Underwrite "}, detail={"amount": 2}).splitlines()
     assert "Yours was NOT recorded" in said and json.loads(result)["detail"] == {"amount": 1}
     for refusal in [
         second.refuses("CR003", "decide", **{**approve, "outcome": "declined"}),
@@ -186,7 +189,7 @@ def test_a_replay_changes_nothing_and_says_what_was_recorded(db, start):
     db.claim("c", "debts", 4200)
     assert "Do NOT act" in second.call("decide", **approve)
     db.hold()
-    second.refuses("CR002", "decide", **approve)
+    assert "decided earlier" in second.refuses("CR002", "decide", **approve)
 
 
 def test_bad_arguments_are_named_and_the_model_cannot_give_meta_or_a_scope(db, agent):
@@ -216,7 +219,7 @@ def test_bad_arguments_are_named_and_the_model_cannot_give_meta_or_a_scope(db, a
 
 
 def test_arguments_are_read_as_models_write_them(db, agent):
-    agent.call("record_changes", 7, step=1, changes=json.dumps(AGENTS_INTAKE))
+    assert "NEW case" in agent.call("record_changes", 7, step=1, changes=json.dumps(AGENTS_INTAKE))
     for step, detail in enumerate(["", None, "null"]):
         agent.call("decide", 7, step=step, outcome="approved ", **agent.read("7"), detail=detail, scope=None)
     assert db.rows("SELECT DISTINCT case_id, outcome, detail FROM ledger.decisions") == [("7", "approved", None)]
@@ -253,13 +256,14 @@ def test_list_cases_finds_work(db, agent):
     answer(db, json.loads(asked.splitlines()[-1]), case="approved")
     agent.call("decide", "decided", **APPROVE, **agent.read("decided"))
     db.hold("held")
-    db.run("SELECT ledger.erase_case('erased', 'On request')")
+    db.run("SELECT ledger.erase_case('erased', 'On request'); INSERT INTO ledger.blockers VALUES ('held', 'Audit')")
+    assert "has been erased" in agent.call("read_case", "erased")
 
     assert [line.rpartition(": ")[2] for line in agent.call("list_cases").splitlines()] == [
         "not held, 0 decisions, 1 approved proposal",
         "not held, 0 decisions",
         "not held, 1 decision",
-        "HELD, 0 decisions",
+        "HELD, 0 decisions, no autonomy",
         "not held, 0 decisions, 1 waiting proposal",
     ]
     assert (listed(only="undecided"), listed(only="approved")) == (["approved", "c"], ["approved"])

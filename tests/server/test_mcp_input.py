@@ -111,3 +111,13 @@ def test_calls_that_wait_cannot_fill_the_memory(db, server):
         answer = receive(server)
         assert answer["id"] == 4 and "64 MiB" in answer["error"]["message"]
     assert {receive(server)["id"] for _ in range(4)} == {0, 1, 2, 3}
+
+
+def test_nor_can_their_other_parameters(db, server):
+    params = f'{{"name": "read_case", "arguments": {{"case_id": "c"}}, "_meta": {{"a": [{"0," * 500_000}0]}}}}'
+    with db.connect() as other, other.transaction():
+        other.run("LOCK ledger.cases")
+        for number in range(45):
+            send(server, request("tools/call", params, number))
+        assert all("64 MiB" in receive(server)["error"]["message"] for _ in range(43))
+    assert all("result" in receive(server) for _ in range(2))

@@ -17,7 +17,10 @@ from support.schemas import SCHEMAS
 
 STRICT, FULL = SCHEMAS["changes.strict.schema.json"], SCHEMAS["changes.schema.json"]
 IN_THE_MANUAL = json.loads(re.search(r"'extract', '(\{.*?\})'\)", (ROOT / "docs/agents.md").read_text(), re.S)[1])
-VALUES = {"open": {}, "claims": [claim(str(n), value) for n, value in enumerate(["x", 0.5, True, ["a", 1]])]}
+VALUES = {
+    "open": {"title": "Values"},
+    "claims": [claim(str(n), value) for n, value in enumerate(["x", 0.5, True, ["a", 1]])],
+}
 
 
 def for_openai(schema):

@@ -36,7 +36,13 @@ pub fn from_iso(text: &str) -> Option<i64> {
     let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
     let clock = shaped(clock, "00:00:00").or_else(|| shaped(clock, "00:00"))?;
     let fraction: f64 = format!("0.{}", shaped(fraction, &"0".repeat(fraction.len().max(1)))?).parse().ok()?;
-    let local = from_digits(&format!("{}{clock:0<6}", shaped(date, "0000-00-00")?))?;
+    // Neither the end of a day nor a leap second has digits of its own.
+    let (clock, later) = match format!("{clock:0<6}") {
+        end if end == "240000" => ("235959".into(), 1),
+        leap if leap.ends_with("60") => (format!("{}59", &leap[..4]), 1),
+        clock => (clock, 0),
+    };
+    let local = from_digits(&(shaped(date, "0000-00-00")? + &clock))? + later;
     let ahead = match zone.split_at_checked(1) {
         None | Some(("Z" | "z", "")) => 0,
         Some((sign, offset)) => {

@@ -7,23 +7,33 @@ use serde::{
     de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 
-use crate::{Json, Result, interrupt};
+use crate::{Error, Json, Result, canonical::check_limits, interrupt};
 
 /// Whether a value has nothing in it but nulls and blank strings.
 pub(super) fn is_blank(value: &Json) -> bool {
     serde_json::from_str::<Blank>(value.as_str()).is_ok()
 }
 
-/// The JSON that a string spells, if it starts as an object or a list does, or is `null`.
-pub(super) fn within_string(value: &Json) -> Option<Result<Json>> {
-    let text: String = value.as_str().starts_with('"').then(|| value.decode("string").ok())??;
-    let text = text.trim();
-    (text.starts_with(['{', '[']) || text == "null").then(|| Json::parse(text))
+/// The JSON that a string spells, if it starts as an object or a list does, or is `null`. Otherwise the value itself.
+pub(super) fn within_string(place: &str, value: Json) -> Result<Json> {
+    let text = if value.as_str().starts_with('"') { value.decode(place)? } else { String::new() };
+    if !text.trim().starts_with(['{', '[']) && text.trim() != "null" {
+        return Ok(value);
+    }
+    Json::parse(&text).map_err(|cause| match cause {
+        Error::Limit(cause) => Error::Limit(format!("{place}: {cause}")),
+        cause => Error::Invalid(format!("{place} is a string with {cause}")),
+    })
 }
 
-/// For a detail, which may be any value: a string that spells an object is that object.
-pub fn object_or_as_given(value: Json) -> Json {
-    within_string(&value).and_then(Result::ok).filter(Json::is_object).unwrap_or(value)
+/// For a detail, which may be any value: a string that spells an object is that object. One that only starts to is refused.
+pub fn object_or_as_given(place: &str, value: Json) -> Result<Json> {
+    let starts_object = |text: String| {
+        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
+    };
+    let is_object = value.as_str().starts_with('"') && value.decode(place).is_ok_and(starts_object);
+    let value = if is_object { within_string(place, value)? } else { value };
+    check_limits(value.as_bytes(), || place.into()).map(|()| value)
 }
 
 /// Reading this fails at the first thing that says something.

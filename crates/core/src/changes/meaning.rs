@@ -16,8 +16,7 @@ pub fn fingerprint(changes: &Json) -> Result<Hash> {
     meaning.retain(|name, value| ["open", "hold"].contains(&&**name) && value.as_str() != "{}");
     let mut note = |name: &str, value: Json| meaning.insert(name.into(), value);
 
-    // A claim replaces the earlier ones of its subject and key, so only among those does order count.
-    let mut claims = BTreeMap::<_, Vec<_>>::new();
+    let mut claims = BTreeMap::<_, Vec<Members>>::new();
     for claim in items(&batch, "claims")?.into_iter().cancellable() {
         let mut claim = with_folded_names(claim);
         let sources = items(&claim, "sources")?.into_iter().map(|mut source| {
@@ -27,6 +26,12 @@ pub fn fingerprint(changes: &Json) -> Result<Hash> {
         claim.insert("sources".into(), Json::of(&BTreeSet::from_iter(sources)));
         claim.entry("status".into()).or_insert_with(|| Json::of("reported"));
         claims.entry((text_of(&claim, "subject"), text_of(&claim, "key"))).or_default().push(claim);
+    }
+    // Order counts only where a claim replaces one of its subject and key that does not, or repeats its value.
+    for rivals in claims.values_mut().cancellable() {
+        if rivals.iter().all(|claim| claim.get("replace") == rivals[0].get("replace")) {
+            rivals.sort_by(|a, b| a["value"].as_str().cmp(b["value"].as_str()));
+        }
     }
     note("claims", Json::of(&Vec::from_iter(claims.into_values().flatten())));
 

@@ -35,8 +35,13 @@ pub fn tidy(changes: &Json) -> Result<Json> {
 fn part(place: &str, name: &str, value: Json, schema: &Value) -> Result<Option<Json>> {
     interrupt::check();
     let value = read_within(place, value, schema)?;
-    // A case is opened even with nothing to say about it.
-    let is_taken_as_given = name == "value" || ["open", "meta"].contains(&name) && value.is_object();
+    let is_taken_as_given = match name {
+        "value" => true,
+        "meta" => value.is_object(),
+        // A program opens a case with {}. A title of "" is what a strict schema forces on a model that means no such thing.
+        "open" => value.is_object() && value.members().values().all(Json::is_null),
+        _ => false,
+    };
     if !is_taken_as_given && is_blank(&value) || name == "replace" && value.as_str() == "false" {
         return Ok(None);
     }
@@ -67,12 +72,7 @@ fn part(place: &str, name: &str, value: Json, schema: &Value) -> Result<Option<J
 fn read_within(place: &str, value: Json, schema: &Value) -> Result<Json> {
     let types = names(&schema["type"]);
     let is_container = !types.contains(&"string") && matches!(types[0], "object" | "array");
-    match is_container.then(|| within_string(&value)).flatten() {
-        Some(Err(Error::Limit(cause))) => Err(Error::Limit(format!("{place}: {cause}"))),
-        Some(Err(cause)) => Err(Error::Invalid(format!("{place} is a string with {cause}"))),
-        Some(within) => within,
-        None => Ok(value),
-    }
+    if is_container { within_string(place, value) } else { Ok(value) }
 }
 
 fn require_type(place: &str, value: &Json, schema: &Value) -> Result<()> {
@@ -128,8 +128,7 @@ fn list(place: &str, list: &Json, schema: &Value) -> Result<Option<Json>> {
 }
 
 fn detail(place: &str, value: Json) -> Result<Option<Json>> {
-    let value = object_or_as_given(value);
-    check_limits(value.as_bytes(), || place.into())?;
+    let value = object_or_as_given(place, value)?;
     if !value.is_object() {
         return Ok(Some(value));
     }

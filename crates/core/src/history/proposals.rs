@@ -10,7 +10,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Stamp, terms::Terms};
+use super::{
+    Decision, Event, Stamp,
+    terms::{Fit, JsonRow, Terms},
+};
 use crate::{
     Json,
     journal::{
@@ -116,6 +119,15 @@ impl Proposal {
     /// Whether a person has said no to what was asked: by a rejection, or by approving other terms.
     pub(super) fn was_refused(&self) -> bool {
         self.status() == Status::Rejected || *self.terms() != self.asked
+    }
+
+    /// Whether a person rejected what this decision does, after it was made and last reviewed.
+    pub fn overrules<E>(&self, decision: &Decision, row: impl FnOnce() -> Result<Json, E>) -> Result<bool, E> {
+        let last_word = decision.review.as_ref().map_or(&decision.made, |review| &review.stamp);
+        let is_later_no = self.status() == Status::Rejected && self.answered_at() > Some(&last_word.at);
+        Ok(is_later_no
+            && decision.outcome.as_deref().is_none_or(|outcome| self.about == Some(folded(outcome)))
+            && !matches!(self.asked.fit(&JsonRow::<E>::new(row()?.members()))?, Fit::Other(_)))
     }
 
     pub(super) fn answered_at(&self) -> Option<&str> {

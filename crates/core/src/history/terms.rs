@@ -2,7 +2,7 @@
 //!
 //! Each member of the terms that names a column must equal that column, and the rest must equal the row's `detail`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, marker::PhantomData};
 
 use crate::{Json, interrupt::Cancellable};
 
@@ -21,6 +21,27 @@ pub trait Row {
 
     /// JSON's null if the row has no such column of JSON.
     fn detail(&self) -> Result<Json, Self::Error>;
+}
+
+/// A row that is only JSON, as the journal has it or a user's own trigger gave it. Reading it never gives its error.
+pub struct JsonRow<E>(pub BTreeMap<String, Json>, PhantomData<E>);
+
+impl<E> JsonRow<E> {
+    pub fn new(members: BTreeMap<String, Json>) -> Self {
+        Self(members, PhantomData)
+    }
+}
+
+impl<E> Row for JsonRow<E> {
+    type Error = E;
+
+    fn cell(&self, column: &str) -> Result<Option<Json>, E> {
+        Ok(self.0.get(column).cloned())
+    }
+
+    fn detail(&self) -> Result<Json, E> {
+        Ok(self.0.get(DETAIL).filter(|detail| detail.is_object()).cloned().unwrap_or_default())
+    }
 }
 
 /// With the name of the first member that does not fit.

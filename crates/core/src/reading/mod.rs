@@ -30,6 +30,7 @@ pub struct Past {
     pub has_earlier_decisions: bool,
     pub proposals: Vec<PastProposal>,
     pub corrections: Vec<Correction>,
+    pub was_erased: bool,
 }
 
 impl Reading {
@@ -51,6 +52,8 @@ pub struct PastDecision {
     row: Json,
     in_force: bool,
     erased: bool,
+    #[serde(skip)]
+    is_amended: bool,
     mark: Option<&'static str>,
     review: Option<PastReview>,
 }
@@ -73,6 +76,7 @@ impl PastDecision {
             outcome: decision.outcome,
             row: row.unwrap_or_default(),
             erased: decision.is_erased,
+            is_amended: decision.amended.is_some(),
             mark: decision.mark.map(Mark::name),
             review: decision.review.map(|review| PastReview { verdict: review.verdict, note, by: review.stamp.role }),
         }

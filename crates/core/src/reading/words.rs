@@ -14,11 +14,13 @@ use crate::{
 };
 
 const EARLIER: &str = "  Earlier decisions are left out, except those that a person overturned.";
+const ERASED: &str = "This case has been erased, so what is missing above may once have been known.";
 /// A long correction is in the answers above in any case.
 const MOST_ITEMS: usize = 50;
 
 pub(super) fn render(brief: &Brief, past: &Past) -> String {
     let mut lines = vec![brief::render(brief)];
+    lines.extend(past.was_erased.then(|| ERASED.into()));
     if !past.corrections.is_empty() {
         let corrections = past.corrections.iter().cancellable().flat_map(correction).collect();
         lines.extend(section("Corrections by people, which you may not undo", Some(corrections)));
@@ -60,7 +62,11 @@ fn decision(decision: &PastDecision) -> Vec<String> {
         None => format!("a row of {}", quoted(&decision.table)),
     };
     let ended = if decision.in_force { "" } else { ", no longer in force" };
-    let mut lines = vec![format!("  Decided: {outcome}{}{ended} [decision {}]", said(decision), decision.decision_seq)];
+    let amended = if decision.is_amended { ", as amended" } else { "" };
+    // With its step, another conversation can replay the decision instead of making it again.
+    let step = decision.key.members().get("step").map(|step| format!(" in step {}", value(step))).unwrap_or_default();
+    let (said, seq) = (said(decision), decision.decision_seq);
+    let mut lines = vec![format!("  Decided: {outcome}{said}{step}{amended}{ended} [decision {seq}]")];
     let mark = decision.mark.filter(|_| decision.in_force && decision.review.is_none());
     lines.extend(mark.map(|mark| format!("    Marked ({mark}): do not act on it until a person has reviewed it.")));
     lines.extend(decision.review.iter().map(|review| {

@@ -2,14 +2,20 @@
 
 use std::{collections::HashMap, fmt};
 
-use credence_core::text::{brief, folded, quoted};
+use credence_core::{
+    Hash,
+    text::{brief, folded, quoted},
+};
 use serde::{
     Deserializer,
     de::{Error as _, IgnoredAny, MapAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
-use super::{failure::Failure, options::Fixed};
+use super::{
+    failure::{Failure, STALE},
+    options::Fixed,
+};
 
 pub struct Arguments<'a> {
     names: &'static [&'static str],
@@ -63,11 +69,12 @@ impl<'a> Arguments<'a> {
         one_of("outcome", &given, &fixed.outcomes).map(|found| fixed.outcomes[found].clone())
     }
 
-    /// A model may copy the whole line.
+    /// A model may copy the whole line, or take the short id from the top of the text.
     pub fn read(&self) -> Result<String, Failure> {
-        let no_read = || Failure::bad_argument("read is missing; call read_case, and pass the id on its last line");
-        let read = self.optional("read")?.ok_or_else(no_read)?;
-        Ok(read.trim().trim_start_matches("read:").trim_start().into())
+        let refusal = |fault: &str| format!("read is {fault}; call read_case, and pass the 64 digits on its last line");
+        let read = self.optional("read")?.ok_or_else(|| Failure::bad_argument(refusal("missing")))?;
+        let id = read.trim().trim_start_matches("read:").parse::<Hash>();
+        id.map(|id| id.to_string()).map_err(|_| Failure::new(STALE, refusal("not the id of a read")))
     }
 
     /// The text of an object, which may have come inside a string.

@@ -134,7 +134,7 @@ fn argument(name: &str, fixed: &Fixed) -> Value {
     let mut schema = json!({"type": "string", "description": description});
     match name {
         "outcome" if !fixed.outcomes.is_empty() => schema["enum"] = json!(fixed.outcomes),
-        "only" => schema["enum"] = json!(listing::FILTERS.map(|(name, _)| name)),
+        "only" => schema["enum"] = json!(listing::FILTERS),
         _ => {}
     }
     schema

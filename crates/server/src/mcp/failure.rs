@@ -8,6 +8,7 @@ pub const STALE: &str = "CR001";
 const HELD: &str = "CR002";
 const STEP_TAKEN: &str = "CR003";
 const NOT_ALLOWED: &str = "42501";
+const TOO_DEEP: &str = "54001";
 const BAD_ARGUMENT: &str = "22023";
 const CONNECTION_FAILURE: &str = "08006";
 const TELL: &str = "Stop, and tell a person this message.";
@@ -39,9 +40,11 @@ impl Failure {
     fn next_step(&self) -> &'static str {
         match (&*self.code, self.code.get(..2).unwrap_or_default()) {
             (STALE, _) => "Nothing was recorded. Read again: call read_case, and go on from what it says.",
-            (HELD, _) => "Nothing was recorded, and you may not act. The same call will be refused again.",
+            (HELD, _) => "Nothing new was recorded, and you may not act. The same call will be refused again.",
             (STEP_TAKEN, _) => "What you sent now was NOT recorded.",
-            ("P0002", _) => "Nothing was changed. Check the id or ref; list_cases and read_case show them.",
+            ("P0002", _) => {
+                "Nothing was changed. Check the id or ref; list_cases and read_case show them, and record_changes opens a case."
+            }
             (NOT_ALLOWED, _) => "Nothing was changed. You may not do this. Leave it out, or stop and tell a person.",
             (_, "22" | "23" | "54") => "Nothing was changed. Correct the arguments, and call again.",
             // The connection may have been lost just after a commit.
@@ -66,7 +69,10 @@ impl From<tokio_postgres::Error> for Failure {
         let detail =
             said.detail().and_then(|all| if code == STALE { Some(all.split_once('\n')?.1) } else { Some(all) });
         // The model has the tool propose, and cannot call the other functions that a hint may name.
-        let hint = said.hint().filter(|_| code != STALE).map(|hint| hint.replace("credence_propose", "propose"));
+        let hint = said
+            .hint()
+            .filter(|_| ![STALE, TOO_DEEP].contains(&code))
+            .map(|hint| hint.replace("credence_propose", "propose"));
         let hint = hint.map(|hint| if code == HELD && hint.contains("credence_") { TELL.into() } else { hint });
         let lines: Vec<_> = [Some(said.message()), detail, hint.as_deref()].into_iter().flatten().collect();
         Self::new(code, lines.join("\n"))

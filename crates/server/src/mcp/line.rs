@@ -10,7 +10,7 @@ use std::{
 };
 
 use credence_core::text::brief;
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, GetExtensions, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, RequestId, ServerJsonRpcMessage};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -20,6 +20,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub const MOST_BYTES: usize = 16 << 20;
 const MOST_BYTES_BESIDE_ARGUMENTS: usize = 1 << 20;
+/// How much memory the parsed form of the rest can take, for as long as its call lasts.
+const PARSED_PER_BYTE: usize = 32;
 /// Some clients write the id last, so a line that is too long is searched this far for it.
 const MOST_SEARCHED_BYTES: u64 = 256 << 20;
 
@@ -78,15 +80,17 @@ fn parse(line: &[u8], room: &Arc<Semaphore>) -> Result<ClientJsonRpcMessage, Err
         }
         None => ("{}", [text, "", ""]),
     };
-    if rest.iter().map(|part| part.len()).sum::<usize>() > MOST_BYTES_BESIDE_ARGUMENTS {
+    let beside: usize = rest.iter().map(|part| part.len()).sum();
+    if beside > MOST_BYTES_BESIDE_ARGUMENTS {
         return Err(invalid("a message may have 1 MiB besides a tool's arguments"));
     }
     let mut message: ClientJsonRpcMessage = serde_json::from_str(&rest.concat())
         .map_err(|cause| invalid(format!("the message is not one of MCP: {}", brief(&cause.to_string()))))?;
-    if let ClientJsonRpcMessage::Request(request) = &mut message {
-        let share = room.clone().try_acquire_many_owned(arguments.len() as u32);
-        let share =
-            share.map_err(|_| invalid("the calls under way have 64 MiB of arguments; wait for their answers"))?;
+    if let ClientJsonRpcMessage::Request(request) = &mut message
+        && matches!(request.request, ClientRequest::CallToolRequest(_))
+    {
+        let share = room.clone().try_acquire_many_owned((arguments.len() + PARSED_PER_BYTE * beside) as u32);
+        let share = share.map_err(|_| invalid("the calls under way take 64 MiB; wait for their answers"))?;
         request.request.extensions_mut().insert(Written(Arc::new((arguments.into(), share))));
     }
     Ok(message)

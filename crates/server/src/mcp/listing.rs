@@ -16,32 +16,40 @@ use super::{
 
 const PAGE: usize = 50;
 
-/// Each value of `only`, and its condition.
-pub const FILTERS: [(&str, &str); 3] = [
-    ("all", "true"),
-    ("undecided", "decisions = 0 AND NOT 'waiting' = ANY (proposals) AND held IS NOT TRUE"),
-    ("approved", "'approved' = ANY (proposals) AND held IS NOT TRUE"),
-];
+const IN_FORCE: &str = "FROM credence_reports.decisions \
+    WHERE case_id = listed.case_id AND deleted_at IS NULL AND superseded_at IS NULL";
+
+/// The values of `only`.
+pub const FILTERS: [&str; 3] = ["all", "undecided", "approved"];
 
 pub async fn list_cases(pool: &Pool, fixed: &Fixed, given: &Arguments<'_>) -> Result<String, Failure> {
-    let only = given.optional("only")?.map_or(Ok(0), |only| one_of("only", &only, &FILTERS.map(|(name, _)| name)))?;
-    // The fence keeps the cases in order and has each looked up only when it is needed, so a page reads no later case.
+    // The first condition is quick to test of many cases. The second needs a case's live state.
+    let (likely, wanted) = match given.optional("only")?.map_or(Ok(0), |only| one_of("only", &only, &FILTERS))? {
+        0 => ("true".into(), "true"),
+        1 => (format!("NOT EXISTS (SELECT {IN_FORCE})"), "NOT 'waiting' = ANY (proposals) AND held IS NOT TRUE"),
+        _ => (
+            "EXISTS (SELECT FROM credence.events WHERE case_id = listed.case_id \
+                AND event = 'proposal.answered')"
+                .into(),
+            "'approved' = ANY (proposals) AND held IS NOT TRUE",
+        ),
+    };
+    let ledger = &pool.ledger_schema;
+    let is_erased = match pool.sees_steps {
+        true => format!("EXISTS (SELECT FROM {ledger}.steps WHERE (case_id, call) = (listed.case_id, 'erase_case'))"),
+        false => "false".into(),
+    };
+    // The fences keep the cases in order and have each looked up only when it is needed, so a page reads no later case.
     let sql = format!(
         "SELECT * FROM ( \
-            SELECT case_id, title, \
-                (SELECT held FROM credence_reports.cases WHERE case_id = listed.case_id) AS held, \
-                (SELECT count(*) FROM credence_reports.decisions WHERE case_id = listed.case_id \
-                    AND deleted_at IS NULL AND superseded_at IS NULL) AS decisions, \
+            SELECT case_id, title, held, autonomy, (SELECT count(*) {IN_FORCE}) AS decisions, \
                 ARRAY(SELECT status FROM credence_reports.proposals WHERE case_id = listed.case_id) AS proposals \
-            FROM (SELECT case_id, to_jsonb(cases) ->> 'title' AS title FROM {}.cases \
-                WHERE case_id > $1 AND case_id = coalesce($2, case_id) ORDER BY case_id OFFSET 0) AS listed \
-            WHERE strpos(credence.folded(concat(case_id, ' ', title)), credence.folded($3)) > 0 \
-                AND (SELECT event FROM credence.events WHERE case_id = listed.case_id ORDER BY seq DESC LIMIT 1) \
-                    IS DISTINCT FROM 'case.erased' \
-            OFFSET 0) AS described \
-         WHERE {} LIMIT {}",
-        pool.ledger_schema,
-        FILTERS[only].1,
+            FROM (SELECT case_id, to_jsonb(listed) ->> 'title' AS title FROM {ledger}.cases AS listed \
+                WHERE case_id > $1 AND case_id = coalesce($2, case_id) AND {likely} AND NOT {is_erased} \
+                ORDER BY case_id OFFSET 0) AS listed, \
+                LATERAL (SELECT held, autonomy FROM credence_reports.cases WHERE case_id = listed.case_id OFFSET 0) AS now \
+            WHERE strpos(credence.folded(concat(case_id, ' ', title)), credence.folded($3)) > 0 OFFSET 0) AS described \
+         WHERE {wanted} LIMIT {}",
         PAGE + 1
     );
     let (after, search) = (given.optional("after")?.unwrap_or_default(), given.optional("search")?.unwrap_or_default());
@@ -63,6 +71,7 @@ fn line(row: &Row) -> String {
         None => "may be held",
     };
     let mut facts = vec![held.into(), count(row.get::<_, i64>("decisions") as usize, "decision")];
+    facts.extend((row.get::<_, Option<&str>>("autonomy") == Some("denied")).then(|| "no autonomy".into()));
     let mut statuses: Vec<&str> = row.get("proposals");
     statuses.sort_unstable();
     facts.extend(statuses.chunk_by(|a, b| a == b).map(|same| count(same.len(), &format!("{} proposal", same[0]))));

@@ -22,7 +22,7 @@ pub struct Fixed {
     /// What identifies the agent in every read, proposal and decision, such as '{"model": "underwriter-3"}'
     #[arg(long, value_name = "JSON", value_parser = meta)]
     pub meta: Option<Json>,
-    /// What the agent is shown and its decisions depend on, such as '[{"subject": "applicant"}]' [default: the whole case]
+    /// What read_case shows, and what proposals and decisions depend on, such as '[{"subject": "applicant"}]' [default: the whole case]
     #[arg(long, value_name = "JSON", value_parser = scope)]
     pub scope: Option<Json>,
     /// The only case that the agent may work on

@@ -27,6 +27,8 @@ pub struct Pool {
     /// Both names are quoted for SQL.
     pub extension_schema: String,
     pub ledger_schema: String,
+    /// A reader may not.
+    pub sees_steps: bool,
 }
 
 impl Pool {
@@ -38,7 +40,10 @@ impl Pool {
         let extension = link.client.query_typed(sql, &[]).await?.pop().with_context(|| {
             format!("database {name:?} does not have the extension credence_snapshots, in version 0.3.0 or later")
         })?;
-        let sql = "SELECT name, pg_catalog.quote_ident(name) FROM credence.ready_made_ledger() AS name";
+        let sql = "SELECT name, pg_catalog.quote_ident(name), EXISTS ( \
+                SELECT FROM pg_catalog.pg_class WHERE relnamespace = pg_catalog.quote_ident(name)::regnamespace \
+                    AND relname = 'steps' AND pg_catalog.has_table_privilege(oid, 'SELECT')) \
+            FROM credence.ready_made_ledger() AS name";
         let ledger = link.client.query_typed(sql, &[]).await?.pop().with_context(|| {
             format!(
                 "database {name:?} has no ready-made ledger; \
@@ -51,7 +56,7 @@ impl Pool {
         }
         let (extension_schema, ledger_schema) = (extension.get(0), ledger.get(1));
         let (idle, free) = (Mutex::new(vec![link]), Semaphore::new(MOST_CONNECTIONS));
-        Ok(Self { database, idle, free, extension_schema, ledger_schema })
+        Ok(Self { database, idle, free, extension_schema, ledger_schema, sees_steps: ledger.get(2) })
     }
 
     pub async fn one(&self, sql: &str, values: &[Option<&str>]) -> Result<Row, Failure> {

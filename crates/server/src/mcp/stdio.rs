@@ -15,7 +15,7 @@ use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::line;
 
-/// How many bytes of arguments the calls that are under way may have together.
+/// How much memory the calls that are under way may keep.
 const MOST_PENDING_BYTES: usize = 4 * line::MOST_BYTES;
 
 pub struct Stdio(mpsc::Receiver<ClientJsonRpcMessage>);
