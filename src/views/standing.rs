@@ -78,8 +78,10 @@ pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
             let last = contents::get(&case.id, decision.amended.as_ref().map_or(seq, |(seq, _)| *seq))?;
             Result::Ok(last.and_then(|last| last.value().members().remove("row")).unwrap_or_default())
         };
+        // A no that came after the decision binds too, until a review has the last word.
+        let since = decision.review.as_ref().map_or(&decision.made, |review| &review.stamp);
         for proposal in &proposals.all {
-            if proposal.overrules(&decision, row)? {
+            if proposal.rejects(since, decision.outcome.as_deref(), row)? {
                 return Ok(false);
             }
         }

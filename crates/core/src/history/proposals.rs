@@ -11,7 +11,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Decision, Event, Stamp,
+    Event, Stamp,
     terms::{Fit, JsonRow, Terms},
 };
 use crate::{
@@ -121,12 +121,16 @@ impl Proposal {
         self.status() == Status::Rejected || *self.terms() != self.asked
     }
 
-    /// Whether a person rejected what this decision does, after it was made and last reviewed.
-    pub fn overrules<E>(&self, decision: &Decision, row: impl FnOnce() -> Result<Json, E>) -> Result<bool, E> {
-        let last_word = decision.review.as_ref().map_or(&decision.made, |review| &review.stamp);
-        let is_later_no = self.status() == Status::Rejected && self.answered_at() > Some(&last_word.at);
-        Ok(is_later_no
-            && decision.outcome.as_deref().is_none_or(|outcome| self.about == Some(folded(outcome)))
+    /// Whether a person rejected a row like this, with this outcome, later than `since`. Without an outcome, any counts.
+    pub fn rejects<E>(
+        &self,
+        since: &Stamp,
+        outcome: Option<&str>,
+        row: impl FnOnce() -> Result<Json, E>,
+    ) -> Result<bool, E> {
+        Ok(self.status() == Status::Rejected
+            && self.answered_at() > Some(&since.at)
+            && outcome.is_none_or(|outcome| self.about == Some(folded(outcome)))
             && !matches!(self.asked.fit(&JsonRow::<E>::new(row()?.members()))?, Fit::Other(_)))
     }
 
