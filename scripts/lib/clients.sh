@@ -20,7 +20,7 @@ need_mcp_adapters() {
 venv_with() {
   local venv
   venv=$cache/python-$(sha256sum <"$root/$1" | cut -c1-16)
-  once "$venv" make_venv "$venv" "$root/$1" >&2
+  once "$venv" make_venv "$venv" "$root/$1"
   echo "$venv"
 }
 

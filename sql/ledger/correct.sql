@@ -50,9 +50,7 @@ BEGIN
     PERFORM credence.require_level('overseer', 'correct a case'), credence.require_not_erased(schema_name, case_id);
     changes := credence.spelled_as_in_case(schema_name, case_id, credence.tidy_changes(changes));
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF changes #> '{open, autonomous}' NOT IN (
-        'null', (SELECT to_jsonb(cases) -> 'autonomous' FROM cases WHERE cases.case_id = $2))
-    THEN
+    IF changes #> '{open, autonomous}' <> (SELECT to_jsonb(cases) -> 'autonomous' FROM cases WHERE cases.case_id = $2) THEN
         RAISE EXCEPTION 'changes.open changes nothing in a case that exists'
             USING ERRCODE = '22023', HINT = 'Set autonomous with an UPDATE of cases, or add a blocker.';
     END IF;

@@ -1,16 +1,15 @@
 //! What `ledger.decide` tells its caller, who acts on it.
 
-use credence_core::{
-    Json,
-    history::terms::DETAIL,
-    journal::content::{Amended, Decided},
-};
+use credence_core::{Json, history::terms::DETAIL, journal::content::Decided};
 use serde::Serialize;
 
 use crate::{
     error::{Error, Result},
     guard::refusal,
-    store::{contents, index::facts},
+    store::{
+        contents,
+        index::{self, facts},
+    },
     views::{self, Viewer},
 };
 
@@ -29,26 +28,24 @@ pub struct FirstResult {
 pub fn result_of_decision(viewer: &Viewer, case_id: &str, seq: i64, is_replay: bool) -> Result<FirstResult> {
     let caller = &viewer.reach.caller;
     let case = caller.cases()?.find(case_id, caller.sight_to_read())?.ok_or_else(|| Error::no_such_case(case_id))?;
-    let may_act = views::may_act(viewer, case_id, seq)?;
-    let decision = facts::find(&case.id, seq)?.map(|facts| facts.decision).unwrap_or_default();
-    let replayed = |refusal: Error| {
-        let said = format!("This step was decided earlier, as decision {seq}. Do not act on it.");
-        Error { detail: Some(Vec::from_iter(refusal.detail.into_iter().chain([said])).join("\n")), ..refusal }
-    };
-    if is_replay && !may_act {
-        if let Some(oversight) = viewer.now(&case.id)?.ok().and_then(|live| live.oversight).filter(|it| it.held) {
-            return Err(replayed(refusal::held(&case.id, &oversight)));
+    index::require_whole()?;
+    let (decision, now) = (facts::find(&case.id, seq)?.map(|facts| facts.decision), viewer.now(&case.id)?);
+    let may_act = decision.as_ref().is_some_and(|decision| views::may_act_on(&case.id, decision, &now));
+    let decision = decision.unwrap_or_default();
+    if is_replay {
+        let said = [format!("This step was decided earlier, as decision {seq}. Do not act on it.")];
+        if let Some(oversight) = now.ok().and_then(|live| live.oversight).filter(|it| it.held) {
+            return Err(refusal::with_reasons(refusal::held(&case.id, &oversight), &said, false));
         }
         if decision.is_overturned() {
-            return Err(replayed(refusal::overturned(&case.id, decision)?));
+            return Err(refusal::with_reasons(refusal::overturned(&case.id, decision)?, &said, false));
         }
     }
     let first = contents::get(&case.id, seq)?.and_then(|content| content.read::<Decided>());
     let detail = first.as_ref().and_then(|first| first.row.members().remove(DETAIL));
     // Nobody may act on the first detail once the decision has another.
-    let amendment = decision.amended.map(|(seq, _)| contents::get(&case.id, seq)).transpose()?.flatten();
-    let is_as_first =
-        amendment.and_then(|it| it.read::<Amended>()).is_none_or(|it| it.row.members().remove(DETAIL) == detail);
+    let is_as_first = decision.amended.is_none()
+        || contents::last_row(&case.id, &decision)?.is_none_or(|row| row.members().remove(DETAIL) == detail);
     let outcome = first.map(|first| first.outcome).filter(|outcome| !outcome.is_null());
     Ok(FirstResult { outcome, detail, may_act: may_act && is_as_first })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use credence_core::{Json, journal::Content};
+use credence_core::{Json, history::Decision, journal::Content};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{CaseId, as_owner};
@@ -51,6 +51,12 @@ pub fn get(case_id: &CaseId, seq: i64) -> Result<Option<Stored>> {
         Ok(Stored { content: Content { salt: row.at(0).string(), value: row.at(1).json()? }, columns: row.string(2) })
     };
     as_owner(|| pg::query_one(sql, &[case_id.sql(), Sql::Bigint(seq)], read))
+}
+
+/// A decision's recorded columns, as they were last amended. None if they were erased.
+pub fn last_row(case_id: &CaseId, decision: &Decision) -> Result<Option<Json>> {
+    let seq = decision.amended.as_ref().map_or(decision.seq, |(seq, _)| *seq);
+    Ok(get(case_id, seq)?.and_then(|last| last.value().members().remove("row")))
 }
 
 /// The events of the case for which there is a row.

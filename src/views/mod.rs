@@ -9,5 +9,5 @@ mod viewer;
 
 pub use holds::holds;
 pub use people::{proposals, reviews};
-pub use standing::{may_act, standing};
+pub use standing::{may_act, may_act_on, standing};
 pub use viewer::{CaseList, Viewer};

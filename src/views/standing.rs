@@ -66,18 +66,16 @@ pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
     let caller = &viewer.reach.caller;
     let Some(case) = caller.cases()?.find(case_id, caller.sight_to_read())? else { return Ok(false) };
     index::require_whole()?;
-    let decision = facts::find(&case.id, seq)?.map(|facts| facts.decision);
-    let Some(decision) = decision.filter(|it| it.is_in_force() && !it.is_overturned()) else {
-        return Ok(false);
-    };
-    let now = viewer.now(&case.id)?;
-    let Some(live) = now.as_ref().ok().filter(|_| is_held(&now) == Some(false)) else { return Ok(false) };
+    let Some(facts) = facts::find(&case.id, seq)? else { return Ok(false) };
+    Ok(may_act_on(&case.id, &facts.decision, &viewer.now(&case.id)?))
+}
+
+pub fn may_act_on(case_id: &CaseId, decision: &Decision, now: &Now) -> bool {
+    let is_open = decision.is_in_force() && !decision.is_overturned() && is_held(now) == Some(false);
+    let Some(live) = now.as_ref().ok().filter(|_| is_open) else { return false };
     let holds_up = || {
-        let proposals = history::proposals(&case.id)?;
-        let row = || {
-            let last = contents::get(&case.id, decision.amended.as_ref().map_or(seq, |(seq, _)| *seq))?;
-            Result::Ok(last.and_then(|last| last.value().members().remove("row")).unwrap_or_default())
-        };
+        let proposals = history::proposals(case_id)?;
+        let row = || Result::Ok(contents::last_row(case_id, decision)?.unwrap_or_default());
         // A no that came after the decision binds too, until a review has the last word.
         let since = decision.review.as_ref().map_or(&decision.made, |review| &review.stamp);
         for proposal in &proposals.all {
@@ -86,12 +84,12 @@ pub fn may_act(viewer: &Viewer, case_id: &str, seq: i64) -> Result<bool> {
             }
         }
         // The agent chose the decision's scope, which must not hide a change of what the approver relied on.
-        let approval = proposals.used_by(seq).filter(|_| decision.is_scoped && decision.review.is_none());
-        let moved = approval.map(|approval| approvals::differences(&case.id, approval, &live.payload)).transpose()?;
-        let verdict = judge(&case.id, &now, std::slice::from_ref(&decision))?[0].verdict;
+        let approval = proposals.used_by(decision.seq).filter(|_| decision.is_scoped && decision.review.is_none());
+        let moved = approval.map(|approval| approvals::differences(case_id, approval, &live.payload)).transpose()?;
+        let verdict = judge(case_id, now, std::slice::from_ref(decision))?[0].verdict;
         Ok(moved.is_none_or(|moved| moved.is_empty()) && verdict == Standing::Stands && !decision.needs_review(verdict))
     };
-    Ok(pg::attempt(holds_up).unwrap_or(false))
+    pg::attempt(holds_up).unwrap_or(false)
 }
 
 fn is_held(now: &Now) -> Option<bool> {

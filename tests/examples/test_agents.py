@@ -1,6 +1,7 @@
 """The agents for LangChain and Pydantic AI, as a role with the level agent, in a new process for each run."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -12,6 +13,7 @@ from support.cases import problems
 
 PROGRAMS = [ROOT / f"examples/agents/with_{framework}.py" for framework in ["langchain", "pydantic_ai"]]
 WAITING = "Waiting for a person.\n"
+MANUALS_ANSWER = re.search(r'psql -c "(.*?)"', (ROOT / "docs/agents.md").read_text(), re.S)[1]
 DECISIONS = "SELECT outcome, detail FROM ledger.decisions"
 
 
@@ -53,7 +55,7 @@ def test_a_claim_goes_from_documents_through_an_approval_to_one_decision(db, age
 
 def test_it_asks_again_after_the_case_has_changed_and_takes_no_for_an_answer(db, agent):
     agent()
-    answer(db, last_proposal(db))
+    db.run(MANUALS_ANSWER.replace("claim-7", "c"))
     db.claim("c", "excess", 2000, "policy")
     assert agent() == WAITING and statuses(db) == ["void", "waiting"]
     answer(db, last_proposal(db), "rejected", note="The policy had lapsed")

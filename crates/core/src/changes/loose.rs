@@ -31,9 +31,12 @@ pub fn object_or_as_given(place: &str, value: Json) -> Result<Json> {
     let starts_object = |text: String| {
         text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
     };
-    let is_object = value.as_str().starts_with('"') && value.decode(place).is_ok_and(starts_object);
-    let value = if is_object { within_string(place, value)? } else { value };
-    check_limits(value.as_bytes(), || place.into()).map(|()| value)
+    if !(value.as_str().starts_with('"') && value.decode(place).is_ok_and(starts_object)) {
+        return Ok(value);
+    }
+    // The caller has checked the string, which says nothing of the object's depth.
+    let object = within_string(place, value)?;
+    check_limits(object.as_bytes(), || place.into()).map(|()| object)
 }
 
 /// Reading this fails at the first thing that says something.

@@ -12,9 +12,13 @@ use crate::{
 /// Takes a tidy batch. It leaves aside how names are spelled, defaults that are written out, and order that has no effect.
 pub fn fingerprint(changes: &Json) -> Result<Hash> {
     let batch = changes.members();
-    let mut meaning = batch.clone();
-    meaning.retain(|name, value| ["open", "hold"].contains(&&**name) && value.as_str() != "{}");
+    let mut meaning = Members::new();
     let mut note = |name: &str, value: Json| meaning.insert(name.into(), value);
+    for name in ["open", "hold"] {
+        if let Some(value) = batch.get(name).filter(|value| value.as_str() != "{}") {
+            note(name, value.clone());
+        }
+    }
 
     let mut claims = BTreeMap::<_, Vec<Members>>::new();
     for claim in items(&batch, "claims")?.into_iter().cancellable() {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 pub use loose::object_or_as_given;
 pub use meaning::fingerprint;
-pub use spelling::{KnownName, respell};
+pub use spelling::respell;
 pub use tidy::tidy;
 
 use crate::{Json, Result, interrupt::Cancellable};
@@ -18,8 +18,6 @@ use crate::{Json, Result, interrupt::Cancellable};
 pub const SCHEMA: &str = include_str!("../../../../schemas/changes.schema.json");
 /// The same for strict structured output: every member is required, and no object or list is left open.
 pub const STRICT_SCHEMA: &str = include_str!("../../../../schemas/changes.strict.schema.json");
-/// How long the canonical form of a batch may be.
-pub const MAX_BYTES: usize = 64 << 20;
 
 type Members = BTreeMap<String, Json>;
 

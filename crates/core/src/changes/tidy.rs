@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::LazyLock};
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    MAX_BYTES, Members, SCHEMA,
+    Members, SCHEMA,
     loose::{is_blank, object_or_as_given, within_string},
 };
 use crate::{
@@ -15,6 +15,8 @@ use crate::{
     text, time,
 };
 
+/// How long the canonical form of a batch may be.
+const MAX_BYTES: usize = 64 << 20;
 /// With its case's id, a ref must fit in an entry of an index.
 const MAX_REF_BYTES: usize = 1000;
 /// A strict schema makes a model fill these in even where it has nothing to say.

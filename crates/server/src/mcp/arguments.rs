@@ -66,7 +66,7 @@ impl<'a> Arguments<'a> {
         if fixed.outcomes.is_empty() {
             return Ok(given.trim().into());
         }
-        one_of("outcome", &given, &fixed.outcomes).map(|found| fixed.outcomes[found].clone())
+        one_of("outcome", &given, &fixed.outcomes).map(Into::into)
     }
 
     /// A model may copy the whole line, or take the short id from the top of the text.
@@ -94,10 +94,10 @@ impl<'a> Arguments<'a> {
     }
 }
 
-/// The position of the choice that was meant.
-pub fn one_of(name: &str, given: &str, choices: &[impl AsRef<str>]) -> Result<usize, Failure> {
+/// The choice that was meant, in its own spelling.
+pub fn one_of<'c>(name: &str, given: &str, choices: &'c [impl AsRef<str>]) -> Result<&'c str, Failure> {
     let meant = folded(given);
-    choices.iter().position(|choice| folded(choice.as_ref()) == meant).ok_or_else(|| {
+    choices.iter().map(AsRef::as_ref).find(|choice| folded(choice) == meant).ok_or_else(|| {
         let choices = Vec::from_iter(choices.iter().map(|choice| quoted(choice.as_ref()))).join(", ");
         Failure::bad_argument(format!("{name} must be one of {choices}, not {}", quoted(given)))
     })

@@ -18,21 +18,20 @@ const PAGE: usize = 50;
 
 const IN_FORCE: &str = "FROM credence_reports.decisions \
     WHERE case_id = listed.case_id AND deleted_at IS NULL AND superseded_at IS NULL";
+const ANSWERS: &str = "FROM credence.events WHERE case_id = listed.case_id AND event = 'proposal.answered'";
 
 /// The values of `only`.
 pub const FILTERS: [&str; 3] = ["all", "undecided", "approved"];
 
 pub async fn list_cases(pool: &Pool, fixed: &Fixed, given: &Arguments<'_>) -> Result<String, Failure> {
+    let only = given.optional("only")?.map(|only| one_of("only", &only, &FILTERS)).transpose()?;
     // The first condition is quick to test of many cases. The second needs a case's live state.
-    let (likely, wanted) = match given.optional("only")?.map_or(Ok(0), |only| one_of("only", &only, &FILTERS))? {
-        0 => ("true".into(), "true"),
-        1 => (format!("NOT EXISTS (SELECT {IN_FORCE})"), "NOT 'waiting' = ANY (proposals) AND held IS NOT TRUE"),
-        _ => (
-            "EXISTS (SELECT FROM credence.events WHERE case_id = listed.case_id \
-                AND event = 'proposal.answered')"
-                .into(),
-            "'approved' = ANY (proposals) AND held IS NOT TRUE",
-        ),
+    let (likely, wanted) = match only {
+        Some("undecided") => {
+            (format!("NOT EXISTS (SELECT {IN_FORCE})"), "NOT 'waiting' = ANY (proposals) AND held IS NOT TRUE")
+        }
+        Some("approved") => (format!("EXISTS (SELECT {ANSWERS})"), "'approved' = ANY (proposals) AND held IS NOT TRUE"),
+        _ => ("true".into(), "true"),
     };
     let ledger = &pool.ledger_schema;
     let is_erased = match pool.sees_steps {
