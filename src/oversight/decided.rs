@@ -28,8 +28,11 @@ pub struct FirstResult {
 pub fn result_of_decision(viewer: &Viewer, case_id: &str, seq: i64, is_replay: bool) -> Result<FirstResult> {
     let caller = &viewer.reach.caller;
     let case = caller.cases()?.find(case_id, caller.sight_to_read())?.ok_or_else(|| Error::no_such_case(case_id))?;
-    index::require_whole()?;
     let (decision, now) = (facts::find(&case.id, seq)?.map(|facts| facts.decision), viewer.now(&case.id)?);
+    // An index is dropped a case at a time, so another case that lacks one does not stop this decision.
+    if decision.is_none() {
+        index::require_whole()?;
+    }
     let may_act = decision.as_ref().is_some_and(|decision| views::may_act_on(&case.id, decision, &now));
     let decision = decision.unwrap_or_default();
     if is_replay {

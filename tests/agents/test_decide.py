@@ -116,3 +116,13 @@ def test_nobody_may_act_once_a_person_has_rejected_the_very_same(db):
     assert not may_act()
     db.run("SELECT credence_review('c', %s, 'upheld', read => credence_current_hash('c'))", seq)
     assert may_act()
+
+
+def test_a_case_that_is_not_indexed_stops_only_its_own_replays(db):
+    apply(db, "intake", INTAKE, "other")
+    decide(db, "approve", case="other")
+    db.run(
+        "UPDATE credence.heads SET is_indexed = false WHERE case_id = 'other'; SELECT credence.forget_index('other')"
+    )
+    assert [decide(db, "approve")["mayAct"] for _ in range(2)] == [True, True]
+    assert "not indexed" in db.refuses("55000", *decide_sql("approve", case="other"))
