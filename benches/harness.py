@@ -18,9 +18,9 @@ CHANGED_CLAIMS = 5
 class Database:
     """An autocommit connection, so each timed call includes its round trip and its commit."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, host: str | None = None) -> None:
         self.name = name
-        self.connection = psycopg.connect(dbname=name, autocommit=True)
+        self.connection = psycopg.connect(dbname=name, host=host, autocommit=True)
 
     def run(self, sql: str, *args: object) -> None:
         self.connection.execute(sql, args or None)
@@ -32,6 +32,15 @@ class Database:
     def compute(self, expression: str, *args: object) -> None:
         """Evaluates an expression without sending its value to the client."""
         self.one(f"SELECT pg_column_size({expression})", *args)
+
+    def use_default_settings(self) -> None:
+        """Undoes those of scripts/bench's settings that a small query can feel."""
+        self.run("SET synchronous_commit = on; SET work_mem = '4MB'")
+
+    def add_role(self, role: str, level: str, options: str = "") -> None:
+        if self.one("SELECT to_regrole(%s)", role) is None:
+            self.run(f"CREATE ROLE {role} {options}")
+        self.run("SELECT credence_grant(%s, %s)", role, level)
 
     def fill(self, case: str, claims: int) -> None:
         self.run("SELECT baseline.fill(%s, %s)", case, claims)
@@ -55,16 +64,17 @@ class Database:
 
 
 @contextmanager
-def database(purpose: str, with_ledger: bool = True) -> Iterator[Database]:
+def database(purpose: str, with_ledger: bool = True, host: str | None = None) -> Iterator[Database]:
     """A new database with the extension, the ready-made ledger and the baseline, or else an empty one."""
     print(f"==> Measuring {purpose}", file=sys.stderr)
-    with psycopg.connect(dbname="postgres", autocommit=True) as admin:
+    with psycopg.connect(dbname="postgres", host=host, autocommit=True) as admin:
         db_name = "bench"
         admin.execute(f"CREATE DATABASE {db_name}")
-        db = Database(db_name)
+        db = Database(db_name, host)
         try:
             if with_ledger:
-                db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger(), setseed(0)")
+                # The format is named for the sake of 0.2.0.
+                db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger(format => 2), setseed(0)")
                 db.run((Path(__file__).parent / "baseline.sql").read_text())
             yield db
         finally:

@@ -59,9 +59,7 @@ def add_readers(db: Database) -> str:
         columns = "case_id, model, outcome, decided_at" if view == "decisions" else "*"
         db.run(f"CREATE TABLE plain_{view} AS SELECT {columns} FROM credence_reports.{view}")
     for role, (level, options) in ROLES.items():
-        if db.one("SELECT to_regrole(%s)", role) is None:
-            db.run(f"CREATE ROLE {role} {options}")
-        db.run("SELECT credence_grant(%s, %s)", role, level)
+        db.add_role(role, level, options)
         db.run(f"GRANT SELECT ON plain_decisions, plain_review_queue TO {role}")
     db.settle()
     return case

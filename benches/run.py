@@ -10,9 +10,12 @@ import calls
 import chart
 import guarded
 import psycopg
+import released
 import reports
 import retention
 import scale
+import sweeps
+import turns
 import writes
 
 
@@ -33,6 +36,9 @@ def main() -> None:
             arguments.chart.write_text(chart.draw(results))
 
     parts: dict[str, Callable[[], None]] = {
+        "turns": turns.run,
+        "sweeps": lambda: sweeps.run(arguments.cases),
+        "released": released.run,
         "calls": compare_calls,
         "million": scale.million,
         "shapes": scale.shapes,

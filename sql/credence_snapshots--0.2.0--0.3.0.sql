@@ -9,12 +9,15 @@ FROM credence.members();
 
 -- LOCK TABLE on a view would lock its tables too. Moving it to the schema that it is in locks the view alone.
 SELECT credence.lock_together(ARRAY[
-    'LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts', 'LOCK TABLE credence.events IN SHARE MODE'] || ARRAY(
+    'LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts', 'LOCK TABLE credence.events IN SHARE MODE',
+    'LOCK TABLE credence.unswept', 'LOCK TABLE credence.last_sweep'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
     FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decisions, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds}'::regclass[])));
 
 DROP TRIGGER old_library ON credence.heads;
 ALTER TABLE credence.decision_facts ADD COLUMN mark text;
+ALTER TABLE credence.unswept ALTER decision_seq SET DEFAULT 0, ADD COLUMN written_to oid NOT NULL DEFAULT 0;
+ALTER TABLE credence.last_sweep ADD COLUMN ledger_shape text, ADD COLUMN shared_tables oid[];
 
 DROP FUNCTION credence.attach_upgraded_ledger(schema_name text);
 
@@ -69,6 +72,34 @@ $$;
 
 COMMENT ON FUNCTION credence.is_agent IS 'Internal: whether a role has the level agent, itself or through a group';
 
+COMMENT ON TABLE credence.unswept IS
+    'Internal: the cases that have changed since the last sweep, each with the ledger''s table, or 0 for the journal';
+
+COMMENT ON TABLE credence.last_sweep IS
+    'Internal: when the last sweep began, the shape of the ledger then, and the tables whose rows may be any case''s';
+
+CREATE TABLE credence.feed (
+    position bigint PRIMARY KEY,
+    case_id text NOT NULL,
+    seq bigint,
+    event text NOT NULL,
+    at timestamptz NOT NULL,
+    decision_seq bigint,
+    verdict text
+);
+
+ALTER TABLE credence.feed ALTER verdict SET STATISTICS 0;
+
+CREATE INDEX feed_of_case ON credence.feed (case_id, seq);
+
+COMMENT ON TABLE credence.feed IS 'Internal: the rows of credence_reports.feed';
+
+COMMENT ON INDEX credence.feed_of_case IS 'Finds how far the feed has followed a case''s journal';
+
+ALTER TABLE credence.feed ALTER case_id SET (n_distinct = -0.3);
+
+SELECT pg_catalog.pg_extension_config_dump('credence.feed', '');
+
 COMMENT ON TABLE credence.formats IS 'Internal: each format after 1 that the database has had';
 
 CREATE TABLE credence.uncounted_holds (case_id text PRIMARY KEY, holds bigint NOT NULL);
@@ -88,6 +119,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
         RAISE EXCEPTION 'this connection has the library of an earlier release of credence_snapshots'
             USING ERRCODE = '55000', HINT = 'Connect again.';
     END IF;
+    INSERT INTO credence.unswept (case_id, seq) VALUES (NEW.case_id, random() * 1e15);
     -- Stopping a case must not fail. With its count of moves kept, the library would skip the later ones.
     NEW.moved_by := NULL;
     NEW.moves := 0;
@@ -106,6 +138,13 @@ CREATE INDEX decisions_objected_to ON credence.decision_facts (case_id)
 WHERE reviewed_at IS NOT NULL AND review_verdict IS DISTINCT FROM 'upheld';
 
 COMMENT ON INDEX credence.decisions_objected_to IS 'Finds the overturns that the gate must heed';
+
+CREATE OR REPLACE FUNCTION credence.forget_index(case_id text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    DELETE FROM credence.standings WHERE standings.case_id = $1;
+    DELETE FROM credence.decision_facts WHERE decision_facts.case_id = $1;
+    DELETE FROM credence.cited_sources WHERE cited_sources.case_id = $1;
+END $$;
 
 CREATE FUNCTION credence.origin_of_cases(relation regclass) RETURNS TABLE (origin oid, number bigint)
 LANGUAGE c STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_origin_of_cases';
@@ -398,6 +437,17 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE guard.relation <> known.relation
 $$;
 
+CREATE FUNCTION credence_track()
+RETURNS trigger LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_track';
+
+COMMENT ON FUNCTION credence_track() IS
+    'A row trigger for a table of the ledger, given its case column: the review queue follows its changes at once';
+
+COMMENT ON FUNCTION credence_sweep() IS
+    'Stores the standing of the cases that have changed, adds to the feed, and returns how many decisions need review';
+
+COMMENT ON FUNCTION credence_last_sweep() IS 'When the last sweep began; NULL if none has run';
+
 CREATE FUNCTION credence_read(case_id text, meta jsonb DEFAULT NULL, scope jsonb DEFAULT NULL)
 RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_read';
 
@@ -425,6 +475,11 @@ RETURNS boolean LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MO
 
 COMMENT ON FUNCTION credence_may_act(text, bigint) IS
     'Whether a decision is in force, stands, needs no review and is not overturned, in a case that is not held';
+
+CREATE FOREIGN TABLE credence.queued_cases (case_id text NOT NULL, is_swept boolean NOT NULL) SERVER credence_cases;
+
+COMMENT ON FOREIGN TABLE credence.queued_cases IS
+    'Internal: those of them that may need review, and whether the last sweep''s result still holds for each';
 
 CREATE OR REPLACE FUNCTION credence.plans_for_every_case()
 RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
@@ -497,35 +552,24 @@ FROM (
     FROM credence.reached_cases JOIN credence.decision_facts USING (case_id) WHERE NOT has_sources
 ) AS rested_on;
 
-CREATE OR REPLACE VIEW credence_reports.review_queue WITH (security_barrier) AS
-SELECT * FROM (
-    SELECT * FROM credence.standings
-    WHERE credence.plans_for_every_case() AND credence.reads_every_case() AND NOT EXISTS (
-        SELECT FROM credence.unswept WHERE case_id = standings.case_id AND decision_seq = standings.decision_seq)
+CREATE OR REPLACE VIEW credence_reports.review_queue AS
+SELECT case_id, judged.*,
+    CASE WHEN is_swept THEN (SELECT max(at) FROM credence.last_sweep) ELSE statement_timestamp() END AS checked_at
+FROM credence.queued_cases, LATERAL (
+    SELECT decision_seq, verdict, reasons, answers_changed, sources_changed, unknowns_changed, oversight_changed,
+        agent_changed, held_now, reviewed_at, reviewed_by, review_verdict, needs_review
+    FROM credence.standings WHERE is_swept AND standings.case_id = queued_cases.case_id
     UNION ALL
-    SELECT standings.* FROM credence.reached_cases JOIN credence.standings USING (case_id)
-    WHERE NOT (credence.plans_for_every_case() AND credence.reads_every_case()) AND NOT EXISTS (
-        SELECT FROM credence.unswept WHERE case_id = standings.case_id AND decision_seq = standings.decision_seq)
-    UNION ALL
-    SELECT case_id, decision_seq, 'indeterminate', '{"No sweep has checked this decision yet"}', NULL, NULL, NULL,
-        NULL, NULL, NULL, NULL, NULL, NULL, true, NULL
-    FROM (
-        SELECT case_id, decision_seq, superseded_at, deleted_at, reviewed_at, review_verdict FROM credence.decision_facts
-        WHERE (case_id, decision_seq) IN (SELECT case_id, decision_seq FROM credence.unswept)
-            AND credence.plans_for_every_case() AND credence.reads_every_case()
-        UNION ALL
-        SELECT case_id, decision_seq, superseded_at, deleted_at, reviewed_at, review_verdict
-        FROM credence.reached_cases JOIN credence.decision_facts USING (case_id)
-        WHERE (case_id, decision_seq) IN (SELECT case_id, decision_seq FROM credence.unswept)
-            AND NOT (credence.plans_for_every_case() AND credence.reads_every_case())
-    ) AS unchecked
-    -- A review takes a decision out of the queue only if it came after the last sweep. An erasure or a reindex deletes
-    -- the results of that sweep, and so brings back every decision that is not known to be overturned.
-    WHERE superseded_at IS NULL AND deleted_at IS NULL AND (reviewed_at IS NULL
-        OR review_verdict IS DISTINCT FROM 'overturned' AND NOT EXISTS (
-            SELECT FROM credence.unswept
-            WHERE case_id = unchecked.case_id AND decision_seq = unchecked.decision_seq AND seq > decision_seq))
-) AS queue;
+    SELECT * FROM credence.standing_of(case_id) WHERE NOT is_swept AND needs_review
+    OFFSET 0) AS judged;
+
+COMMENT ON VIEW credence_reports.review_queue IS 'The rows of standing that need review, found without reading every case';
+
+CREATE VIEW credence_reports.feed WITH (security_barrier) AS
+SELECT * FROM credence.feed WHERE credence.can_see(case_id) ORDER BY position;
+
+COMMENT ON VIEW credence_reports.feed IS
+    'What happened to decisions, proposals, holds and corrections, numbered by credence_sweep() for programs to follow';
 
 CREATE OR REPLACE VIEW credence_reports.holds AS
 SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
@@ -561,7 +605,7 @@ BEGIN
             ('case_id', 'The case'),
             ('cases.held', 'Whether a hold is in force; NULL if that is not recorded, or the case cannot be frozen'),
             ('change', 'added, removed, changed or indeterminate'),
-            ('checked_at', 'When the sweep judged it; NULL if none has'),
+            ('checked_at', 'The time of the last sweep, or of this query if the case has changed since'),
             ('content', 'What was decided, as {row, outcome, scope}; NULL if not recorded, or erased'),
             ('decided_at', 'When the decision was made, by the server''s clock'),
             ('decided_by', 'The role that made the decision'),
@@ -576,6 +620,11 @@ BEGIN
             ('detail', 'The terms: the detail that was approved, or else the proposed one; NULL if none, or erased'),
             ('edited', 'Whether the hold was edited while in force, so that a later row has its new words'),
             ('erased', 'Whether the case was erased after this decision'),
+            ('event', 'The journal''s name for what happened, or review.needed'),
+            ('feed.at', 'When it happened; for review.needed, when the sweep found it'),
+            ('feed.decision_seq', 'With case_id, names the decision that it is about; NULL if it is about none'),
+            ('feed.seq', 'The seq of the event in the journal; NULL for review.needed'),
+            ('feed.verdict', 'That of a review or an answer, or the standing that needs review; NULL if none, or erased'),
             ('field', 'Which part moved, for answers and oversight'),
             ('held_by', 'Who the hold says placed it; NULL if erased'),
             ('held_now', 'Whether a hold is in force; NULL if not known'),
@@ -588,7 +637,7 @@ BEGIN
             ('mark', 'Why it needs a review even if it stands, such as held or autonomy denied; NULL if it is not marked'),
             ('model', 'The member model of the meta'),
             ('name', 'What people call the claim or the source'),
-            ('needs_review', 'Whether it does not stand, or is marked and not reviewed; false if overturned'),
+            ('needs_review', 'Whether it does not stand, or is marked and not reviewed; false if overturned or erased'),
             ('note', 'What the person wrote; NULL if nothing, or erased'),
             ('open_obligations', 'How many obligations the state has open; NULL if not known'),
             ('open_unknowns', 'How many findings the state has open; NULL if not known'),
@@ -596,6 +645,7 @@ BEGIN
             ('oversight_changed', 'Whether holds, blockers or autonomy changed; NULL if not known'),
             ('placed_at', 'When it was placed, by the server''s clock; NULL if it was only noticed later'),
             ('placed_by', 'The role that placed it; NULL if it was only noticed later'),
+            ('position', 'Increases from row to row, with gaps; no row appears later with a lower one'),
             ('proposal_seq', 'With case_id, names the proposal: the seq of its proposal.made in the journal'),
             ('proposals.decision_seq', 'The decision that used the approval; NULL if none has'),
             ('proposals.outcome', 'What the agent asked to decide; NULL if erased'),
@@ -646,6 +696,12 @@ BEGIN
             described.relname, described.attname, described.comment);
     END LOOP;
 END $$;
+
+CREATE FUNCTION credence.queue_lags()
+RETURNS text LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_queue_lags';
+
+COMMENT ON FUNCTION credence.queue_lags IS
+    'Internal: NULL if the review queue follows every change at once; else whether the last sweep is recent or old';
 
 CREATE FUNCTION credence.check_meta(meta jsonb)
 RETURNS void LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
@@ -1717,6 +1773,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
     FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
     UNION ALL
+    -- The fence does this too, for holds and blockers.
+    SELECT name, 'track_case', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', $f$@extschema@.credence_track('case_id')$f$,
+        'The review queue follows each change at once'
+    FROM unnest('{cases, claims, evidence, relations, findings, obligations}'::text[]) AS name
+    UNION ALL
     SELECT name, 'no_future_end', 'BEFORE INSERT OR UPDATE OF ' || ends, format('ROW WHEN (NEW.%s > now())', ends),
         format('credence.refuse_future_end(%L)', ends), 'Refuses an end time in the future'
     FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
@@ -1766,7 +1827,7 @@ BEGIN
     -- A logical replication worker fires no other kind.
     FOR rule IN
         SELECT relation, tgname FROM credence.ledger_tables(schema_name) JOIN pg_trigger ON tgrelid = relation
-        WHERE tgname IN ('fence', 'fence_autonomy') AND tgenabled = 'O'
+        WHERE tgname IN ('fence', 'fence_autonomy', 'track_case') AND tgenabled = 'O'
     LOOP
         EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', rule.relation, rule.tgname);
     END LOOP;
@@ -2366,7 +2427,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
-        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep}') THEN 'public'
+        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep, credence_track, queue_lags}') THEN 'public'
         WHEN name = ANY ('{credence_review, reviewer_mark}') THEN 'reviewer'
         WHEN name = 'agent_mark' THEN 'agent'
         WHEN name = 'overseer_mark' THEN 'overseer'

@@ -55,6 +55,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         format('credence.fill_ref(%L)', item || ':'), 'Fills in the ref'
     FROM unnest('{relation, finding, obligation, hold}'::text[]) AS item
     UNION ALL
+    -- The fence does this too, for holds and blockers.
+    SELECT name, 'track_case', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', $f$@extschema@.credence_track('case_id')$f$,
+        'The review queue follows each change at once'
+    FROM unnest('{cases, claims, evidence, relations, findings, obligations}'::text[]) AS name
+    UNION ALL
     SELECT name, 'no_future_end', 'BEFORE INSERT OR UPDATE OF ' || ends, format('ROW WHEN (NEW.%s > now())', ends),
         format('credence.refuse_future_end(%L)', ends), 'Refuses an end time in the future'
     FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
@@ -103,7 +108,7 @@ BEGIN
     -- A logical replication worker fires no other kind.
     FOR rule IN
         SELECT relation, tgname FROM credence.ledger_tables(schema_name) JOIN pg_trigger ON tgrelid = relation
-        WHERE tgname IN ('fence', 'fence_autonomy') AND tgenabled = 'O'
+        WHERE tgname IN ('fence', 'fence_autonomy', 'track_case') AND tgenabled = 'O'
     LOOP
         EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', rule.relation, rule.tgname);
     END LOOP;

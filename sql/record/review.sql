@@ -6,12 +6,16 @@ RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODU
 COMMENT ON FUNCTION credence_review(text, bigint, text, text, text) IS
     'Freezes the case, and journals that a person upheld or overturned a decision';
 
+CREATE FUNCTION credence_track()
+RETURNS trigger LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_track';
+COMMENT ON FUNCTION credence_track() IS
+    'A row trigger for a table of the ledger, given its case column: the review queue follows its changes at once';
+
 CREATE FUNCTION credence_sweep()
 RETURNS bigint LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_sweep';
 COMMENT ON FUNCTION credence_sweep() IS
-    'Brings credence_reports.review_queue up to date, and returns how many decisions need review';
+    'Stores the standing of the cases that have changed, adds to the feed, and returns how many decisions need review';
 
 CREATE FUNCTION credence_last_sweep()
 RETURNS timestamptz LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_last_sweep';
-COMMENT ON FUNCTION credence_last_sweep() IS
-    'The time as of which the review queue is complete; NULL if no sweep has run';
+COMMENT ON FUNCTION credence_last_sweep() IS 'When the last sweep began; NULL if none has run';

@@ -30,6 +30,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
         RAISE EXCEPTION 'this connection has the library of an earlier release of credence_snapshots'
             USING ERRCODE = '55000', HINT = 'Connect again.';
     END IF;
+    INSERT INTO credence.unswept (case_id, seq) VALUES (NEW.case_id, random() * 1e15);
     -- Stopping a case must not fail. With its count of moves kept, the library would skip the later ones.
     NEW.moved_by := NULL;
     NEW.moves := 0;

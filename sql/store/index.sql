@@ -60,61 +60,21 @@ COMMENT ON TABLE credence.cited_sources IS
 COMMENT ON INDEX credence.cited_sources_by_ref IS 'Finds the cases that cite a source, by its ref or the start of it';
 COMMENT ON INDEX credence.cited_sources_undescribed IS 'Finds the sources that the next freeze should describe';
 
-CREATE TABLE credence.standings (
-    case_id text NOT NULL,
-    decision_seq bigint NOT NULL,
-    verdict text NOT NULL,
-    reasons text[] NOT NULL,
-    answers_changed boolean,
-    sources_changed boolean,
-    unknowns_changed boolean,
-    oversight_changed boolean,
-    agent_changed boolean,
-    held_now boolean,
-    reviewed_at timestamptz,
-    reviewed_by text,
-    review_verdict text,
-    needs_review boolean NOT NULL,
-    checked_at timestamptz NOT NULL,
-    PRIMARY KEY (case_id, decision_seq)
-);
-ALTER TABLE credence.standings ALTER reasons SET STATISTICS 0, ALTER review_verdict SET STATISTICS 0;
-COMMENT ON TABLE credence.standings IS 'Internal: the decisions that needed review at the last sweep';
-
--- An empty queue means nothing unless the sweep is still running.
-CREATE TABLE credence.last_sweep (at timestamptz PRIMARY KEY);
-COMMENT ON TABLE credence.last_sweep IS 'Internal: when the last sweep began';
-
--- Writers only add rows here and the sweep only removes them, so that neither waits for the other.
-CREATE TABLE credence.unswept (
-    case_id text NOT NULL,
-    decision_seq bigint NOT NULL,
-    seq bigint NOT NULL,
-    PRIMARY KEY (case_id, decision_seq, seq)
-);
-COMMENT ON TABLE credence.unswept IS 'Internal: the events that made, reviewed or ended a decision since the last sweep';
-
 -- Statistics gathered when there was only one case would make the planner scan the whole table for every look-up.
 ALTER TABLE credence.events ALTER case_id SET (n_distinct = -0.2);
 ALTER TABLE credence.decision_facts ALTER case_id SET (n_distinct = -0.8);
 ALTER TABLE credence.cited_sources ALTER case_id SET (n_distinct = -0.3);
-ALTER TABLE credence.standings ALTER case_id SET (n_distinct = -0.8);
-ALTER TABLE credence.unswept ALTER case_id SET (n_distinct = -0.8);
 
 CREATE INDEX heads_unindexed ON credence.heads (case_id COLLATE "default") WHERE NOT is_indexed;
 COMMENT ON INDEX credence.heads_unindexed IS 'Finds the cases whose history has yet to be indexed';
 
 SELECT pg_catalog.pg_extension_config_dump('credence.decision_facts', '');
 SELECT pg_catalog.pg_extension_config_dump('credence.cited_sources', '');
-SELECT pg_catalog.pg_extension_config_dump('credence.standings', '');
-SELECT pg_catalog.pg_extension_config_dump('credence.last_sweep', '');
-SELECT pg_catalog.pg_extension_config_dump('credence.unswept', '');
 
 -- The first statement waits for a sweep that is running.
 CREATE FUNCTION credence.forget_index(case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     DELETE FROM credence.standings WHERE standings.case_id = $1;
-    DELETE FROM credence.unswept WHERE unswept.case_id = $1;
     DELETE FROM credence.decision_facts WHERE decision_facts.case_id = $1;
     DELETE FROM credence.cited_sources WHERE cited_sources.case_id = $1;
 END $$;

@@ -19,11 +19,14 @@ CREATE FOREIGN DATA WRAPPER credence_cases HANDLER credence.list_cases;
 CREATE SERVER credence_cases FOREIGN DATA WRAPPER credence_cases;
 CREATE FOREIGN TABLE credence.live_cases (case_id text NOT NULL) SERVER credence_cases;
 CREATE FOREIGN TABLE credence.reached_cases (case_id text NOT NULL) SERVER credence_cases;
+CREATE FOREIGN TABLE credence.queued_cases (case_id text NOT NULL, is_swept boolean NOT NULL) SERVER credence_cases;
 COMMENT ON FUNCTION credence.list_cases IS 'Internal: the handler of the wrapper credence_cases';
 COMMENT ON FOREIGN DATA WRAPPER credence_cases IS 'Internal: reads the relation that is bound as cases; no network';
 COMMENT ON SERVER credence_cases IS 'Internal: this database';
 COMMENT ON FOREIGN TABLE credence.live_cases IS 'Internal: the cases of the ledger that the caller reaches';
 COMMENT ON FOREIGN TABLE credence.reached_cases IS 'Internal: the same, and for auditors deleted cases too';
+COMMENT ON FOREIGN TABLE credence.queued_cases IS
+    'Internal: those of them that may need review, and whether the last sweep''s result still holds for each';
 
 CREATE FUNCTION credence.reads_every_case()
 RETURNS boolean LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp

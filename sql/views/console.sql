@@ -11,3 +11,8 @@ RETURNS SETOF text LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_cases_that_are';
 COMMENT ON FUNCTION credence.cases_that_are IS
     'Internal: the caller''s cases that are live, held or overdue; an error if the ledger does not record that';
+
+CREATE FUNCTION credence.queue_lags()
+RETURNS text LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_queue_lags';
+COMMENT ON FUNCTION credence.queue_lags IS
+    'Internal: NULL if the review queue follows every change at once; else whether the last sweep is recent or old';

@@ -1,4 +1,4 @@
-//! What the user's own tables need: checks, the fence, and the test behind the store's policies.
+//! What the user's own tables need: checks, triggers, and the test behind the store's policies.
 
 use crate::{
     access::{Caller, Reach},
@@ -45,6 +45,14 @@ pub fn check(call: &Call) -> Result<Reply> {
 
 pub fn fence(call: &Call) -> Result<Reply> {
     triggers::fence(&call.trigger()?).map(|()| Reply::Proceed(None))
+}
+
+pub fn track(call: &Call) -> Result<Reply> {
+    // A TRUNCATE is noticed without a trigger, but people add one.
+    if call.is_truncate_trigger() {
+        return Ok(Reply::NoRow);
+    }
+    triggers::track(&call.trigger()?).map(|()| Reply::Proceed(None))
 }
 
 pub fn refuse_reuse(call: &Call) -> Result<Reply> {

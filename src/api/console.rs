@@ -23,3 +23,8 @@ pub fn cases_that_are(call: &Call) -> Result<Reply> {
     let found = scope::at(Instant::Statement, || binding::cases_that_are(&state, caller.sight_to_read()))?;
     call.rows(|rows| found.iter().try_for_each(|case_id| rows.push(&[Sql::Text(case_id)])))
 }
+
+pub fn queue_lags(_: &Call) -> Result<Reply> {
+    Caller::reader("read the reports")?;
+    Ok(Reply::Text(scope::at(Instant::Statement, binding::Lag::now)?.map(|lag| if lag.is_old { "old" } else { "recent" }.into())))
+}

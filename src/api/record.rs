@@ -11,7 +11,7 @@ use crate::{
         scope::{self, Instant},
     },
     record::hold_events,
-    store::{self, format, index, journal},
+    store::{self, format, index, journal, sweep},
 };
 
 pub fn format(_: &Call) -> Result<Reply> {
@@ -48,7 +48,7 @@ pub fn sweep(_: &Call) -> Result<Reply> {
 
 pub fn last_sweep(_: &Call) -> Result<Reply> {
     Caller::reader("ask when the last sweep ran")?;
-    scope::at(Instant::Statement, index::last_sweep).map(Reply::Timestamp)
+    scope::at(Instant::Statement, sweep::last).map(Reply::Timestamp)
 }
 
 pub fn reindex(call: &Call) -> Result<Reply> {
@@ -60,7 +60,7 @@ pub fn reindex(call: &Call) -> Result<Reply> {
     pg::require_writable("reindex")?;
     let Some(case_id) = call.optional(0).map(Value::text) else { return index::build_missing().map(Reply::Bigint) };
     let case_id = scope::at(Instant::Fresh, || caller.stored_case(&case_id))?;
-    index::rebuild(&index::lock_between_sweeps(&case_id)?).map(|()| Reply::Bigint(1))
+    index::rebuild(&sweep::lock_between_sweeps(&case_id)?).map(|()| Reply::Bigint(1))
 }
 
 pub fn empty_test_store(_: &Call) -> Result<Reply> {

@@ -34,11 +34,6 @@ pub fn check(case_id: &CaseId) -> Result<Vec<Problem>> {
         Ok(format!("credence.standings has a result for seq {} that no sweep gave", row.at(0).bigint()))
     };
     faults.extend(store::as_owner(|| pg::query_all(sql, &about, stray))?);
-    let sql = "SELECT 1 FROM credence.unswept WHERE case_id = $1 \
-        AND decision_seq NOT IN (SELECT decision_seq FROM credence.decision_facts WHERE case_id = $1) LIMIT 1";
-    if store::as_owner(|| pg::has_rows(sql, &[case_id.sql()]))? {
-        faults.push("credence.unswept names a decision that credence.decision_facts lacks".into());
-    }
     Ok(faults
         .into_iter()
         .map(|fault| Problem::new("index_damaged", format!("{fault}; credence_reindex mends that")))

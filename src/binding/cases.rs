@@ -10,7 +10,7 @@ use credence_core::text::quoted;
 use super::{Binding, relation::with_search_path_hint, require_unrewritten};
 use crate::{
     error::{Error, Result, SqlState},
-    pg::{self, Kind, Sql, scope},
+    pg::{self, Kind, Sql, catalog, scope},
     store::{self, CaseId},
 };
 
@@ -128,6 +128,22 @@ impl Cases {
             let unique: HashSet<CaseId> = unique.transpose()?.into_iter().flatten().collect();
             let check = |id: &CaseId| if unique.contains(id) { Ok(()) } else { self.find(id, Sight::Own).map(drop) };
             Ok(seen.into_iter().map(|id| (check(&id), id)).map(|(outcome, id)| (id, outcome)).collect())
+        })
+    }
+
+    /// Those of the stored ids that the caller sees. None if that takes a look at each.
+    pub fn among(&self, ids: &[&str]) -> Result<Option<HashSet<String>>> {
+        if !self.has_unique_index()? {
+            return Ok(None);
+        }
+        require_unrewritten(&self.0.relation)?;
+        let (Binding { name, key_is, .. }, key_type) = (&*self.0, catalog::type_name(self.0.key_type));
+        let sql = format!("SELECT case_id::text FROM {name} WHERE {key_is} ANY ($1::{key_type}[])");
+        scope::with_settings(scope::PLAIN_FORMATS, || {
+            let possible = ids.iter().filter_map(|id| self.0.parameter(id).map(|it| it.map(|_| *id)).transpose());
+            let possible = possible.collect::<Result<Vec<_>>>()?;
+            let seen = self.as_caller(|| pg::query_all(&sql, &[Sql::Texts(&possible)], |row| Ok(row.at(0).string())))?;
+            Ok(Some(HashSet::from_iter(seen)))
         })
     }
 

@@ -7,9 +7,11 @@ mod read;
 mod relation;
 mod rewrite;
 mod saved;
+mod scans;
 mod section;
 mod session;
 mod sources;
+mod tracking;
 
 pub use attention::cases_that_are;
 pub use cases::{Cases, FEW, Sight};
@@ -17,7 +19,9 @@ pub use read::{CaseHolds, HoldRow, Live, Provenance, read_holds};
 pub use relation::Binding;
 pub use rewrite::require_unrewritten;
 pub use saved::{Bindings, Source};
+pub use scans::Scans;
 pub use section::Section;
+pub use tracking::{Lag, Tracking};
 
 use crate::{
     error::Result,
@@ -54,14 +58,18 @@ impl Ledger {
         })
     }
 
-    /// Every table that a payload depends on. None if it also depends on a function.
-    pub fn all_that_it_reads(&self) -> Result<Option<Vec<Oid>>> {
+    fn bindings(&self) -> impl Iterator<Item = &Binding> {
         let Self { cases, claims, evidence, relations, findings, obligations, holds, blockers, sources } = self;
         let optional = [evidence, relations, findings, obligations, holds, blockers, sources];
         let bound =
             optional.into_iter().filter_map(|source| if let Source::Bound(it) = source { Some(it) } else { None });
+        [&cases.0, claims].into_iter().chain(bound).map(|binding| &**binding)
+    }
+
+    /// Every table that a payload depends on. None if it also depends on a function.
+    pub fn all_that_it_reads(&self) -> Result<Option<Vec<Oid>>> {
         let mut tables = Vec::new();
-        for binding in bound.chain([&cases.0, claims]) {
+        for binding in self.bindings() {
             let is_unknown = |relation: &Relation| relation.kind == Kind::Other || relation.calls_volatile_function();
             if !binding.functions.is_empty() || binding.all_relations().any(is_unknown) {
                 return Ok(None);

@@ -4,6 +4,7 @@
 
 mod end_times;
 mod partitions;
+mod queue;
 
 use std::rc::Rc;
 
@@ -11,12 +12,12 @@ use credence_core::Json;
 
 use crate::{
     binding::{
-        Binding, Bindings, Cases, Section, Source,
+        Binding, Bindings, Cases, Scans, Section, Source,
         host::{HostFunction, Purpose},
     },
     error::{Error, Result},
     pg::{
-        self, Relation, Sql, catalog,
+        self, Sql, catalog,
         scope::{self, Instant},
     },
     store,
@@ -79,6 +80,7 @@ fn everything() -> Result<Vec<Fault>> {
     faults.extend(ask(include_str!("../../sql/checks/protection.sql"), &[])?);
     faults.extend(ask(include_str!("../../sql/checks/ledger.sql"), &[])?);
     faults.extend(end_times::ended_too_soon()?);
+    faults.extend(queue::needs_sweep()?);
     faults.sort_by_key(|fault| fault.severity);
     Ok(faults)
 }
@@ -119,14 +121,8 @@ fn unbound(section: Section) -> Fault {
     )
 }
 
-/// The oids of the relations that a binding reads, and of their partitions, as a JSON array.
-fn family(binding: &Binding) -> Json {
-    let partitions: Vec<_> = binding.all_relations().flat_map(Relation::descendants).collect();
-    Json::of(&binding.all_relations().chain(&partitions).map(|relation| relation.oid.to_u32()).collect::<Vec<_>>())
-}
-
 fn check_binding(binding: Rc<Binding>, bindings: &Bindings, faults: &mut Vec<Fault>) -> Result<()> {
-    let (section, name, relations) = (binding.section.name(), &binding.name, family(&binding));
+    let (section, name, relations) = (binding.section.name(), &binding.name, binding.family());
     faults.extend(ask(include_str!("../../sql/checks/relations.sql"), &[Sql::json(&relations), Sql::Text(section)])?);
     for view in binding.all_relations().filter(|view| view.calls_volatile_function()) {
         faults.push(warning(
@@ -134,17 +130,15 @@ fn check_binding(binding: Rc<Binding>, bindings: &Bindings, faults: &mut Vec<Fau
             "A volatile function reads at an instant of its own. Make it STABLE, or take it out of the view.",
         ));
     }
-    let plan = plan_for_one_case(&binding)?;
-    let (sql, plan) = (include_str!("../../sql/checks/scans.sql"), Sql::Jsonb(plan.as_bytes()));
-    let scans = store::as_owner(|| pg::query_one(sql, &[plan, Sql::json(&relations)], |row| row.at(0).json()))?;
-    let scans = scans.expect("an aggregate has a row");
+    let Scans { plan, of_tables: scans } = binding.scans()?;
+    let plan = Sql::Jsonb(plan.as_bytes());
     faults.extend(ask(
         include_str!("../../sql/checks/indexes.sql"),
         &[plan, Sql::json(&scans), Sql::Text(section), Sql::Text(name)],
     )?);
     if binding.section == Section::Holds {
         let cases =
-            pg::attempt(|| bindings.required(Section::Cases)).map_or_else(|_| Json::of(&[0]), |cases| family(&cases));
+            pg::attempt(|| bindings.required(Section::Cases)).map_or_else(|_| Json::of(&[0]), |cases| cases.family());
         let about = [Sql::json(&relations), Sql::json(&scans), Sql::Text(name), Sql::json(&cases)];
         faults.extend(ask(include_str!("../../sql/checks/fences.sql"), &about)?);
         faults.extend(binding.functions.iter().map(|function| {
@@ -166,12 +160,4 @@ fn check_binding(binding: Rc<Binding>, bindings: &Bindings, faults: &mut Vec<Fau
         cases.require_policies_apply()?;
     }
     Ok(())
-}
-
-/// Asks the planner how it would find one case, with sequential scans discouraged.
-fn plan_for_one_case(binding: &Binding) -> Result<String> {
-    let Binding { name, key_is, key_type, .. } = binding;
-    let filter = format!("FROM {name} WHERE {key_is} (SELECT NULL::{})", catalog::type_name(*key_type));
-    let explain = format!("EXPLAIN (VERBOSE, FORMAT JSON) SELECT * {filter}");
-    Ok(binding.as_its_owner(|| pg::execute_one(&explain, &[], |row| Ok(row.at(0).string())))?.unwrap_or_default())
 }

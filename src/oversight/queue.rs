@@ -1,13 +1,37 @@
 //! The sweep that finds the decisions that need a review.
 
-use crate::{error::Result, pg, store::index};
+use crate::{
+    binding::Tracking,
+    error::Result,
+    pg::{
+        self,
+        scope::{self, Instant},
+    },
+    store::{
+        format, index,
+        sweep::{self, Ground},
+    },
+};
 
 /// Returns how many decisions need review.
 pub fn sweep() -> Result<i64> {
     pg::require_writable("sweep")?;
-    let (needing, new) = index::sweep()?;
+    format::require_newest()?;
+    sweep::take_turn()?;
+    index::build_missing()?;
+    // The shape is read before the cases, so a change between the two leaves one that no reader will find.
+    let ground = scope::at(Instant::Fresh, || index::require_whole().map(|()| ground()))?;
+    let (needing, new) = sweep::sweep(&ground)?;
     if new > 0 {
         pg::notify_on(c"credence_review", &serde_json::json!({"needReview": needing, "new": new}).to_string())?;
     }
     Ok(needing)
+}
+
+fn ground() -> Ground {
+    let known = |tracking: Tracking| {
+        let shared_tables = pg::attempt(|| tracking.shared_tables()).ok().filter(|_| !tracking.is_being_reshaped)?;
+        Some(Ground { shared_tables, is_tracked: tracking.gaps.is_empty(), shape: Some(tracking.shape) })
+    };
+    Tracking::now().and_then(known).unwrap_or_default()
 }

@@ -57,6 +57,8 @@ pub enum Reply {
     Handler(Handler),
     /// A trigger lets its operation go on, perhaps with a column set to this text.
     Proceed(Option<(String, String)>),
+    /// The result of a trigger for a statement.
+    NoRow,
 }
 
 impl Reply {
@@ -82,6 +84,10 @@ impl Call {
         let require = |fits: bool| assert!(fits, "a result does not match the function's declaration");
         let value = match &reply {
             Reply::Proceed(change) => return self.trigger()?.row_to_go_on_with(change.as_ref()).map(Some),
+            Reply::NoRow => {
+                require(declared == pg_sys::TRIGGEROID);
+                return Ok(Some(Datum::null()));
+            }
             Reply::Void | Reply::Rows => {
                 require(if matches!(reply, Reply::Rows) { returns_set } else { declared == pg_sys::VOIDOID });
                 return Ok(Some(Datum::null()));
@@ -121,9 +127,17 @@ impl Call {
         self.optional(position).map(|value| value.limited_json(name)).transpose()
     }
 
-    pub fn trigger(&self) -> Result<Trigger<'_>> {
+    fn trigger_data(&self) -> Option<&pg_sys::TriggerData> {
         // SAFETY: in a trigger's call, the context is its TriggerData, which outlives the call.
         unsafe { pgrx::called_as_trigger(self.info).then(|| &*(*self.info).context.cast::<pg_sys::TriggerData>()) }
+    }
+
+    pub fn is_truncate_trigger(&self) -> bool {
+        self.trigger_data().is_some_and(|it| it.tg_event & pg_sys::TRIGGER_EVENT_OPMASK == pg_sys::TRIGGER_EVENT_TRUNCATE)
+    }
+
+    pub fn trigger(&self) -> Result<Trigger<'_>> {
+        self.trigger_data()
             .and_then(Trigger::for_row_of_shared_table)
             .ok_or_else(|| {
                 let message = "this function must be fired FOR EACH ROW of a table that is not temporary";

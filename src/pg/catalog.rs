@@ -8,7 +8,7 @@ use std::{
 use pgrx::pg_sys::{self, Oid};
 pub use pgrx::pg_sys::{
     BOOLOID, BYTEAOID, DATEOID, INT2OID, INT4OID, INT8OID, JSONBOID, JSONOID, TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID,
-    VARCHAROID,
+    UUIDOID, VARCHAROID,
 };
 
 use super::{Sql, strings::take_string};

@@ -1,4 +1,4 @@
-//! A foreign table with one text column, whose values come from Rust.
+//! A foreign table with a text column, and perhaps a boolean one, whose values come from Rust.
 //!
 //! Unlike a function in FROM, it learns of `column = value`, `column IN (…)` and an OR of those, in a filter or a join,
 //! and then only asks whether those values are listed. The executor still checks every condition itself.
@@ -31,6 +31,8 @@ pub trait Listing: Sized + 'static {
     fn size(&self) -> Result<f64>;
     fn all(&self) -> Result<Vec<String>>;
     fn has(&self, value: &str) -> Result<bool>;
+    /// The second column of a listed value, in a table that has one.
+    fn flag(&self, value: &str) -> Result<bool>;
 }
 
 /// What a function that returns `fdw_handler` gives.
@@ -173,10 +175,16 @@ unsafe extern "C-unwind" fn add_paths(root: *mut PlannerInfo, table: *mut RelOpt
             let barred = (*table).lateral_referencers;
             let joins =
                 pg_sys::generate_implied_equalities_for_column(root, table, Some(is_our_member), null_mut(), barred);
-            for join in pointers::<RestrictInfo>(joins) {
+            // The conditions of an outer join imply no equality, and are kept apart.
+            let outer_joins = pointers::<RestrictInfo>((*table).joininfo);
+            let outer_joins = outer_joins.into_iter().filter(|join| pg_sys::join_clause_is_movable_to(*join, table));
+            for join in pointers::<RestrictInfo>(joins).into_iter().chain(outer_joins) {
                 let outer = pg_sys::bms_difference((*join).clause_relids, (*table).relids);
-                if !outer.is_null() && wanted(root, table, pg_sys::lappend(null_mut(), join.cast())).is_some() {
-                    add(1.0, COST_OF_LOOK_UP, pg_sys::bms_union(outer, (*table).lateral_relids));
+                if let Some((_, size)) = wanted(root, table, pg_sys::lappend(null_mut(), join.cast()))
+                    && !outer.is_null()
+                {
+                    let rows = f64::from(size);
+                    add(rows, rows * COST_OF_LOOK_UP, pg_sys::bms_union(outer, (*table).lateral_relids));
                 }
             }
             Ok(())
@@ -249,13 +257,14 @@ unsafe fn evaluate(state: *mut pg_sys::ExprState, context: *mut pg_sys::ExprCont
 }
 
 unsafe extern "C-unwind" fn next<L: Listing>(node: *mut ForeignScanState) -> *mut pg_sys::TupleTableSlot {
-    // SAFETY: `begin` left the scan. The slot is that of a table whose one column is checked to be text.
+    // SAFETY: `begin` left the scan. The slot is that of a table whose columns are checked below.
     unsafe {
         guarded(|| {
             let (scan, slot) = (&mut *(*node).fdw_state.cast::<Scan<L>>(), (*node).ss.ss_ScanTupleSlot);
             if scan.values.is_none() {
                 let columns = super::query::column_types((*slot).tts_tupleDescriptor);
-                assert_eq!(columns, [pg_sys::TEXTOID], "a listing has one text column");
+                let fits = matches!(columns[..], [pg_sys::TEXTOID] | [pg_sys::TEXTOID, pg_sys::BOOLOID]);
+                assert!(fits, "a listing has other columns than expected");
                 let (listing, context) = (&scan.listing, (*node).ss.ps.ps_ExprContext);
                 let listed = |value: String| Ok(super::in_scratch_memory(|| listing.has(&value))?.then_some(value));
                 let wanted: BTreeSet<_> = scan.wanted.iter().flat_map(|wanted| evaluate(*wanted, context)).collect();
@@ -269,6 +278,9 @@ unsafe extern "C-unwind" fn next<L: Listing>(node: *mut ForeignScanState) -> *mu
                 scan.returned += 1;
                 (*(*slot).tts_values, *(*slot).tts_isnull) =
                     (Sql::Text(value).datum()?.unwrap_or(Datum::null()), false);
+                if (*(*slot).tts_tupleDescriptor).natts > 1 {
+                    (*(*slot).tts_values.add(1), *(*slot).tts_isnull.add(1)) = (scan.listing.flag(value)?.into(), false);
+                }
                 pg_sys::ExecStoreVirtualTuple(slot);
             }
             Ok(slot)

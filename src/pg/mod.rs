@@ -31,7 +31,7 @@ pub use listing::{Handler, Listing};
 pub use memory::in_scratch_memory;
 pub use pgrx::pg_sys::Oid;
 pub use probe::Probe;
-pub use progress::{Epoch, Position, rows_written_to};
+pub use progress::{Epoch, Position, Subtransaction, rows_written_to};
 pub use query::{Row, execute, execute_one, has_rows, query, query_all, query_one};
 pub use relation::{Kind, Relation, has_no_pages};
 pub use server::{

@@ -17,6 +17,24 @@ impl Position {
     }
 }
 
+/// This transaction, or a part of it that can be rolled back alone.
+#[derive(Clone, Copy)]
+pub struct Subtransaction(pg_sys::TransactionId);
+
+impl Subtransaction {
+    /// Assigns it an id if it has none.
+    pub fn current() -> Self {
+        // SAFETY: functions run inside a transaction.
+        Self(unsafe { pg_sys::GetCurrentTransactionId() })
+    }
+
+    /// Whether what it wrote is still part of this transaction.
+    pub fn is_kept(self) -> bool {
+        // SAFETY: any transaction id may be asked about.
+        unsafe { pg_sys::TransactionIdIsCurrentTransactionId(self.0) }
+    }
+}
+
 /// A time in which no other transaction's changes appear, and the catalog stays the same.
 #[derive(Clone, Copy)]
 pub struct Epoch {

@@ -148,6 +148,13 @@ impl Relation {
         self.kind == Kind::View && with_open(self.oid, inspect) == Some(true)
     }
 
+    /// Whether it is a view that calls a function which is not IMMUTABLE, such as `now()`.
+    pub fn calls_mutable_function(&self) -> bool {
+        // SAFETY: the query belongs to the open view, and is only read.
+        let inspect = |view| unsafe { pg_sys::contain_mutable_functions(pg_sys::get_view_query(view).cast()) };
+        self.kind == Kind::View && with_open(self.oid, inspect) == Some(true)
+    }
+
     /// Whether the relation's catalog row was written by a transaction that the active snapshot does not see.
     pub fn altered_since_snapshot(&self) -> bool {
         // SAFETY: the cached tuple is read before it is released, and functions run under an active snapshot.

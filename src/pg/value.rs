@@ -202,6 +202,7 @@ pub enum Sql<'a> {
     /// A bytea, compressed now by the given method if that saves space. PostgreSQL leaves rows under 2 kB alone.
     Compressed(&'a [u8], std::ffi::c_char),
     Texts(&'a [&'a str]),
+    Oids(&'a [Oid]),
     Value(Value<'a>),
     /// Text for a type's input function, with the type and its modifier. A domain's constraints are checked.
     Input(&'a str, Oid, i32),
@@ -253,6 +254,7 @@ impl<'a> Sql<'a> {
             Self::Jsonb(_) => pg_sys::JSONBOID,
             Self::Bytes(_) | Self::Compressed(..) => pg_sys::BYTEAOID,
             Self::Texts(_) => pg_sys::TEXTARRAYOID,
+            Self::Oids(_) => pg_sys::OIDARRAYOID,
         }
     }
 
@@ -300,6 +302,12 @@ impl<'a> Sql<'a> {
                 // SAFETY: `plain` is an inline, uncompressed varlena. The result is null if nothing was saved.
                 let compressed = unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| toast_compress_datum(plain, method)) };
                 if compressed.is_null() { plain } else { compressed }
+            }
+            Self::Oids(oids) => {
+                let mut elements: Vec<Datum> = oids.iter().map(|oid| oid.to_u32().into()).collect();
+                let (count, align) = (elements.len() as i32, pg_sys::TYPALIGN_INT as _);
+                // SAFETY: the elements are oid datums, described here as pg_type describes oid.
+                unsafe { pg_sys::construct_array(elements.as_mut_ptr(), count, pg_sys::OIDOID, 4, true, align).into() }
             }
             Self::Texts(texts) => {
                 let mut elements = texts.iter().map(|text| varlena_of(text.as_bytes())).collect::<Result<Vec<_>>>()?;

@@ -19,7 +19,7 @@ use crate::{
         self,
         scope::{self, Instant},
     },
-    store::{CaseId, history, index},
+    store::{CaseId, history, sweep},
 };
 
 /// Reading `pg_locks` briefly stops the server's lock manager, so it is not read for every case.
@@ -62,7 +62,7 @@ pub fn expire(
 ) -> Result<()> {
     if !is_dry_run {
         pg::require_writable("expire cases")?;
-        index::lock_out_sweeps()?;
+        sweep::lock_out_sweeps()?;
     }
     let expiry = Expiry { before, reason, ledger: open_ledger() };
     let (mut looked_at, mut is_waited_for) = (Clock::now(), false);

@@ -71,9 +71,8 @@ fn append(lock: &CaseLock, event: &str, snapshot_id: Hash, detail: Json, content
     if let Some((seq, turn)) = Turn::of(&entry)
         && let Some(mut earlier) = facts::latest(lock.case_id, seq)?
     {
-        let outdates_sweep =
-            earlier.decision.follow(turn, Event { entry: &entry, content: content.map(Stored::value) });
-        earlier.save(lock.case_id, outdates_sweep.then_some(entry.seq))?;
+        earlier.decision.follow(turn, Event { entry: &entry, content: content.map(Stored::value) });
+        earlier.save(lock.case_id)?;
     }
     Ok(entry)
 }

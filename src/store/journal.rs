@@ -13,6 +13,7 @@ use credence_core::{
 use super::{
     CaseId, CaseLock, as_owner,
     contents::{self, Stored},
+    unswept,
 };
 use crate::{
     error::{Error, Result, SqlState},
@@ -97,6 +98,7 @@ impl CaseLock<'_> {
             )?;
             new.content.map(|content| content.insert(self.case_id, entry.seq)).transpose()?;
             self.move_head(entry.seq)?;
+            unswept::note(self.case_id, unswept::JOURNAL)?;
             pg::notify(&serde_json::json!({"event": new.event, "id": new.snapshot_id}).to_string())?;
             self.state.last_event.set(Some((entry.seq, Some(hash.clone()), at)));
             if history::Proposals::are_moved_by(&entry)

@@ -12,7 +12,9 @@ pub mod index;
 pub mod journal;
 mod lock;
 pub mod proposals;
+pub mod sweep;
 mod testing;
+pub mod unswept;
 
 use std::{cell::Cell, ffi::CStr};
 
@@ -37,9 +39,10 @@ pub fn was_never_written(table: &CStr) -> bool {
     pg::has_no_pages(relation(table))
 }
 
-/// Whether a subscription copies the store from another database, which then does all the locking and journalling.
-pub fn is_subscribed() -> Result<bool> {
-    as_owner(|| pg::has_rows("SELECT 1 FROM pg_subscription_rel WHERE srrelid = 'credence.heads'::regclass", &[]))
+/// Whether a subscription copies this table of the store from another database, which then does all the writing of it.
+pub fn is_subscribed(table: &CStr) -> Result<bool> {
+    let Some(table) = catalog::relation_named(SCHEMA, table) else { return Ok(false) };
+    as_owner(|| pg::has_rows("SELECT 1 FROM pg_subscription_rel WHERE srrelid = $1", &[Sql::Oid(table)]))
 }
 
 /// The role that owns the store, and so the extension.

@@ -1,6 +1,6 @@
 //! Emptying the store of a database that `sql/setup/testing.sql` has marked as one for tests.
 
-use super::as_owner;
+use super::{as_owner, unswept};
 use crate::{
     error::{Error, Result},
     pg::{
@@ -19,6 +19,7 @@ pub fn empty_for_tests(cascades: bool) -> Result<()> {
     let Some(tables) = scope::at(Instant::Fresh, find)?.flatten() else {
         return Err(Error::wrong_state("this is not a test database"));
     };
+    unswept::forget();
     let dependents = if cascades { "CASCADE" } else { "RESTRICT" };
     as_owner(|| pg::execute(&format!("TRUNCATE {tables}, credence.last_sweep {dependents}"), &[]))
 }

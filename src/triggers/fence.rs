@@ -1,4 +1,5 @@
 //! `credence_fence`: makes a change of oversight and a freeze of the same case take turns, and journals a change of holds.
+//! It also does all that `credence_track` does.
 
 use std::{
     cell::LazyCell,
@@ -7,7 +8,7 @@ use std::{
 
 use credence_core::text::quoted;
 
-use super::CaseColumn;
+use super::{CaseColumn, track::track};
 use crate::{
     binding::{self, Bindings, CaseHolds, HoldRow, Section, Sight, Source},
     error::{Error, Result, SqlState},
@@ -20,8 +21,9 @@ use crate::{
 };
 
 pub fn fence(trigger: &Trigger) -> Result<()> {
+    track(trigger)?;
     let CaseColumn { old, new, .. } = CaseColumn::of(trigger)?;
-    if pg::is_replicating() && store::is_subscribed()? {
+    if pg::is_replicating() && store::is_subscribed(c"heads")? {
         return Ok(());
     }
     // The latest bindings, since a freeze that starts now will use those.

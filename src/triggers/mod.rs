@@ -1,12 +1,14 @@
-//! The two triggers that users put on their own ledger's tables.
+//! The triggers that users put on their own ledger's tables.
 //!
-//! Any writer can put either on a table of their own. So neither locks a case unless its table is part of the ledger.
+//! Any writer can put them on a table of their own. So none locks a case unless its table is part of the ledger.
 
 mod fence;
 mod reuse;
+mod track;
 
 pub use fence::fence;
 pub use reuse::refuse_reuse;
+pub use track::track;
 
 use crate::{
     error::{Error, Result, SqlState},

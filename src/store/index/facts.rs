@@ -1,7 +1,5 @@
 //! `credence.decision_facts`: each decision, with what became of it.
 
-use std::sync::LazyLock;
-
 use credence_core::{
     Json,
     diff::Outline,
@@ -112,20 +110,17 @@ impl Facts {
 
     /// For a decision that has just been recorded. Looking for a conflict would add a tenth to its time.
     pub fn insert(&self, case_id: &CaseId) -> Result<()> {
-        static SQL: LazyLock<String> =
-            LazyLock::new(|| format!("WITH noted AS (INSERT INTO credence.unswept VALUES ($1, $2, $2)) {INSERT}"));
-        as_owner(|| pg::execute(&SQL, &self.columns(case_id)))
+        as_owner(|| pg::execute(INSERT, &self.columns(case_id)))
     }
 
-    /// Stores the row, or what can have changed in it. `unswept` is the event that the next sweep has to take in.
-    pub fn save(&self, case_id: &CaseId, unswept: Option<i64>) -> Result<()> {
+    /// Stores the row, or what can have changed in it.
+    pub fn save(&self, case_id: &CaseId) -> Result<()> {
         let sql = format!(
-            "WITH noted AS (INSERT INTO credence.unswept SELECT $1, $2, $28 WHERE $28 IS NOT NULL ON CONFLICT DO NOTHING) \
-             {INSERT} ON CONFLICT (case_id, decision_seq) DO UPDATE SET amended_seq = $19, amended_at = $20, \
+            "{INSERT} ON CONFLICT (case_id, decision_seq) DO UPDATE SET amended_seq = $19, amended_at = $20, \
                 superseded_at = $21, deleted_at = $22, reviewed_at = $23, reviewed_by = $24, review_verdict = $25, \
                 review_snapshot_id = $26, mark = $27"
         );
-        as_owner(|| pg::execute(&sql, &[&self.columns(case_id)[..], &[Sql::bigint_or_null(unswept)]].concat()))
+        as_owner(|| pg::execute(&sql, &self.columns(case_id)))
     }
 }
 

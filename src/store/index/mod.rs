@@ -6,16 +6,13 @@
 pub mod facts;
 mod replay;
 pub mod sources;
-mod sweep;
 
 use std::collections::BTreeSet;
 
-use credence_core::assess::Standing;
 pub use facts::Facts;
 pub use replay::Replayed;
-pub use sweep::{last_sweep, lock_between_sweeps, lock_out_sweeps, sweep};
 
-use super::{CaseId, CaseLock, as_owner, format};
+use super::{CaseId, CaseLock, as_owner, format, unswept};
 use crate::{
     error::{Error, Result},
     pg::{
@@ -29,17 +26,16 @@ pub fn prepare(lock: &CaseLock) -> Result<()> {
     if lock.state.is_indexed.get() { Ok(()) } else { build(lock) }
 }
 
-/// The lock must be from [`lock_between_sweeps`].
+/// The lock must be from [`super::sweep::lock_between_sweeps`].
 pub fn rebuild(lock: &CaseLock) -> Result<()> {
     as_owner(|| pg::execute("SELECT credence.forget_index($1)", &[lock.case_id.sql()]))?;
-    sweep::require_no_unseen_results(lock.case_id)?;
     build(lock)
 }
 
 fn build(lock: &CaseLock) -> Result<()> {
     let Replayed { facts, sources } = scope::at(Instant::Fresh, || Replayed::of(lock.case_id))?;
-    let unswept = |facts: &Facts| facts.decision.is_in_force().then_some(facts.decision.seq);
-    facts.iter().try_for_each(|facts| facts.save(lock.case_id, unswept(facts)))?;
+    facts.iter().try_for_each(|facts| facts.save(lock.case_id))?;
+    unswept::note(lock.case_id, unswept::JOURNAL)?;
     sources::save(lock.case_id, &sources)?;
     lock.state.is_indexed.set(true);
     as_owner(|| pg::execute("UPDATE credence.heads SET is_indexed = true WHERE case_id = $1", &[lock.case_id.sql()]))
@@ -67,9 +63,7 @@ pub fn upgrade() -> Result<()> {
         for (stored, replayed) in facts::stored(case_id)?.iter().zip(Replayed::of(case_id)?.facts) {
             let (before, now) = (&stored.decision, &replayed.decision);
             if before != now && before.seq == now.seq {
-                let [was_queued, is_queued] =
-                    [before, now].map(|it| (it.needs_review(Standing::Stands), it.is_overturned()));
-                replayed.save(case_id, (was_queued != is_queued).then_some(now.seq))?;
+                replayed.save(case_id)?;
             }
         }
         Ok(())

@@ -142,8 +142,8 @@ impl Decision {
         }
     }
 
-    /// Takes a later event about this decision, and says whether that may have changed its need for review.
-    pub fn follow(&mut self, turn: Turn, event: Event) -> bool {
+    /// Takes a later event about this decision.
+    pub fn follow(&mut self, turn: Turn, event: Event) {
         let (entry, now) = (event.entry, || event.entry.at.clone());
         match turn {
             Turn::Superseded => _ = self.superseded_at.get_or_insert_with(now),
@@ -158,10 +158,8 @@ impl Decision {
                 self.superseded_at = self.superseded_at.take().or(ends.then(now));
                 let voided = self.review.take_if(|review| review.verdict.as_deref() == Some(Reviewed::UPHELD));
                 self.mark = self.mark.or(voided.as_ref().map(|_| Mark::AmendedAfterReview));
-                return voided.is_some() || ends;
             }
         }
-        true
     }
 
     fn erase(&mut self) {
@@ -220,7 +218,8 @@ impl Decision {
     pub fn needs_review(&self, standing: Standing) -> bool {
         // The index of an earlier release has no marks until the upgrade's second step.
         let is_marked = (self.mark.is_some() || self.held == Some(true)) && self.review.is_none();
-        self.is_in_force() && !self.is_overturned() && (standing != Standing::Stands || is_marked)
+        // Nothing is left of an erased decision that a person could review.
+        self.is_in_force() && !self.is_overturned() && !self.is_erased && (standing != Standing::Stands || is_marked)
     }
 }
 

@@ -13,8 +13,14 @@ const PAGE_SIZE: u32 = 25;
 pub struct Queue {
     pub paging: Paging,
     pub decisions: Vec<Queued>,
-    /// Shown so that a sweep which has stopped running is noticed.
+    /// None if the queue follows every change at once.
+    pub lag: Option<Lag>,
+}
+
+/// Shown so that a sweep which has stopped running is noticed.
+pub struct Lag {
     pub swept_at: Option<String>,
+    pub is_old: bool,
 }
 
 pub struct Queued {
@@ -24,21 +30,21 @@ pub struct Queued {
     pub model: Option<String>,
     pub decided_at: String,
     pub mark: Option<Mark>,
-    /// As it is now. The queue itself is as old as the last sweep.
+    /// As it is now. A queue that lags may still list one that needs no review.
     pub standing: Option<Standing>,
 }
 
 impl Queue {
-    /// Those that a sweep found come before those that none has checked, and changed ones before the rest.
+    /// Changed ones come before the rest.
     pub async fn read(db: &Transaction, mut paging: Paging) -> Result<Self, Trouble> {
-        let query =
-            "SELECT case_id, decision_seq, verdict, checked_at IS NULL AS is_new FROM credence_reports.review_queue";
-        let order = format!("is_new, verdict, {}, decision_seq", super::cases::BY_ID);
+        let query = "SELECT case_id, decision_seq, verdict FROM credence_reports.review_queue";
+        let order = format!("verdict, {}, decision_seq", super::cases::BY_ID);
         let facts = "SELECT outcome, model, to_char(decided_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI'), mark \
             FROM credence_reports.decisions WHERE case_id = $1 AND decision_seq = $2::bigint";
         let (rows, mut decisions) = (paging.read(db, query, &order, &[]).await?, Vec::new());
-        let last_sweep = "SELECT to_char(credence_last_sweep() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI')";
-        let swept_at = db.row(last_sweep, &[]).await?.get(0);
+        let sweeps = "SELECT credence.queue_lags(), to_char(credence_last_sweep() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI')";
+        let sweeps = db.row(sweeps, &[]).await?;
+        let lag = sweeps.get::<_, Option<&str>>(0).map(|age| Lag { swept_at: sweeps.get(1), is_old: age == "old" });
         for row in rows {
             let (case_id, seq): (String, i64) = (row.get(0), row.get(1));
             let facts = db.row(facts, &[&case_id, &seq.to_string()]).await?;
@@ -47,7 +53,7 @@ impl Queue {
             let mark = facts.get::<_, Option<&str>>(3).and_then(Mark::named);
             decisions.push(Queued { case_id, seq, outcome, model, decided_at, mark, standing });
         }
-        Ok(Self { paging, decisions, swept_at })
+        Ok(Self { paging, decisions, lag })
     }
 }
 

@@ -1,0 +1,81 @@
+"""This build beside 0.2.0, which scripts/bench runs on a second server."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+from harness import Database, Stopwatch, database, figure, print_table
+
+SMALL, LARGE = 100, 10_000
+WRITES = {
+    "insert a claim": "INSERT INTO ledger.claims (case_id, subject, key, value) VALUES ('w', 's', %s, '1')",
+    "withdraw a claim": """UPDATE ledger.claims SET withdrawn_at = now()
+        WHERE (case_id, ref) = ('w', credence.claim_ref('s', %s, '1'))""",
+    "insert an unknown": "INSERT INTO ledger.findings (case_id, summary) VALUES ('w', %s)",
+}
+GUARDED = """
+    CREATE TABLE guarded (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, case_id text, snapshot_id text, outcome text DEFAULT 'approved');
+    SELECT credence_guard('guarded', record_columns => '{*}', outcome_column => 'outcome', on_hold => 'refuse');
+    GRANT INSERT ON guarded TO PUBLIC"""
+
+# Gets ready for a round, and gives what is to be timed.
+Work = Callable[[Database, int], Callable[[], object]]
+
+
+def write(sql: str, role: str, db: Database, turn: int) -> Callable[[], object]:
+    return partial(db.run, sql, f"{role} {turn}")
+
+
+def after_a_change(sql: str, claims: int, db: Database, _: int) -> Callable[[], object]:
+    db.touch(str(claims), claims)
+    return partial(db.run, sql, str(claims))
+
+
+def diff(claims: int, db: Database, _: int) -> Callable[[], object]:
+    before = db.freeze(str(claims))
+    db.touch(str(claims), claims)
+    return partial(db.compute, "credence_diff(%s::text, %s::text)", before, db.freeze(str(claims)))
+
+
+def compare(name: str, work: Work, rounds: int, builds: dict[str, Database]) -> list[str]:
+    watch = Stopwatch()
+    for turn in range(rounds):
+        watch.in_turns(turn, {build: work(db, turn) for build, db in builds.items()})
+    now, then = map(watch.ms, builds)
+    return [name, figure(now), figure(then), figure(now / then)]
+
+
+def compare_writes(role: str, commits: str, builds: dict[str, Database]) -> list[list[str]]:
+    for db in builds.values():
+        db.run(f"SET ROLE {role}; SET synchronous_commit = {commits}")
+    suffix = ("" if role == "NONE" else ", as an `agent`") + ("" if commits == "on" else ", not waiting for the disk")
+    rows = [compare(name + suffix, partial(write, sql, role + commits), 2000, builds) for name, sql in WRITES.items()]
+    for db in builds.values():
+        db.run("RESET ROLE")
+    return rows
+
+
+def run() -> None:
+    host = os.environ["CREDENCE_RELEASED_HOST"]
+    with database("this build") as present, database("0.2.0", host=host) as released:
+        builds = {"present": present, "released": released}
+        present.add_role("agent", "agent")
+        # There, an agent was a writer with grants of its own.
+        released.add_role("agent", "writer")
+        released.run("GRANT USAGE ON SCHEMA ledger TO agent; GRANT ALL ON ALL TABLES IN SCHEMA ledger TO agent")
+        for db in builds.values():
+            db.run(f"INSERT INTO ledger.cases (case_id) VALUES ('w'); {GUARDED}")
+            for claims in SMALL, LARGE:
+                db.fill(str(claims), claims)
+            db.settle()
+            db.use_default_settings()
+        rows = [row for commits in ("on", "off") for role in ("NONE", "agent") for row in compare_writes(role, commits, builds)]
+        for claims, rounds in (SMALL, 600), (LARGE, 60):
+            works: dict[str, Work] = {
+                "freeze": partial(after_a_change, "SELECT credence_snapshot(%s::text)", claims),
+                "diff": partial(diff, claims),
+                "guarded insert": partial(after_a_change, "INSERT INTO guarded (case_id) VALUES (%s)", claims),
+            }
+            rows += [compare(f"{name}, {claims:,} claims", work, rounds, builds) for name, work in works.items()]
+    print_table(["ms", "this build", "0.2.0", "in times of that (target: 1.25 for a write, and else 1)"], rows)

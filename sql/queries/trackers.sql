@@ -1,0 +1,16 @@
+-- For each of the tables $1: whether a crash empties it, and whether a subscription writes to it. Then, a row to each, the
+-- case column of any triggers that call one of $2 after every change of a row, and whether a subscription fires them.
+WITH bits (for_each_row, before, insert_update_delete) AS (VALUES (1, 2, 4 | 8 | 16))
+SELECT pg_class.oid, relpersistence = 'u',
+    EXISTS (
+        SELECT FROM pg_subscription_rel
+        WHERE srrelid = pg_class.oid OR srrelid IN (SELECT pg_partition_ancestors(pg_class.oid))),
+    case_column, is_always
+FROM pg_class LEFT JOIN LATERAL (
+    SELECT convert_from(rtrim(tgargs, decode('00', 'hex')), 'UTF8') AS case_column, bool_and(tgenabled = 'A') AS is_always
+    FROM pg_trigger, bits
+    WHERE tgrelid = pg_class.oid AND tgfoid = ANY ($2) AND tgenabled IN ('O', 'A') AND tgnargs = 1
+        AND tgtype & (for_each_row | before) = for_each_row AND tgqual IS NULL AND tgattr = '' AND NOT tgdeferrable
+    GROUP BY 1, insert_update_delete HAVING bit_or(tgtype) & insert_update_delete = insert_update_delete) AS tracker ON true
+WHERE pg_class.oid = ANY ($1) AND relkind = 'r'
+ORDER BY 1
