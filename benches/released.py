@@ -41,7 +41,10 @@ def diff(claims: int, db: Database, _: int) -> Callable[[], object]:
 def compare(name: str, work: Work, rounds: int, builds: dict[str, Database]) -> list[str]:
     watch = Stopwatch()
     for turn in range(rounds):
-        watch.in_turns(turn, {build: work(db, turn) for build, db in builds.items()})
+        for build in list(builds)[:: 1 if turn % 2 else -1]:
+            timed = work(builds[build], turn)
+            with watch.timing(build):
+                timed()
     now, then = map(watch.ms, builds)
     return [name, figure(now), figure(then), figure(now / then)]
 
@@ -71,7 +74,7 @@ def run() -> None:
             db.settle()
             db.use_default_settings()
         rows = [row for commits in ("on", "off") for role in ("NONE", "agent") for row in compare_writes(role, commits, builds)]
-        for claims, rounds in (SMALL, 600), (LARGE, 60):
+        for claims, rounds in (SMALL, 2000), (LARGE, 200):
             works: dict[str, Work] = {
                 "freeze": partial(after_a_change, "SELECT credence_snapshot(%s::text)", claims),
                 "diff": partial(diff, claims),

@@ -19,9 +19,13 @@ ALTER TABLE credence.decision_facts ADD COLUMN mark text;
 ALTER TABLE credence.unswept ALTER decision_seq SET DEFAULT 0, ADD COLUMN written_to oid NOT NULL DEFAULT 0;
 ALTER TABLE credence.last_sweep ADD COLUMN ledger_shape text, ADD COLUMN shared_tables oid[];
 
+DROP FUNCTION credence.apply_claims(schema_name text, case_id text, batch jsonb);
+
 DROP FUNCTION credence.attach_upgraded_ledger(schema_name text);
 
 DROP FUNCTION credence.check_changes(changes jsonb);
+
+DROP FUNCTION credence.claim_strength(status text);
 
 DROP FUNCTION credence.create_detail_write(schema_name text, owner regrole);
 
@@ -37,10 +41,13 @@ DROP FUNCTION credence.switch_format(format integer, other_locks text[]);
 
 DROP FUNCTION credence.take_step( schema_name text, case_id text, call text, step text, request jsonb, INOUT result jsonb, OUT is_replay boolean);
 
-CREATE INDEX events_proposals ON credence.events (case_id, seq)
-    WHERE event IN ('proposal.made', 'case.corrected') OR detail ? 'proposalSeq';
+CREATE INDEX events_proposals ON credence.events (case_id, seq) WHERE event = 'proposal.made' OR detail ? 'proposalSeq';
 
-COMMENT ON INDEX credence.events_proposals IS 'Finds a case''s proposals, their answers and uses, and its corrections';
+CREATE INDEX events_corrections ON credence.events (case_id, seq) WHERE event = 'case.corrected';
+
+COMMENT ON INDEX credence.events_proposals IS 'Finds a case''s proposals, with their answers and uses';
+
+COMMENT ON INDEX credence.events_corrections IS 'Finds a case''s corrections';
 
 CREATE TABLE credence.ledger (anchor regclass PRIMARY KEY);
 
@@ -65,10 +72,10 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS ''
 COMMENT ON FUNCTION credence.agent_mark IS 'Internal: EXECUTE on this binds a role to what people have said';
 
 CREATE FUNCTION credence.is_agent(role oid) RETURNS boolean
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE')
-        AND NOT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE WITH GRANT OPTION')
-$$;
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    RETURN has_function_privilege(role, 'credence.agent_mark()'::regprocedure, 'EXECUTE')
+        AND NOT has_function_privilege(role, 'credence.agent_mark()'::regprocedure, 'EXECUTE WITH GRANT OPTION');
+END $$;
 
 COMMENT ON FUNCTION credence.is_agent IS 'Internal: whether a role has the level agent, itself or through a group';
 
@@ -791,15 +798,93 @@ AS 'MODULE_PATHNAME', 'credence_correction_in_the_way';
 
 COMMENT ON FUNCTION credence.correction_in_the_way IS 'Internal: the correction that a write would undo, in words, or NULL';
 
+CREATE FUNCTION credence.refuse_agent(forbidden text, item text DEFAULT NULL, correction text DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
+        DETAIL = concat_ws(' ', format('The role %I acts as an agent.', current_user), item, correction),
+        HINT = 'Only a person may. Leave it out.';
+END $$;
+
+COMMENT ON FUNCTION credence.refuse_agent IS 'Internal: refuses what is forbidden, or else what would undo a correction';
+
+CREATE FUNCTION credence.limit_claims() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    correction constant text := coalesce(
+        CASE WHEN TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
+            credence.correction_in_the_way(NEW.case_id, 'claim', NULL, NEW.subject, NEW.key, NEW.value, NEW.status) END,
+        CASE WHEN TG_OP <> 'INSERT' THEN credence.correction_in_the_way(OLD.case_id, 'claim', OLD.ref) END);
+BEGIN
+    IF correction IS NOT NULL OR 'verified' IN (OLD.status, NEW.status) THEN
+        PERFORM credence.refuse_agent(
+            CASE 'verified' WHEN OLD.status THEN 'change a verified claim' WHEN NEW.status THEN 'verify a claim' END,
+            format('It is about the claim %s / %s = %s%s.', credence.quoted(coalesce(OLD.subject, NEW.subject)),
+                credence.quoted(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
+                CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END),
+            correction)
+        WHERE (NEW *= OLD) IS NOT TRUE;
+    END IF;
+    RETURN NULL;
+END $$;
+
+COMMENT ON FUNCTION credence.limit_claims IS 'Internal: keeps an agent from verified claims and from corrected ones';
+
+CREATE FUNCTION credence.limit_evidence() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    path constant text := set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
+    cited text[];
+    is_verified boolean;
+    correction text;
+BEGIN
+    FOREACH cited SLICE 1 IN ARRAY ARRAY[[OLD.case_id, OLD.claim_ref], [NEW.case_id, NEW.claim_ref]] LOOP
+        CONTINUE WHEN cited[2] IS NULL;
+        -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
+        SELECT status = 'verified' INTO is_verified FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) FOR SHARE;
+        IF NOT FOUND THEN
+            is_verified := NOT EXISTS (SELECT FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) AND status <> 'verified');
+        END IF;
+        correction := credence.correction_in_the_way(cited[1], 'claim', cited[2]);
+        IF is_verified OR correction IS NOT NULL THEN
+            PERFORM credence.refuse_agent(
+                CASE WHEN is_verified THEN 'change the evidence of a verified claim' END, NULL, correction)
+            WHERE (NEW *= OLD) IS NOT TRUE;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+COMMENT ON FUNCTION credence.limit_evidence IS 'Internal: keeps an agent from the evidence of those claims';
+
+CREATE FUNCTION credence.limit_open_items() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    kind constant text := TG_ARGV[0];
+    correction text;
+BEGIN
+    IF NEW.status = 'open' AND kind = 'unknown' THEN
+        correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, to_jsonb(NEW.summary));
+    ELSIF NEW.status = 'open' THEN
+        correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, value => to_jsonb(NEW.description));
+    END IF;
+    IF correction IS NULL AND TG_OP <> 'INSERT' THEN
+        correction := credence.correction_in_the_way(OLD.case_id, kind, OLD.ref);
+    END IF;
+    IF correction IS NOT NULL THEN
+        PERFORM credence.refuse_agent(
+            NULL, format('It is about the %s %s.', kind, credence.quoted(coalesce(OLD.ref, NEW.ref))), correction)
+        WHERE (NEW *= OLD) IS NOT TRUE;
+    END IF;
+    RETURN NULL;
+END $$;
+
+COMMENT ON FUNCTION credence.limit_open_items IS 'Internal: keeps an agent from corrected items, of the kind named';
+
 CREATE FUNCTION credence.limit_agent() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledger_table constant text := TG_ARGV[0];
     forbidden text;
-    kind constant text := CASE WHEN TG_LEVEL = 'ROW' THEN
-        '{"claims": "claim", "findings": "unknown", "obligations": "obligation"}'::jsonb ->> ledger_table END;
-    item text;
-    correction text;
     given jsonb;
     allowed jsonb;
 BEGIN
@@ -807,31 +892,6 @@ BEGIN
         forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
     ELSIF TG_OP = 'UPDATE' AND NEW *= OLD THEN
         RETURN NEW;
-    ELSIF ledger_table = 'claims' THEN
-        forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
-            WHEN NEW.status = 'verified' THEN 'verify a claim' END;
-        IF TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
-            correction :=
-                credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, NEW.value, NEW.status);
-        END IF;
-    ELSIF kind IS NOT NULL THEN
-        IF NEW.status = 'open' AND kind = 'unknown' THEN
-            correction :=
-                credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, to_jsonb(NEW.summary));
-        END IF;
-        IF NEW.status = 'open' AND kind = 'obligation' THEN
-            correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, value => to_jsonb(NEW.description));
-        END IF;
-    ELSIF ledger_table = 'evidence' THEN
-        PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
-        -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
-        PERFORM FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) FOR SHARE;
-        SELECT min('change the evidence of a verified claim'::text) FILTER (WHERE NOT EXISTS (
-                SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified')),
-            min(credence.correction_in_the_way(case_id, 'claim', ref))
-        INTO forbidden, correction
-        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref)
-        WHERE ref IS NOT NULL;
     ELSIF ledger_table = 'steps' THEN
         forbidden := CASE WHEN 'erase_case' IN (OLD.call, NEW.call) THEN 'say whether a case was erased' END;
     ELSIF ledger_table = 'holds' THEN
@@ -850,20 +910,8 @@ BEGIN
             WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
-    IF kind IS NOT NULL AND TG_OP <> 'INSERT' THEN
-        correction := coalesce(correction, credence.correction_in_the_way(OLD.case_id, kind, OLD.ref));
-    END IF;
-    IF forbidden IS NOT NULL OR correction IS NOT NULL THEN
-        IF kind = 'claim' THEN
-            item := format('It is about the claim %s / %s = %s%s.', credence.quoted(coalesce(OLD.subject, NEW.subject)),
-                credence.quoted(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
-                CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END);
-        ELSIF kind IS NOT NULL THEN
-            item := format('It is about the %s %s.', kind, credence.quoted(coalesce(OLD.ref, NEW.ref)));
-        END IF;
-        RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
-            DETAIL = concat_ws(' ', format('The role %I acts as an agent.', current_user), item, correction),
-            HINT = 'Only a person may. Leave it out.';
+    IF forbidden IS NOT NULL THEN
+        PERFORM credence.refuse_agent(forbidden);
     END IF;
     RETURN NEW;
 END $$;
@@ -1001,19 +1049,32 @@ COMMENT ON FUNCTION credence.respell IS 'Internal: a tidy batch with the known s
 CREATE FUNCTION credence.spelled_as_in_case(schema_name text, case_id text, changes jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    has_claims constant boolean := has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT');
     given jsonb;
     known jsonb := '[]';
 BEGIN
+    IF NOT changes ?| '{claims, unknowns}' THEN
+        RETURN changes;
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    -- A name that is in force keeps its spelling. Where all are, the case's withdrawn claims need not be read.
+    IF has_claims THEN
+        IF NOT EXISTS (
+            SELECT subject, key
+            FROM jsonb_to_recordset(coalesce(changes -> 'claims', '[]') || coalesce(changes -> 'unknowns', '[]'))
+                AS (subject text, key text)
+            WHERE coalesce(subject, key) IS NOT NULL
+            EXCEPT SELECT subject, key FROM claims WHERE claims.case_id = $2 AND withdrawn_at IS NULL)
+        THEN
+            RETURN changes;
+        END IF;
+    END IF;
     SELECT jsonb_object_agg(credence.folded(name), true) INTO given
     FROM unnest('{claims, unknowns}'::text[]) AS list, jsonb_array_elements(changes -> list) AS item,
         unnest(ARRAY[item ->> 'subject', item ->> 'key']) AS name
     WHERE name IS NOT NULL;
-    IF given IS NULL THEN
-        RETURN changes;
-    END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- Names that the batch does not give are left out, so that the list does not grow with the case.
-    IF has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT') THEN
+    IF has_claims THEN
         known := to_jsonb(ARRAY(
             SELECT jsonb_build_array(subject, key, bool_or(in_force)) FROM (
                 SELECT CASE WHEN given ? credence.folded(subject) THEN subject END,
@@ -1035,25 +1096,15 @@ END $$;
 
 COMMENT ON FUNCTION credence.spelled_as_in_case IS 'Internal: a tidy batch with its case''s spelling of subjects and keys';
 
-CREATE OR REPLACE FUNCTION credence.refs_of_changes(changes jsonb) RETURNS jsonb
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT jsonb_build_object(
-        'claims', ARRAY(
-            SELECT credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value')
-            FROM credence.items_of(changes -> 'claims') ORDER BY place),
-        'sources', ARRAY(
-            SELECT @extschema@.credence_source_ref(
-                source.item ->> 'kind', source.item ->> 'uri', source.item -> 'meta')
-            FROM credence.items_of(changes -> 'claims') AS claim, credence.items_of(claim.item -> 'sources') AS source
-            ORDER BY claim.place, source.place),
-        'unknowns', ARRAY(
-            SELECT coalesce(item ->> 'ref', 'finding:' || gen_random_uuid())
-            FROM credence.items_of(changes -> 'unknowns') ORDER BY place),
-        'obligations', ARRAY(
-            SELECT coalesce(item ->> 'ref', 'obligation:' || gen_random_uuid())
-            FROM credence.items_of(changes -> 'obligations') ORDER BY place),
-        'hold', CASE WHEN changes ? 'hold' THEN 'hold:' || gen_random_uuid() END)
-$$;
+CREATE OR REPLACE FUNCTION credence.refs_of_changes(changes jsonb)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_refs_of_changes';
+
+CREATE FUNCTION credence.plan_claims(changes jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_plan_claims';
+
+COMMENT ON FUNCTION credence.plan_claims IS 'Internal: a tidy batch''s claims, arranged for credence.apply_claims';
 
 CREATE FUNCTION credence.require_not_erased(schema_name text, case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -1100,7 +1151,9 @@ BEGIN
         lost_turn := next_turn;
     END LOOP;
     -- This comes after the insert, which may have waited for the erasure.
-    PERFORM credence.require_not_erased(schema_name, case_id) WHERE call <> 'erase_case';
+    IF call <> 'erase_case' THEN
+        PERFORM credence.require_not_erased(schema_name, case_id);
+    END IF;
 END $$;
 
 COMMENT ON FUNCTION credence.enter_step IS 'Internal: notes a step with the refs of its batch, or finds it taken';
@@ -1114,81 +1167,79 @@ END $$;
 
 COMMENT ON FUNCTION credence.refuse_other_work IS 'Internal: refuses a step that was used for other work';
 
-CREATE OR REPLACE FUNCTION credence.apply_claims(schema_name text, case_id text, batch jsonb) RETURNS void
+CREATE FUNCTION credence.apply_claims(schema_name text, case_id text, plan jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    given jsonb;
-    given_status text;
-    asserted text;
-    cited jsonb[] := '{}';
-    citation record;
-    replaced jsonb;
+    weakest_first constant text[] := '{assumed, inferred, reported, verified}';
     is_agent constant boolean := credence.is_agent(quote_ident(current_user)::regrole)
         OR current_setting('credence.as_agent', true) IS NOT DISTINCT FROM 'on';
+    rounds constant jsonb := plan -> 'rounds';
+    replacing constant jsonb := plan -> 'replacing';
+    safe_until constant jsonb := plan -> 'safeUntil';
+    batch jsonb;
+    keep_status jsonb;
+    -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
+    settled jsonb := '{}';
+    verified text[] := '{}';
+    written jsonb;
+    unwritten record;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    FOR given IN SELECT item FROM credence.items_of(batch) LOOP
-        given_status := given ->> 'status';
-        asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
-        -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
-        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted) IS NOT NULL THEN
-            PERFORM FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL FOR SHARE;
-            CONTINUE WHEN FOUND;
+    FOR round IN 0..jsonb_array_length(rounds) - 1 LOOP
+        batch := rounds -> round -> 'claims';
+        keep_status := rounds -> round -> 'keepStatus';
+        IF is_agent AND round = 0 THEN
+            SELECT coalesce(jsonb_object_agg(ref, true), '{}') INTO settled
+            FROM jsonb_to_recordset(batch) AS given (ref text), LATERAL (
+                SELECT FROM claims WHERE (claims.case_id, claims.ref) = ($2, given.ref) AND withdrawn_at IS NULL
+                    AND credence.correction_in_the_way($2, 'claim', claims.ref) IS NOT NULL FOR SHARE) AS corrected;
         END IF;
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
-        INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
-        SELECT $2, given ->> 'subject', given ->> 'key', given -> 'value', coalesce(given_status, 'reported'), given -> 'detail'
-        WHERE NOT EXISTS (
-            SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL
-                AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
-        ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
-            status = coalesce(given_status, claim.status), detail = coalesce(excluded.detail, claim.detail)
-        WHERE claim.withdrawn_at IS NULL
-            AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
-        IF NOT FOUND THEN
-            PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, given -> 'detail');
-            CONTINUE WHEN is_agent
-                AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
-        END IF;
-        IF given ? 'sources' THEN
-            cited := cited || jsonb_build_array(asserted, given -> 'sources');
-        END IF;
+        WITH upserted AS (
+            INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
+            SELECT $2, item ->> 'subject', item ->> 'key', item -> 'value', coalesce(item ->> 'status', 'reported'),
+                item -> 'detail'
+            FROM jsonb_array_elements(batch) AS item
+            WHERE NOT settled ? (item ->> 'ref') AND NOT EXISTS (
+                SELECT FROM claims WHERE (claims.case_id, ref) = ($2, item ->> 'ref') AND withdrawn_at IS NULL
+                    AND array_position(weakest_first, status)
+                        > array_position(weakest_first, coalesce(item ->> 'status', 'reported'))
+                OFFSET 0)
+            ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
+                status = CASE WHEN keep_status ? claim.ref THEN claim.status ELSE excluded.status END,
+                detail = coalesce(excluded.detail, claim.detail)
+            WHERE claim.withdrawn_at IS NULL
+                AND array_position(weakest_first, claim.status) <= array_position(weakest_first, excluded.status)
+            RETURNING ref)
+        SELECT coalesce(jsonb_object_agg(ref, true), '{}') INTO written FROM upserted;
+        FOR unwritten IN
+            SELECT item ->> 'ref' AS ref, item FROM jsonb_array_elements(batch) AS item
+            WHERE NOT written ? (item ->> 'ref') AND NOT settled ? (item ->> 'ref')
+        LOOP
+            PERFORM credence.bring_back_claim(
+                schema_name, $2, unwritten.ref, unwritten.item ->> 'status', unwritten.item -> 'detail');
+            IF is_agent AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, unwritten.ref, 'verified'))
+            THEN
+                verified := verified || unwritten.ref;
+            END IF;
+        END LOOP;
     END LOOP;
-    -- Cases share sources. An erasure locks them in this order too, so that no two calls wait for each other.
-    FOR citation IN
-        SELECT claim ->> 0 AS claim_ref, item ->> 'kind' AS kind, item ->> 'uri' AS uri, coalesce(item -> 'meta', '{}') AS meta
-        FROM unnest(cited) AS claim, jsonb_array_elements(claim -> 1) AS item
-        ORDER BY @extschema@.credence_source_ref(item ->> 'kind', item ->> 'uri', item -> 'meta')
-    LOOP
+    IF plan -> 'sources' <> '[]' THEN
+        settled := settled || jsonb_object(verified, verified);
+        WITH cited AS MATERIALIZED (
+            SELECT add_source(source ->> 'kind', source ->> 'uri', coalesce(source -> 'meta', '{}')) AS ref, claims
+            FROM jsonb_to_recordset(plan -> 'sources') AS (source jsonb, claims text[]) WHERE NOT settled ?& claims)
         INSERT INTO evidence AS link (case_id, claim_ref, source_ref)
-        VALUES ($2, citation.claim_ref, add_source(citation.kind, citation.uri, citation.meta))
+        SELECT $2, claim, ref FROM cited, unnest(claims) AS claim WHERE NOT settled ? claim
+        GROUP BY ref, claim ORDER BY ref, claim
         ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL WHERE link.retracted_at IS NOT NULL;
-    END LOOP;
-    IF batch @> '[{"replace": true}]' THEN
-        -- One statement reads the case once, however many claims replace others. None replaces a later one, or one that
-        -- replaces too. Each has the strength that the batch gives it, so that a guess cannot borrow that of a claim
-        -- which it repeats.
-        WITH listed AS MATERIALIZED (
-            SELECT item ->> 'subject' AS subject, item ->> 'key' AS key, place, item ? 'replace' AS replaces,
-                credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value') AS ref,
-                coalesce(item ->> 'status', 'reported') AS status
-            FROM credence.items_of(batch)),
-        ranked AS (
-            SELECT *, max(place) OVER same_claim AS last_place, bool_or(replaces) OVER same_claim AS is_replacing,
-                max(place) FILTER (WHERE replaces) OVER (
-                    PARTITION BY credence.folded(subject), credence.folded(key)
-                    ORDER BY credence.claim_strength(status) DESC) AS replaced_at
-            FROM (
-                TABLE listed UNION ALL
-                SELECT subject, key, -1, false, ref, status FROM claims
-                WHERE claims.case_id = $2 AND withdrawn_at IS NULL) AS old_and_new
-            WINDOW same_claim AS (PARTITION BY ref))
-        SELECT jsonb_object_agg(ref, status) INTO replaced FROM ranked
-        WHERE place = -1 AND last_place < replaced_at AND NOT is_replacing;
-        -- The status is compared again, for a claim that is verified meanwhile.
+    END IF;
+    IF replacing <> '{}' THEN
         UPDATE claims SET withdrawn_at = now()
-        WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND status = replaced ->> ref;
+        WHERE claims.case_id = $2 AND withdrawn_at IS NULL
+            AND (replacing -> credence.folded(subject) -> credence.folded(key) -> status)::int
+                > coalesce((safe_until -> ref)::int, -1);
     END IF;
 END $$;
 
@@ -1233,16 +1284,20 @@ END $$;
 CREATE FUNCTION credence.write_changes(schema_name text, case_id text, changes jsonb, refs jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    given record;
+    unknowns constant jsonb := changes -> 'unknowns';
+    unknown_refs constant jsonb := refs -> 'unknowns';
+    owed constant jsonb := changes -> 'obligations';
+    owed_refs constant jsonb := refs -> 'obligations';
+    member text;
     failed_table text;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- The erasure of another case may delete a source between our finding it and citing it. Only the right to UPDATE
     -- sources could lock it, so the claims are written again, which adds it anew.
     FOR attempt IN 1..20 LOOP
-        EXIT WHEN NOT changes ? 'claims';
+        EXIT WHEN jsonb_typeof(changes -> 'claims') IS DISTINCT FROM 'array';
         BEGIN
-            PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
+            PERFORM credence.apply_claims(schema_name, case_id, credence.plan_claims(changes));
             EXIT;
         EXCEPTION WHEN foreign_key_violation THEN
             GET STACKED DIAGNOSTICS failed_table = TABLE_NAME;
@@ -1251,22 +1306,24 @@ BEGIN
             END IF;
         END;
     END LOOP;
-    FOR given IN SELECT * FROM credence.items_of(changes -> 'unknowns') LOOP
+    FOR place IN 0..coalesce(jsonb_array_length(unknowns), 0) - 1 LOOP
         INSERT INTO findings (case_id, ref, summary, subject, key)
-        VALUES ($2, refs #>> ARRAY['unknowns', given.place::text], given.item ->> 'summary',
-            given.item ->> 'subject', given.item ->> 'key')
+        VALUES ($2, unknown_refs ->> place, unknowns -> place ->> 'summary', unknowns -> place ->> 'subject',
+            unknowns -> place ->> 'key')
         ON CONFLICT ON CONSTRAINT findings_pkey DO UPDATE SET
             summary = excluded.summary, subject = excluded.subject, key = excluded.key, status = 'open', reason = NULL;
     END LOOP;
-    FOR given IN SELECT * FROM credence.items_of(changes -> 'obligations') LOOP
+    FOR place IN 0..coalesce(jsonb_array_length(owed), 0) - 1 LOOP
         INSERT INTO obligations (case_id, ref, description, owed_by, due_at)
-        VALUES ($2, refs #>> ARRAY['obligations', given.place::text], given.item ->> 'description',
-            given.item ->> 'owedBy', (given.item ->> 'dueAt')::timestamptz)
+        VALUES ($2, owed_refs ->> place, owed -> place ->> 'description', owed -> place ->> 'owedBy',
+            (owed -> place ->> 'dueAt')::timestamptz)
         ON CONFLICT ON CONSTRAINT obligations_pkey DO UPDATE SET
             description = excluded.description, owed_by = excluded.owed_by, due_at = excluded.due_at, status = 'open';
     END LOOP;
-    PERFORM credence.close_items(schema_name, case_id, member, changes -> member)
-    FROM unnest('{withdraw, resolve, met}'::text[]) AS member WHERE changes ? member;
+    FOREACH member IN ARRAY '{withdraw, resolve, met}'::text[] LOOP
+        CONTINUE WHEN NOT changes ? member;
+        PERFORM credence.close_items(schema_name, case_id, member, changes -> member);
+    END LOOP;
     IF changes ? 'hold' THEN
         INSERT INTO holds (case_id, ref, held_by, reason, intervention_point)
         VALUES ($2, refs ->> 'hold', changes #>> '{hold, by}', changes #>> '{hold, reason}',
@@ -1277,7 +1334,8 @@ END $$;
 COMMENT ON FUNCTION credence.write_changes IS 'Internal: writes a tidy batch to a case, under the refs that it was given';
 
 CREATE OR REPLACE FUNCTION credence.apply_changes(schema_name text, case_id text, step text, changes jsonb) RETURNS jsonb
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
     batch jsonb;
     meaning text;
@@ -1320,19 +1378,19 @@ AS 'MODULE_PATHNAME', 'credence_read_detail';
 
 COMMENT ON FUNCTION credence.read_detail IS 'Internal: the object that a string spells, or else the value as it is';
 
-CREATE FUNCTION credence.result_of_decision(case_id text, decision_seq bigint, is_replay boolean)
+CREATE FUNCTION credence.result_of_decision(decisions regclass, case_id text, step text, is_replay boolean)
 RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_result_of_decision';
 
 COMMENT ON FUNCTION credence.result_of_decision IS
-    'Internal: what was first decided, and whether to act on it; refuses a replay after a hold or an overturn';
+    'Internal: what a step first decided, or NULL, and whether to act on it; refuses a replay after a hold or an overturn';
 
 CREATE OR REPLACE FUNCTION credence.decide_once(
     schema_name text, case_id text, step text, outcome text, read text, meta jsonb, scope jsonb, detail jsonb)
-RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     guarded constant text := format('%I.decisions', schema_name);
-    decision_key constant jsonb := jsonb_build_object('case_id', case_id, 'step', step);
     meaning constant text := @extschema@.credence_hash(to_jsonb(coalesce(credence.folded(outcome), '')));
     taken record;
     is_same_work boolean;
@@ -1351,24 +1409,17 @@ BEGIN
         INSERT INTO decisions (case_id, step, outcome, snapshot_id, meta, scope, detail)
         VALUES ($2, $3, $4, $5, nullif($6, 'null'), nullif($7, 'null'), credence.read_detail($8));
     END IF;
+    -- A step of format 2 has the hash of its outcome as that was spelled.
+    is_same_work := NOT taken.is_replay
+        OR (taken.first_fingerprint IN (meaning, @extschema@.credence_hash(to_jsonb(outcome)))) IS TRUE;
     -- The journal has the first result, whatever has become of the row since.
-    SELECT jsonb_build_object('decisionSeq', seq, 'snapshotId', snapshot_id) INTO result FROM credence.events AS recorded
-    WHERE recorded.case_id = $2 AND event = 'decision.recorded' AND recorded.detail ? 'guard'
-        AND jsonb_hash(recorded.detail -> 'key') = jsonb_hash(decision_key) AND recorded.detail -> 'key' = decision_key
-        -- The name outlives a new guard, and the guard outlives a new name.
-        AND (recorded.detail ->> 'table' = guarded OR recorded.detail ->> 'guard' = (
-            SELECT arguments[1] FROM credence.guards() WHERE relation = guarded::regclass))
-    ORDER BY seq LIMIT 1;
-    IF NOT FOUND THEN
+    result := credence.result_of_decision(guarded::regclass, case_id, step, taken.is_replay AND is_same_work)
+        || jsonb_build_object('replayed', taken.is_replay);
+    IF result IS NULL THEN
         RAISE EXCEPTION 'the journal has no decision for step % of case %', credence.quoted(step), credence.quoted(case_id)
             USING ERRCODE = '55000', DETAIL = format('The guard of %s is off, or was at the time.', guarded),
                 HINT = 'Ask an administrator to run credence_check().';
     END IF;
-    -- A step of format 2 has the hash of its outcome as that was spelled.
-    is_same_work := NOT taken.is_replay
-        OR (taken.first_fingerprint IN (meaning, @extschema@.credence_hash(to_jsonb(outcome)))) IS TRUE;
-    result := result || jsonb_build_object('replayed', taken.is_replay)
-        || credence.result_of_decision(case_id, (result ->> 'decisionSeq')::bigint, taken.is_replay AND is_same_work);
     -- The record lacks these if it was erased, or if the guard was told to leave them out. The row may have been
     -- edited since, so nobody may act on a replay of it.
     IF NOT result ?& '{outcome, detail}' THEN
@@ -1376,7 +1427,9 @@ BEGIN
             || CASE WHEN taken.is_replay THEN '{"mayAct": false}' ELSE '{}' END::jsonb INTO result
         FROM (SELECT) AS always LEFT JOIN decisions AS decided ON (decided.case_id, decided.step) = ($2, $3);
     END IF;
-    PERFORM credence.refuse_other_work(case_id, step, 'another outcome', result) WHERE NOT is_same_work;
+    IF NOT is_same_work THEN
+        PERFORM credence.refuse_other_work(case_id, step, 'another outcome', result);
+    END IF;
     RETURN result;
 END $$;
 
@@ -1571,6 +1624,31 @@ $$;
 
 COMMENT ON FUNCTION credence.ledger_tables IS 'Internal: those of its tables that a ready-made ledger has';
 
+CREATE FUNCTION credence.claims_without_index(schema_name text) RETURNS SETOF regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relation FROM credence.ledger_tables(schema_name)
+    JOIN pg_attribute AS case_column ON (attrelid, attname) = (relation, 'case_id')
+    WHERE name = 'claims' AND EXISTS (SELECT FROM pg_attribute WHERE (attrelid, attname) = (relation, 'withdrawn_at'))
+        AND to_regclass(format('%I.claims_in_force', schema_name)) IS NULL AND NOT EXISTS (
+            SELECT FROM pg_index WHERE indrelid = relation AND indisvalid AND indkey[0] = case_column.attnum
+                AND pg_get_expr(indpred, indrelid) = '(withdrawn_at IS NULL)')
+$$;
+
+COMMENT ON FUNCTION credence.claims_without_index IS 'Internal: the ledger''s claims, if no index has just those in force';
+
+CREATE FUNCTION credence.index_claims_in_force(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    claims regclass;
+BEGIN
+    FOR claims IN SELECT credence.claims_without_index(schema_name) LOOP
+        EXECUTE format('CREATE INDEX claims_in_force ON %s (case_id, ref) WHERE withdrawn_at IS NULL; '
+            'COMMENT ON INDEX %I.claims_in_force IS %L', claims, schema_name, 'Lets a freeze pass over withdrawn claims');
+    END LOOP;
+END $$;
+
+COMMENT ON FUNCTION credence.index_claims_in_force IS 'Internal: gives the ready-made ledger that index, if it lacks one';
+
 CREATE OR REPLACE FUNCTION credence.create_ledger_tables(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
@@ -1590,6 +1668,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
         detail jsonb,
         CONSTRAINT claims_pkey PRIMARY KEY (case_id, ref));
     COMMENT ON TABLE claims IS 'What the agent believes; in force until withdrawn';
+    PERFORM credence.index_claims_in_force(schema_name);
 
     CREATE TABLE sources (
         ref text PRIMARY KEY,
@@ -1790,11 +1869,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION')
             OR current_setting('credence.as_agent', true) = 'on')$w$,
             each, $m$'credence.agent_mark()'::regprocedure$m$),
-        format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
-    FROM unnest('{cases, claims, evidence, findings, obligations, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
-        ('agent_limits', CASE WHEN name IN ('claims', 'evidence', 'findings', 'obligations') THEN 'AFTER' ELSE 'BEFORE' END
-            || ' INSERT OR UPDATE OR DELETE', 'ROW'),
-        ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
+        coalesce(function, format('credence.limit_agent(%L)', name)), 'Refuses what the level agent may not do'
+    FROM (VALUES ('cases', NULL), ('claims', 'credence.limit_claims()'), ('evidence', 'credence.limit_evidence()'),
+        ('findings', $f$credence.limit_open_items('unknown')$f$),
+        ('obligations', $f$credence.limit_open_items('obligation')$f$), ('holds', NULL), ('blockers', NULL), ('steps', NULL)
+        ) AS tables (name, for_facts), LATERAL (VALUES
+        ('agent_limits', CASE WHEN for_facts IS NULL THEN 'BEFORE' ELSE 'AFTER' END || ' INSERT OR UPDATE OR DELETE', 'ROW',
+         for_facts),
+        ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT', NULL)) AS limits (trigger, events, each, function)
 $$;
 
 COMMENT ON FUNCTION credence.ledger_triggers IS 'Internal: the triggers of the ready-made ledger';
@@ -2243,6 +2325,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE view IS NOT NULL AND credence.is_ledger_of_format_1(schema_name)) AS locks (statement)
     WHERE EXISTS (SELECT FROM credence.missing_ledger_triggers(schema_name))
         OR EXISTS (SELECT FROM credence.tables_not_following_cases(schema_name))
+        OR EXISTS (SELECT FROM credence.claims_without_index(schema_name))
 $$;
 
 CREATE OR REPLACE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
@@ -2259,7 +2342,8 @@ BEGIN
         EXECUTE format('ALTER POLICY follows_cases ON %s RENAME TO admits_cases', follower);
     END LOOP;
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
-        credence.follow_cases(schema_name), credence.record_ledger(schema_name);
+        credence.index_claims_in_force(schema_name), credence.follow_cases(schema_name),
+        credence.record_ledger(schema_name);
     -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
     PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders() WHERE level <> 'reader';
 END $$;
@@ -2419,11 +2503,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
         WHEN name = ANY ('{tidy_changes, fingerprint, respell, spelled_as_in_case, quoted, check_meta, read_detail,
             require_not_erased, enter_step, refuse_other_work, result_of_decision}') THEN 'public'
-        WHEN name = ANY ('{items_of, claim_strength, apply_claims, close_items,
+        WHEN name = ANY ('{items_of, plan_claims, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
         WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of, reviews_of,
-            write_changes, correction_in_the_way, lock_case, write_correction,
+            write_changes, correction_in_the_way, refuse_agent, lock_case, write_correction,
             named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
@@ -2492,7 +2576,8 @@ BEGIN
     FOREACH signature IN ARRAY ARRAY[
         'attach_upgraded_ledger(text)', 'create_detail_write(text, regrole)', 'create_ledger_steps(text, regrole)',
         'create_ledger_writes(text)', 'has_all_holds(text)', 'require_format_2(text)', 'switch_format(integer, text[])',
-        'check_changes(jsonb)', 'due_time(text, bigint)', 'take_step(text, text, text, text, jsonb, jsonb)']
+        'check_changes(jsonb)', 'due_time(text, bigint)', 'take_step(text, text, text, text, jsonb, jsonb)',
+        'claim_strength(text)']
     LOOP
         EXECUTE pg_catalog.format(
             'CREATE FUNCTION credence.%1$s RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS %2$L; '

@@ -9,15 +9,90 @@ RETURNS text LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_correction_in_the_way';
 COMMENT ON FUNCTION credence.correction_in_the_way IS 'Internal: the correction that a write would undo, in words, or NULL';
 
+CREATE FUNCTION credence.refuse_agent(forbidden text, item text DEFAULT NULL, correction text DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
+        DETAIL = concat_ws(' ', format('The role %I acts as an agent.', current_user), item, correction),
+        HINT = 'Only a person may. Leave it out.';
+END $$;
+COMMENT ON FUNCTION credence.refuse_agent IS 'Internal: refuses what is forbidden, or else what would undo a correction';
+
+-- An agent writes many claims and much evidence, so each has a function that does little unless it refuses.
+CREATE FUNCTION credence.limit_claims() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    correction constant text := coalesce(
+        CASE WHEN TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
+            credence.correction_in_the_way(NEW.case_id, 'claim', NULL, NEW.subject, NEW.key, NEW.value, NEW.status) END,
+        CASE WHEN TG_OP <> 'INSERT' THEN credence.correction_in_the_way(OLD.case_id, 'claim', OLD.ref) END);
+BEGIN
+    IF correction IS NOT NULL OR 'verified' IN (OLD.status, NEW.status) THEN
+        PERFORM credence.refuse_agent(
+            CASE 'verified' WHEN OLD.status THEN 'change a verified claim' WHEN NEW.status THEN 'verify a claim' END,
+            format('It is about the claim %s / %s = %s%s.', credence.quoted(coalesce(OLD.subject, NEW.subject)),
+                credence.quoted(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
+                CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END),
+            correction)
+        WHERE (NEW *= OLD) IS NOT TRUE;
+    END IF;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION credence.limit_claims IS 'Internal: keeps an agent from verified claims and from corrected ones';
+
+CREATE FUNCTION credence.limit_evidence() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    path constant text := set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
+    cited text[];
+    is_verified boolean;
+    correction text;
+BEGIN
+    FOREACH cited SLICE 1 IN ARRAY ARRAY[[OLD.case_id, OLD.claim_ref], [NEW.case_id, NEW.claim_ref]] LOOP
+        CONTINUE WHEN cited[2] IS NULL;
+        -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
+        SELECT status = 'verified' INTO is_verified FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) FOR SHARE;
+        IF NOT FOUND THEN
+            is_verified := NOT EXISTS (SELECT FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) AND status <> 'verified');
+        END IF;
+        correction := credence.correction_in_the_way(cited[1], 'claim', cited[2]);
+        IF is_verified OR correction IS NOT NULL THEN
+            PERFORM credence.refuse_agent(
+                CASE WHEN is_verified THEN 'change the evidence of a verified claim' END, NULL, correction)
+            WHERE (NEW *= OLD) IS NOT TRUE;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION credence.limit_evidence IS 'Internal: keeps an agent from the evidence of those claims';
+
+CREATE FUNCTION credence.limit_open_items() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    kind constant text := TG_ARGV[0];
+    correction text;
+BEGIN
+    IF NEW.status = 'open' AND kind = 'unknown' THEN
+        correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, to_jsonb(NEW.summary));
+    ELSIF NEW.status = 'open' THEN
+        correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, value => to_jsonb(NEW.description));
+    END IF;
+    IF correction IS NULL AND TG_OP <> 'INSERT' THEN
+        correction := credence.correction_in_the_way(OLD.case_id, kind, OLD.ref);
+    END IF;
+    IF correction IS NOT NULL THEN
+        PERFORM credence.refuse_agent(
+            NULL, format('It is about the %s %s.', kind, credence.quoted(coalesce(OLD.ref, NEW.ref))), correction)
+        WHERE (NEW *= OLD) IS NOT TRUE;
+    END IF;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION credence.limit_open_items IS 'Internal: keeps an agent from corrected items, of the kind named';
+
 CREATE FUNCTION credence.limit_agent() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ledger_table constant text := TG_ARGV[0];
     forbidden text;
-    kind constant text := CASE WHEN TG_LEVEL = 'ROW' THEN
-        '{"claims": "claim", "findings": "unknown", "obligations": "obligation"}'::jsonb ->> ledger_table END;
-    item text;
-    correction text;
     given jsonb;
     allowed jsonb;
 BEGIN
@@ -25,31 +100,6 @@ BEGIN
         forbidden := CASE WHEN NOT credence.is_test_database() THEN 'truncate ' || TG_RELID::regclass END;
     ELSIF TG_OP = 'UPDATE' AND NEW *= OLD THEN
         RETURN NEW;
-    ELSIF ledger_table = 'claims' THEN
-        forbidden := CASE WHEN OLD.status = 'verified' THEN 'change a verified claim'
-            WHEN NEW.status = 'verified' THEN 'verify a claim' END;
-        IF TG_OP <> 'DELETE' AND NEW.withdrawn_at IS NULL THEN
-            correction :=
-                credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, NEW.value, NEW.status);
-        END IF;
-    ELSIF kind IS NOT NULL THEN
-        IF NEW.status = 'open' AND kind = 'unknown' THEN
-            correction :=
-                credence.correction_in_the_way(NEW.case_id, kind, NULL, NEW.subject, NEW.key, to_jsonb(NEW.summary));
-        END IF;
-        IF NEW.status = 'open' AND kind = 'obligation' THEN
-            correction := credence.correction_in_the_way(NEW.case_id, kind, NULL, value => to_jsonb(NEW.description));
-        END IF;
-    ELSIF ledger_table = 'evidence' THEN
-        PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
-        -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
-        PERFORM FROM claims WHERE (case_id, ref) IN ((OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) FOR SHARE;
-        SELECT min('change the evidence of a verified claim'::text) FILTER (WHERE NOT EXISTS (
-                SELECT FROM claims WHERE (case_id, ref) = (cited.case_id, cited.ref) AND status <> 'verified')),
-            min(credence.correction_in_the_way(case_id, 'claim', ref))
-        INTO forbidden, correction
-        FROM (VALUES (OLD.case_id, OLD.claim_ref), (NEW.case_id, NEW.claim_ref)) AS cited (case_id, ref)
-        WHERE ref IS NOT NULL;
     ELSIF ledger_table = 'steps' THEN
         forbidden := CASE WHEN 'erase_case' IN (OLD.call, NEW.call) THEN 'say whether a case was erased' END;
     ELSIF ledger_table = 'holds' THEN
@@ -68,20 +118,8 @@ BEGIN
             WHERE adrelid = TG_RELID AND attname = 'autonomous' AND written IN ('true', 'false')), 'null');
         forbidden := CASE WHEN allowed <> 'true' AND given NOT IN ('false', allowed) THEN 'give a case autonomy' END;
     END IF;
-    IF kind IS NOT NULL AND TG_OP <> 'INSERT' THEN
-        correction := coalesce(correction, credence.correction_in_the_way(OLD.case_id, kind, OLD.ref));
-    END IF;
-    IF forbidden IS NOT NULL OR correction IS NOT NULL THEN
-        IF kind = 'claim' THEN
-            item := format('It is about the claim %s / %s = %s%s.', credence.quoted(coalesce(OLD.subject, NEW.subject)),
-                credence.quoted(coalesce(OLD.key, NEW.key)), left(coalesce(OLD.value, NEW.value)::text, 100),
-                CASE WHEN OLD.withdrawn_at IS NOT NULL THEN ', which was withdrawn' END);
-        ELSIF kind IS NOT NULL THEN
-            item := format('It is about the %s %s.', kind, credence.quoted(coalesce(OLD.ref, NEW.ref)));
-        END IF;
-        RAISE EXCEPTION 'permission denied to %', coalesce(forbidden, 'undo a person''s correction') USING ERRCODE = '42501',
-            DETAIL = concat_ws(' ', format('The role %I acts as an agent.', current_user), item, correction),
-            HINT = 'Only a person may. Leave it out.';
+    IF forbidden IS NOT NULL THEN
+        PERFORM credence.refuse_agent(forbidden);
     END IF;
     RETURN NEW;
 END $$;

@@ -1,86 +1,78 @@
 -- What ledger.apply does.
 
-CREATE FUNCTION credence.claim_strength(status text) RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT array_position('{assumed, inferred, reported, verified}', status)
-$$;
-COMMENT ON FUNCTION credence.claim_strength IS 'Internal: orders the statuses, weakest first';
-
-CREATE FUNCTION credence.apply_claims(schema_name text, case_id text, batch jsonb) RETURNS void
+CREATE FUNCTION credence.apply_claims(schema_name text, case_id text, plan jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    given jsonb;
-    given_status text;
-    asserted text;
-    cited jsonb[] := '{}';
-    citation record;
-    replaced jsonb;
+    weakest_first constant text[] := '{assumed, inferred, reported, verified}';
     is_agent constant boolean := credence.is_agent(quote_ident(current_user)::regrole)
         OR current_setting('credence.as_agent', true) IS NOT DISTINCT FROM 'on';
+    rounds constant jsonb := plan -> 'rounds';
+    replacing constant jsonb := plan -> 'replacing';
+    safe_until constant jsonb := plan -> 'safeUntil';
+    batch jsonb;
+    keep_status jsonb;
+    -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
+    settled jsonb := '{}';
+    verified text[] := '{}';
+    written jsonb;
+    unwritten record;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    FOR given IN SELECT item FROM credence.items_of(batch) LOOP
-        given_status := given ->> 'status';
-        asserted := credence.claim_ref(given ->> 'subject', given ->> 'key', given -> 'value');
-        -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
-        IF is_agent AND credence.correction_in_the_way($2, 'claim', asserted) IS NOT NULL THEN
-            PERFORM FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL FOR SHARE;
-            CONTINUE WHEN FOUND;
+    FOR round IN 0..jsonb_array_length(rounds) - 1 LOOP
+        batch := rounds -> round -> 'claims';
+        keep_status := rounds -> round -> 'keepStatus';
+        IF is_agent AND round = 0 THEN
+            SELECT coalesce(jsonb_object_agg(ref, true), '{}') INTO settled
+            FROM jsonb_to_recordset(batch) AS given (ref text), LATERAL (
+                SELECT FROM claims WHERE (claims.case_id, claims.ref) = ($2, given.ref) AND withdrawn_at IS NULL
+                    AND credence.correction_in_the_way($2, 'claim', claims.ref) IS NOT NULL FOR SHARE) AS corrected;
         END IF;
         -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
         -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
-        INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
-        SELECT $2, given ->> 'subject', given ->> 'key', given -> 'value', coalesce(given_status, 'reported'), given -> 'detail'
-        WHERE NOT EXISTS (
-            SELECT FROM claims WHERE (claims.case_id, ref) = ($2, asserted) AND withdrawn_at IS NULL
-                AND credence.claim_strength(status) > credence.claim_strength(coalesce(given_status, 'reported')))
-        ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
-            status = coalesce(given_status, claim.status), detail = coalesce(excluded.detail, claim.detail)
-        WHERE claim.withdrawn_at IS NULL
-            AND credence.claim_strength(claim.status) <= credence.claim_strength(excluded.status);
-        IF NOT FOUND THEN
-            PERFORM credence.bring_back_claim(schema_name, $2, asserted, given_status, given -> 'detail');
-            CONTINUE WHEN is_agent
-                AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, asserted, 'verified'));
-        END IF;
-        IF given ? 'sources' THEN
-            cited := cited || jsonb_build_array(asserted, given -> 'sources');
-        END IF;
+        WITH upserted AS (
+            INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
+            SELECT $2, item ->> 'subject', item ->> 'key', item -> 'value', coalesce(item ->> 'status', 'reported'),
+                item -> 'detail'
+            FROM jsonb_array_elements(batch) AS item
+            WHERE NOT settled ? (item ->> 'ref') AND NOT EXISTS (
+                SELECT FROM claims WHERE (claims.case_id, ref) = ($2, item ->> 'ref') AND withdrawn_at IS NULL
+                    AND array_position(weakest_first, status)
+                        > array_position(weakest_first, coalesce(item ->> 'status', 'reported'))
+                OFFSET 0)
+            ON CONFLICT ON CONSTRAINT claims_pkey DO UPDATE SET
+                status = CASE WHEN keep_status ? claim.ref THEN claim.status ELSE excluded.status END,
+                detail = coalesce(excluded.detail, claim.detail)
+            WHERE claim.withdrawn_at IS NULL
+                AND array_position(weakest_first, claim.status) <= array_position(weakest_first, excluded.status)
+            RETURNING ref)
+        SELECT coalesce(jsonb_object_agg(ref, true), '{}') INTO written FROM upserted;
+        FOR unwritten IN
+            SELECT item ->> 'ref' AS ref, item FROM jsonb_array_elements(batch) AS item
+            WHERE NOT written ? (item ->> 'ref') AND NOT settled ? (item ->> 'ref')
+        LOOP
+            PERFORM credence.bring_back_claim(
+                schema_name, $2, unwritten.ref, unwritten.item ->> 'status', unwritten.item -> 'detail');
+            IF is_agent AND EXISTS (SELECT FROM claims WHERE (claims.case_id, ref, status) = ($2, unwritten.ref, 'verified'))
+            THEN
+                verified := verified || unwritten.ref;
+            END IF;
+        END LOOP;
     END LOOP;
-    -- Cases share sources. An erasure locks them in this order too, so that no two calls wait for each other.
-    FOR citation IN
-        SELECT claim ->> 0 AS claim_ref, item ->> 'kind' AS kind, item ->> 'uri' AS uri, coalesce(item -> 'meta', '{}') AS meta
-        FROM unnest(cited) AS claim, jsonb_array_elements(claim -> 1) AS item
-        ORDER BY @extschema@.credence_source_ref(item ->> 'kind', item ->> 'uri', item -> 'meta')
-    LOOP
+    IF plan -> 'sources' <> '[]' THEN
+        settled := settled || jsonb_object(verified, verified);
+        WITH cited AS MATERIALIZED (
+            SELECT add_source(source ->> 'kind', source ->> 'uri', coalesce(source -> 'meta', '{}')) AS ref, claims
+            FROM jsonb_to_recordset(plan -> 'sources') AS (source jsonb, claims text[]) WHERE NOT settled ?& claims)
         INSERT INTO evidence AS link (case_id, claim_ref, source_ref)
-        VALUES ($2, citation.claim_ref, add_source(citation.kind, citation.uri, citation.meta))
+        SELECT $2, claim, ref FROM cited, unnest(claims) AS claim WHERE NOT settled ? claim
+        GROUP BY ref, claim ORDER BY ref, claim
         ON CONFLICT ON CONSTRAINT evidence_pkey DO UPDATE SET retracted_at = NULL WHERE link.retracted_at IS NOT NULL;
-    END LOOP;
-    IF batch @> '[{"replace": true}]' THEN
-        -- One statement reads the case once, however many claims replace others. None replaces a later one, or one that
-        -- replaces too. Each has the strength that the batch gives it, so that a guess cannot borrow that of a claim
-        -- which it repeats.
-        WITH listed AS MATERIALIZED (
-            SELECT item ->> 'subject' AS subject, item ->> 'key' AS key, place, item ? 'replace' AS replaces,
-                credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value') AS ref,
-                coalesce(item ->> 'status', 'reported') AS status
-            FROM credence.items_of(batch)),
-        ranked AS (
-            SELECT *, max(place) OVER same_claim AS last_place, bool_or(replaces) OVER same_claim AS is_replacing,
-                max(place) FILTER (WHERE replaces) OVER (
-                    PARTITION BY credence.folded(subject), credence.folded(key)
-                    ORDER BY credence.claim_strength(status) DESC) AS replaced_at
-            FROM (
-                TABLE listed UNION ALL
-                SELECT subject, key, -1, false, ref, status FROM claims
-                WHERE claims.case_id = $2 AND withdrawn_at IS NULL) AS old_and_new
-            WINDOW same_claim AS (PARTITION BY ref))
-        SELECT jsonb_object_agg(ref, status) INTO replaced FROM ranked
-        WHERE place = -1 AND last_place < replaced_at AND NOT is_replacing;
-        -- The status is compared again, for a claim that is verified meanwhile.
+    END IF;
+    IF replacing <> '{}' THEN
         UPDATE claims SET withdrawn_at = now()
-        WHERE claims.case_id = $2 AND withdrawn_at IS NULL AND status = replaced ->> ref;
+        WHERE claims.case_id = $2 AND withdrawn_at IS NULL
+            AND (replacing -> credence.folded(subject) -> credence.folded(key) -> status)::int
+                > coalesce((safe_until -> ref)::int, -1);
     END IF;
 END $$;
 COMMENT ON FUNCTION credence.apply_claims IS 'Internal: puts a batch''s claims in force, and never lowers a status';
@@ -127,16 +119,20 @@ COMMENT ON FUNCTION credence.close_items IS 'Internal: withdraws claims, resolve
 CREATE FUNCTION credence.write_changes(schema_name text, case_id text, changes jsonb, refs jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    given record;
+    unknowns constant jsonb := changes -> 'unknowns';
+    unknown_refs constant jsonb := refs -> 'unknowns';
+    owed constant jsonb := changes -> 'obligations';
+    owed_refs constant jsonb := refs -> 'obligations';
+    member text;
     failed_table text;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- The erasure of another case may delete a source between our finding it and citing it. Only the right to UPDATE
     -- sources could lock it, so the claims are written again, which adds it anew.
     FOR attempt IN 1..20 LOOP
-        EXIT WHEN NOT changes ? 'claims';
+        EXIT WHEN jsonb_typeof(changes -> 'claims') IS DISTINCT FROM 'array';
         BEGIN
-            PERFORM credence.apply_claims(schema_name, case_id, changes -> 'claims');
+            PERFORM credence.apply_claims(schema_name, case_id, credence.plan_claims(changes));
             EXIT;
         EXCEPTION WHEN foreign_key_violation THEN
             GET STACKED DIAGNOSTICS failed_table = TABLE_NAME;
@@ -145,22 +141,24 @@ BEGIN
             END IF;
         END;
     END LOOP;
-    FOR given IN SELECT * FROM credence.items_of(changes -> 'unknowns') LOOP
+    FOR place IN 0..coalesce(jsonb_array_length(unknowns), 0) - 1 LOOP
         INSERT INTO findings (case_id, ref, summary, subject, key)
-        VALUES ($2, refs #>> ARRAY['unknowns', given.place::text], given.item ->> 'summary',
-            given.item ->> 'subject', given.item ->> 'key')
+        VALUES ($2, unknown_refs ->> place, unknowns -> place ->> 'summary', unknowns -> place ->> 'subject',
+            unknowns -> place ->> 'key')
         ON CONFLICT ON CONSTRAINT findings_pkey DO UPDATE SET
             summary = excluded.summary, subject = excluded.subject, key = excluded.key, status = 'open', reason = NULL;
     END LOOP;
-    FOR given IN SELECT * FROM credence.items_of(changes -> 'obligations') LOOP
+    FOR place IN 0..coalesce(jsonb_array_length(owed), 0) - 1 LOOP
         INSERT INTO obligations (case_id, ref, description, owed_by, due_at)
-        VALUES ($2, refs #>> ARRAY['obligations', given.place::text], given.item ->> 'description',
-            given.item ->> 'owedBy', (given.item ->> 'dueAt')::timestamptz)
+        VALUES ($2, owed_refs ->> place, owed -> place ->> 'description', owed -> place ->> 'owedBy',
+            (owed -> place ->> 'dueAt')::timestamptz)
         ON CONFLICT ON CONSTRAINT obligations_pkey DO UPDATE SET
             description = excluded.description, owed_by = excluded.owed_by, due_at = excluded.due_at, status = 'open';
     END LOOP;
-    PERFORM credence.close_items(schema_name, case_id, member, changes -> member)
-    FROM unnest('{withdraw, resolve, met}'::text[]) AS member WHERE changes ? member;
+    FOREACH member IN ARRAY '{withdraw, resolve, met}'::text[] LOOP
+        CONTINUE WHEN NOT changes ? member;
+        PERFORM credence.close_items(schema_name, case_id, member, changes -> member);
+    END LOOP;
     IF changes ? 'hold' THEN
         INSERT INTO holds (case_id, ref, held_by, reason, intervention_point)
         VALUES ($2, refs ->> 'hold', changes #>> '{hold, by}', changes #>> '{hold, reason}',
@@ -169,8 +167,10 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION credence.write_changes IS 'Internal: writes a tidy batch to a case, under the refs that it was given';
 
+-- Every statement finds one case's rows by index, so one kept plan serves, and compiling it would never pay.
 CREATE FUNCTION credence.apply_changes(schema_name text, case_id text, step text, changes jsonb) RETURNS jsonb
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
     batch jsonb;
     meaning text;

@@ -19,19 +19,32 @@ COMMENT ON FUNCTION credence.respell IS 'Internal: a tidy batch with the known s
 CREATE FUNCTION credence.spelled_as_in_case(schema_name text, case_id text, changes jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    has_claims constant boolean := has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT');
     given jsonb;
     known jsonb := '[]';
 BEGIN
+    IF NOT changes ?| '{claims, unknowns}' THEN
+        RETURN changes;
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
+    -- A name that is in force keeps its spelling. Where all are, the case's withdrawn claims need not be read.
+    IF has_claims THEN
+        IF NOT EXISTS (
+            SELECT subject, key
+            FROM jsonb_to_recordset(coalesce(changes -> 'claims', '[]') || coalesce(changes -> 'unknowns', '[]'))
+                AS (subject text, key text)
+            WHERE coalesce(subject, key) IS NOT NULL
+            EXCEPT SELECT subject, key FROM claims WHERE claims.case_id = $2 AND withdrawn_at IS NULL)
+        THEN
+            RETURN changes;
+        END IF;
+    END IF;
     SELECT jsonb_object_agg(credence.folded(name), true) INTO given
     FROM unnest('{claims, unknowns}'::text[]) AS list, jsonb_array_elements(changes -> list) AS item,
         unnest(ARRAY[item ->> 'subject', item ->> 'key']) AS name
     WHERE name IS NOT NULL;
-    IF given IS NULL THEN
-        RETURN changes;
-    END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- Names that the batch does not give are left out, so that the list does not grow with the case.
-    IF has_table_privilege(to_regclass(format('%I.claims', schema_name)), 'SELECT') THEN
+    IF has_claims THEN
         known := to_jsonb(ARRAY(
             SELECT jsonb_build_array(subject, key, bool_or(in_force)) FROM (
                 SELECT CASE WHEN given ? credence.folded(subject) THEN subject END,
@@ -58,23 +71,12 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 COMMENT ON FUNCTION credence.items_of IS 'Internal: the items of a list that may be null, counted from 0';
 
-CREATE FUNCTION credence.refs_of_changes(changes jsonb) RETURNS jsonb
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT jsonb_build_object(
-        'claims', ARRAY(
-            SELECT credence.claim_ref(item ->> 'subject', item ->> 'key', item -> 'value')
-            FROM credence.items_of(changes -> 'claims') ORDER BY place),
-        'sources', ARRAY(
-            SELECT @extschema@.credence_source_ref(
-                source.item ->> 'kind', source.item ->> 'uri', source.item -> 'meta')
-            FROM credence.items_of(changes -> 'claims') AS claim, credence.items_of(claim.item -> 'sources') AS source
-            ORDER BY claim.place, source.place),
-        'unknowns', ARRAY(
-            SELECT coalesce(item ->> 'ref', 'finding:' || gen_random_uuid())
-            FROM credence.items_of(changes -> 'unknowns') ORDER BY place),
-        'obligations', ARRAY(
-            SELECT coalesce(item ->> 'ref', 'obligation:' || gen_random_uuid())
-            FROM credence.items_of(changes -> 'obligations') ORDER BY place),
-        'hold', CASE WHEN changes ? 'hold' THEN 'hold:' || gen_random_uuid() END)
-$$;
+CREATE FUNCTION credence.refs_of_changes(changes jsonb)
+RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_refs_of_changes';
 COMMENT ON FUNCTION credence.refs_of_changes IS 'Internal: the refs of what a batch adds, in its order';
+
+CREATE FUNCTION credence.plan_claims(changes jsonb)
+RETURNS jsonb LANGUAGE c IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_plan_claims';
+COMMENT ON FUNCTION credence.plan_claims IS 'Internal: a tidy batch''s claims, arranged for credence.apply_claims';

@@ -49,7 +49,9 @@ BEGIN
         lost_turn := next_turn;
     END LOOP;
     -- This comes after the insert, which may have waited for the erasure.
-    PERFORM credence.require_not_erased(schema_name, case_id) WHERE call <> 'erase_case';
+    IF call <> 'erase_case' THEN
+        PERFORM credence.require_not_erased(schema_name, case_id);
+    END IF;
 END $$;
 COMMENT ON FUNCTION credence.enter_step IS 'Internal: notes a step with the refs of its batch, or finds it taken';
 

@@ -1,6 +1,30 @@
 -- The ready-made ledger. Its tables are the user's, not the extension's, so that their own indexes, policies and
 -- triggers survive a dump. Each function here creates in the ledger's schema by putting it first on the search path.
 
+-- The user may have such an index already, or have dropped the table or the column.
+CREATE FUNCTION credence.claims_without_index(schema_name text) RETURNS SETOF regclass
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relation FROM credence.ledger_tables(schema_name)
+    JOIN pg_attribute AS case_column ON (attrelid, attname) = (relation, 'case_id')
+    WHERE name = 'claims' AND EXISTS (SELECT FROM pg_attribute WHERE (attrelid, attname) = (relation, 'withdrawn_at'))
+        AND to_regclass(format('%I.claims_in_force', schema_name)) IS NULL AND NOT EXISTS (
+            SELECT FROM pg_index WHERE indrelid = relation AND indisvalid AND indkey[0] = case_column.attnum
+                AND pg_get_expr(indpred, indrelid) = '(withdrawn_at IS NULL)')
+$$;
+COMMENT ON FUNCTION credence.claims_without_index IS 'Internal: the ledger''s claims, if no index has just those in force';
+
+CREATE FUNCTION credence.index_claims_in_force(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    claims regclass;
+BEGIN
+    FOR claims IN SELECT credence.claims_without_index(schema_name) LOOP
+        EXECUTE format('CREATE INDEX claims_in_force ON %s (case_id, ref) WHERE withdrawn_at IS NULL; '
+            'COMMENT ON INDEX %I.claims_in_force IS %L', claims, schema_name, 'Lets a freeze pass over withdrawn claims');
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION credence.index_claims_in_force IS 'Internal: gives the ready-made ledger that index, if it lacks one';
+
 CREATE FUNCTION credence.create_ledger_tables(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
@@ -20,6 +44,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
         detail jsonb,
         CONSTRAINT claims_pkey PRIMARY KEY (case_id, ref));
     COMMENT ON TABLE claims IS 'What the agent believes; in force until withdrawn';
+    PERFORM credence.index_claims_in_force(schema_name);
 
     CREATE TABLE sources (
         ref text PRIMARY KEY,

@@ -72,11 +72,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION')
             OR current_setting('credence.as_agent', true) = 'on')$w$,
             each, $m$'credence.agent_mark()'::regprocedure$m$),
-        format('credence.limit_agent(%L)', name), 'Refuses what the level agent may not do'
-    FROM unnest('{cases, claims, evidence, findings, obligations, holds, blockers, steps}'::text[]) AS name, LATERAL (VALUES
-        ('agent_limits', CASE WHEN name IN ('claims', 'evidence', 'findings', 'obligations') THEN 'AFTER' ELSE 'BEFORE' END
-            || ' INSERT OR UPDATE OR DELETE', 'ROW'),
-        ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT')) AS limits (trigger, events, each)
+        coalesce(function, format('credence.limit_agent(%L)', name)), 'Refuses what the level agent may not do'
+    FROM (VALUES ('cases', NULL), ('claims', 'credence.limit_claims()'), ('evidence', 'credence.limit_evidence()'),
+        ('findings', $f$credence.limit_open_items('unknown')$f$),
+        ('obligations', $f$credence.limit_open_items('obligation')$f$), ('holds', NULL), ('blockers', NULL), ('steps', NULL)
+        ) AS tables (name, for_facts), LATERAL (VALUES
+        ('agent_limits', CASE WHEN for_facts IS NULL THEN 'BEFORE' ELSE 'AFTER' END || ' INSERT OR UPDATE OR DELETE', 'ROW',
+         for_facts),
+        ('agent_never_truncates', 'BEFORE TRUNCATE', 'STATEMENT', NULL)) AS limits (trigger, events, each, function)
 $$;
 COMMENT ON FUNCTION credence.ledger_triggers IS 'Internal: the triggers of the ready-made ledger';
 

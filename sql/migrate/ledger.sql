@@ -77,6 +77,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHERE view IS NOT NULL AND credence.is_ledger_of_format_1(schema_name)) AS locks (statement)
     WHERE EXISTS (SELECT FROM credence.missing_ledger_triggers(schema_name))
         OR EXISTS (SELECT FROM credence.tables_not_following_cases(schema_name))
+        OR EXISTS (SELECT FROM credence.claims_without_index(schema_name))
 $$;
 COMMENT ON FUNCTION credence.locks_of_upgrade IS
     'Internal: statements that take the locks for which upgrade_ledger would have to wait';
@@ -95,7 +96,8 @@ BEGIN
         EXECUTE format('ALTER POLICY follows_cases ON %s RENAME TO admits_cases', follower);
     END LOOP;
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
-        credence.follow_cases(schema_name), credence.record_ledger(schema_name);
+        credence.index_claims_in_force(schema_name), credence.follow_cases(schema_name),
+        credence.record_ledger(schema_name);
     -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
     PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders() WHERE level <> 'reader';
 END $$;

@@ -11,7 +11,8 @@ BEGIN
     FOREACH signature IN ARRAY ARRAY[
         'attach_upgraded_ledger(text)', 'create_detail_write(text, regrole)', 'create_ledger_steps(text, regrole)',
         'create_ledger_writes(text)', 'has_all_holds(text)', 'require_format_2(text)', 'switch_format(integer, text[])',
-        'check_changes(jsonb)', 'due_time(text, bigint)', 'take_step(text, text, text, text, jsonb, jsonb)']
+        'check_changes(jsonb)', 'due_time(text, bigint)', 'take_step(text, text, text, text, jsonb, jsonb)',
+        'claim_strength(text)']
     LOOP
         EXECUTE pg_catalog.format(
             'CREATE FUNCTION credence.%1$s RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS %2$L; '

@@ -24,11 +24,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
         WHEN name = ANY ('{tidy_changes, fingerprint, respell, spelled_as_in_case, quoted, check_meta, read_detail,
             require_not_erased, enter_step, refuse_other_work, result_of_decision}') THEN 'public'
-        WHEN name = ANY ('{items_of, claim_strength, apply_claims, close_items,
+        WHEN name = ANY ('{items_of, plan_claims, apply_claims, close_items,
             refs_of_changes, apply_changes, decide_once, credence_brief, credence_render_brief, schema_of, add_source,
             assert_claim, assert_detailed_claim, withdraw_claim, place_hold, release_hold}') THEN 'public'
         WHEN name = ANY ('{credence_read, credence_propose, credence_answer, credence_may_act, proposals_of, reviews_of,
-            write_changes, correction_in_the_way, lock_case, write_correction,
+            write_changes, correction_in_the_way, refuse_agent, lock_case, write_correction,
             named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'

@@ -44,10 +44,10 @@ COMMENT ON FUNCTION credence.agent_mark IS 'Internal: EXECUTE on this binds a ro
 
 -- Administrators may execute every mark, and only they may grant one.
 CREATE FUNCTION credence.is_agent(role oid) RETURNS boolean
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE')
-        AND NOT has_function_privilege(role, 'credence.agent_mark()', 'EXECUTE WITH GRANT OPTION')
-$$;
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    RETURN has_function_privilege(role, 'credence.agent_mark()'::regprocedure, 'EXECUTE')
+        AND NOT has_function_privilege(role, 'credence.agent_mark()'::regprocedure, 'EXECUTE WITH GRANT OPTION');
+END $$;
 COMMENT ON FUNCTION credence.is_agent IS 'Internal: whether a role has the level agent, itself or through a group';
 
 CREATE FUNCTION credence.require_level(level text, action text)

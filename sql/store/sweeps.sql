@@ -2,6 +2,7 @@
 
 -- Writers only add rows here and the sweep only removes them, so that neither waits for the other. seq is a random
 -- number that keeps the rows apart. Only 0.2.0 wrote decision_seq, but its dumps have the column.
+-- src/store/unswept.rs relies on the order of these columns.
 CREATE TABLE credence.unswept (
     case_id text NOT NULL,
     decision_seq bigint NOT NULL DEFAULT 0,

@@ -43,14 +43,15 @@ CREATE INDEX events_of_row ON credence.events (case_id, pg_catalog.jsonb_hash(de
     WHERE event LIKE 'decision.%';
 CREATE INDEX events_holds ON credence.events (case_id, seq) WHERE event LIKE 'hold.%';
 CREATE INDEX events_erasures ON credence.events (case_id, seq) WHERE event = 'case.erased';
-CREATE INDEX events_proposals ON credence.events (case_id, seq)
-    WHERE event IN ('proposal.made', 'case.corrected') OR detail ? 'proposalSeq';
+CREATE INDEX events_proposals ON credence.events (case_id, seq) WHERE event = 'proposal.made' OR detail ? 'proposalSeq';
+CREATE INDEX events_corrections ON credence.events (case_id, seq) WHERE event = 'case.corrected';
 COMMENT ON TABLE credence.events IS
     'Each case''s journal: seq counts from 1, and each row''s hash covers the one before';
 COMMENT ON INDEX credence.events_freezes IS 'Finds the state frozen last, however many decisions came after it';
 COMMENT ON INDEX credence.events_of_row IS 'Finds the decisions of a guarded row by its key, and the last of them';
 COMMENT ON INDEX credence.events_holds IS 'Finds a case''s holds';
-COMMENT ON INDEX credence.events_proposals IS 'Finds a case''s proposals, their answers and uses, and its corrections';
+COMMENT ON INDEX credence.events_proposals IS 'Finds a case''s proposals, with their answers and uses';
+COMMENT ON INDEX credence.events_corrections IS 'Finds a case''s corrections';
 COMMENT ON INDEX credence.events_erasures IS 'Finds a case''s last erasure';
 
 -- src/store/chunks.rs relies on the order of these columns, their collation and the key's name.

@@ -83,10 +83,12 @@ pub fn may_act(call: &Call) -> Result<Reply> {
 }
 
 pub fn result_of_decision(call: &Call) -> Result<Reply> {
-    let (viewer, case_id) = (Viewer::current()?, call.required(0, "case_id")?.text());
-    let (seq, is_replay) = (call.required(1, "decision_seq")?.bigint(), call.required(2, "is_replay")?.bool());
-    scope::at(Instant::Latest, || oversight::result_of_decision(&viewer, &case_id, seq, is_replay))
-        .map(|it| Reply::json(&it))
+    let (viewer, table) = (Viewer::current()?, call.required(0, "decisions")?.oid());
+    let (case_id, step) = (call.required(1, "case_id")?.text(), call.required(2, "step")?.text());
+    let is_replay = call.required(3, "is_replay")?.bool();
+    let result =
+        scope::at(Instant::Latest, || oversight::result_of_decision(&viewer, table, (&case_id, &step), is_replay))?;
+    Ok(Reply::Json(result.as_ref().map(Json::of)))
 }
 
 pub fn correct(call: &Call) -> Result<Reply> {

@@ -26,5 +26,7 @@ pub fn cases_that_are(call: &Call) -> Result<Reply> {
 
 pub fn queue_lags(_: &Call) -> Result<Reply> {
     Caller::reader("read the reports")?;
-    Ok(Reply::Text(scope::at(Instant::Statement, binding::Lag::now)?.map(|lag| if lag.is_old { "old" } else { "recent" }.into())))
+    Ok(Reply::Text(
+        scope::at(Instant::Statement, binding::Lag::now)?.map(|lag| if lag.is_old { "old" } else { "recent" }.into()),
+    ))
 }

@@ -4,7 +4,7 @@ use credence_core::{Hash, changes, text};
 
 use crate::{
     error::Result,
-    pg::{Call, Reply},
+    pg::{self, Call, Reply},
 };
 
 pub fn canonical(call: &Call) -> Result<Reply> {
@@ -36,6 +36,14 @@ pub fn fingerprint(call: &Call) -> Result<Reply> {
 pub fn respell(call: &Call) -> Result<Reply> {
     let known = call.required(1, "known")?.json()?.decode("names")?;
     Ok(Reply::Json(Some(changes::respell(&call.required(0, "changes")?.json()?, known)?)))
+}
+
+pub fn refs_of_changes(call: &Call) -> Result<Reply> {
+    Ok(Reply::json(&changes::refs(&call.required(0, "changes")?.json()?, pg::random_bytes)?))
+}
+
+pub fn plan_claims(call: &Call) -> Result<Reply> {
+    Ok(Reply::json(&changes::plan_claims(&call.required(0, "changes")?.json()?)?))
 }
 
 pub fn read_detail(call: &Call) -> Result<Reply> {

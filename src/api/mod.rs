@@ -36,6 +36,8 @@ sql_functions! {
     credence_tidy_changes => json::tidy_changes,
     credence_fingerprint => json::fingerprint,
     credence_respell => json::respell,
+    credence_refs_of_changes => json::refs_of_changes,
+    credence_plan_claims => json::plan_claims,
     credence_read_detail => json::read_detail,
     credence_quoted => json::quoted,
     credence_render_diff => diff::render,

@@ -142,7 +142,8 @@ impl Cases {
         scope::with_settings(scope::PLAIN_FORMATS, || {
             let possible = ids.iter().filter_map(|id| self.0.parameter(id).map(|it| it.map(|_| *id)).transpose());
             let possible = possible.collect::<Result<Vec<_>>>()?;
-            let seen = self.as_caller(|| pg::query_all(&sql, &[Sql::Texts(&possible)], |row| Ok(row.at(0).string())))?;
+            let seen =
+                self.as_caller(|| pg::query_all(&sql, &[Sql::Texts(&possible)], |row| Ok(row.at(0).string())))?;
             Ok(Some(HashSet::from_iter(seen)))
         })
     }

@@ -24,6 +24,11 @@ use crate::{
     store::{CaseId, history},
 };
 
+/// To read this many rows costs about as much as to start a second query.
+const SPARE_EVIDENCE: usize = 50;
+/// With more claims than this, their evidence is quicker to read in the order of the table than in that of an index.
+const MOST_LOOKED_UP: usize = 2000;
+
 /// What the caller adds to the ledger's state.
 #[derive(Clone, Default)]
 pub struct Provenance {
@@ -74,7 +79,7 @@ impl Ledger {
             let records_sources = !matches!(self.evidence, Source::NotRecorded);
             let mut claims = reader.claims(&self.claims, records_sources)?;
             if let Source::Bound(evidence) = &self.evidence {
-                reader.for_each(evidence, |row| Ok(claims.link(&row.text(0)?, &row.text(1)?)?))?;
+                reader.link(evidence, &mut claims)?;
             }
             let holds = self.case_holds(case_id)?;
             let oversight = self.oversight(&reader, holds.as_ref(), case.autonomous)?;
@@ -202,6 +207,30 @@ impl<'a> Reader<'a> {
             Ok(())
         })?;
         Ok(claims)
+    }
+
+    /// Evidence outlives its claim, so in an old case most of it may be for claims that are not in force. Once that shows,
+    /// it is looked up claim by claim.
+    fn link(&self, binding: &Binding, claims: &mut ClaimSet) -> Result<()> {
+        let link = |claims: &mut ClaimSet, row: &Row| {
+            let row = Cells { row, binding, reader: self };
+            Result::Ok(claims.link(&row.text(0)?, &row.text(1)?)?)
+        };
+        if claims.refs().len() > MOST_LOOKED_UP {
+            return binding.read(self.case_id, |row| link(claims, row).map(drop));
+        }
+        let (mut unlinked, most_unlinked) = (0, claims.refs().len() + SPARE_EVIDENCE);
+        let is_whole = binding.read_while(self.case_id, |row| {
+            unlinked += usize::from(!link(claims, row)?);
+            Ok(unlinked <= most_unlinked)
+        })?;
+        if is_whole {
+            return Ok(());
+        }
+        let refs: Vec<String> = claims.refs().map(Cow::into_owned).collect();
+        binding.read_at_least(self.case_id, &Vec::from_iter(refs.iter().map(String::as_str)), |row| {
+            link(claims, row).map(drop)
+        })
     }
 }
 

@@ -30,7 +30,8 @@ impl Binding {
         scope::with_settings(scope::PLAIN_SQL, || {
             let plan = self.as_its_owner(|| pg::execute_one(&explain, &[], |row| Ok(row.at(0).string())))?;
             let (plan, family) = (plan.unwrap_or_default(), self.family());
-            let (sql, about) = (include_str!("../../sql/queries/scans.sql"), [Sql::Jsonb(plan.as_bytes()), Sql::json(&family)]);
+            let (sql, about) =
+                (include_str!("../../sql/queries/scans.sql"), [Sql::Jsonb(plan.as_bytes()), Sql::json(&family)]);
             let of_tables = store::as_owner(|| pg::query_one(sql, &about, |row| row.at(0).json()))?;
             Ok(Scans { of_tables: of_tables.expect("an aggregate has a row"), plan })
         })

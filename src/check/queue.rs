@@ -29,6 +29,7 @@ pub fn needs_sweep() -> Result<Option<Fault>> {
             format!("{SCHEDULE}{}", or_else.unwrap_or_default()),
         )));
     }
-    let problem = || format!("more than {MOST_UNSWEPT} changes wait for a sweep, so the queue is slow and the feed is behind");
+    let problem =
+        || format!("more than {MOST_UNSWEPT} changes wait for a sweep, so the queue is slow and the feed is behind");
     Ok(unswept::are_more_than(MOST_UNSWEPT)?.then(|| warning(problem(), SCHEDULE)))
 }

@@ -6,8 +6,9 @@ use serde::Serialize;
 use crate::{
     error::{Error, Result},
     guard::refusal,
+    pg::Oid,
     store::{
-        contents,
+        contents, decisions,
         index::{self, facts},
     },
     views::{self, Viewer},
@@ -17,6 +18,8 @@ use crate::{
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FirstResult {
+    decision_seq: i64,
+    snapshot_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,10 +27,18 @@ pub struct FirstResult {
     may_act: bool,
 }
 
-/// A replay passes no gate, so it is refused here if a person has said no since.
-pub fn result_of_decision(viewer: &Viewer, case_id: &str, seq: i64, is_replay: bool) -> Result<FirstResult> {
+/// None if the journal has no decision for the step. A replay passes no gate, so it is refused here if a person has said
+/// no since.
+pub fn result_of_decision(
+    viewer: &Viewer,
+    table: Oid,
+    (case_id, step): (&str, &str),
+    is_replay: bool,
+) -> Result<Option<FirstResult>> {
     let caller = &viewer.reach.caller;
     let case = caller.cases()?.find(case_id, caller.sight_to_read())?.ok_or_else(|| Error::no_such_case(case_id))?;
+    let key = Json::of(&serde_json::json!({"case_id": case_id, "step": step}));
+    let Some((seq, snapshot_id)) = decisions::first_of_row(&case.id, table, &key)? else { return Ok(None) };
     let (decision, now) = (facts::find(&case.id, seq)?.map(|facts| facts.decision), viewer.now(&case.id)?);
     // An index is dropped a case at a time, so another case that lacks one does not stop this decision.
     if decision.is_none() {
@@ -50,5 +61,5 @@ pub fn result_of_decision(viewer: &Viewer, case_id: &str, seq: i64, is_replay: b
     let is_as_first = decision.amended.is_none()
         || contents::last_row(&case.id, &decision)?.is_none_or(|row| row.members().remove(DETAIL) == detail);
     let outcome = first.map(|first| first.outcome).filter(|outcome| !outcome.is_null());
-    Ok(FirstResult { outcome, detail, may_act: may_act && is_as_first })
+    Ok(Some(FirstResult { decision_seq: seq, snapshot_id, outcome, detail, may_act: may_act && is_as_first }))
 }

@@ -133,16 +133,15 @@ impl Call {
     }
 
     pub fn is_truncate_trigger(&self) -> bool {
-        self.trigger_data().is_some_and(|it| it.tg_event & pg_sys::TRIGGER_EVENT_OPMASK == pg_sys::TRIGGER_EVENT_TRUNCATE)
+        self.trigger_data()
+            .is_some_and(|it| it.tg_event & pg_sys::TRIGGER_EVENT_OPMASK == pg_sys::TRIGGER_EVENT_TRUNCATE)
     }
 
     pub fn trigger(&self) -> Result<Trigger<'_>> {
-        self.trigger_data()
-            .and_then(Trigger::for_row_of_shared_table)
-            .ok_or_else(|| {
-                let message = "this function must be fired FOR EACH ROW of a table that is not temporary";
-                Error::new(SqlState::WRONG_TRIGGER, message)
-            })
+        self.trigger_data().and_then(Trigger::for_row_of_shared_table).ok_or_else(|| {
+            let message = "this function must be fired FOR EACH ROW of a table that is not temporary";
+            Error::new(SqlState::WRONG_TRIGGER, message)
+        })
     }
 
     /// Returns a set. The rows go to a tuplestore, which spills to disk past `work_mem`.

@@ -279,7 +279,8 @@ unsafe extern "C-unwind" fn next<L: Listing>(node: *mut ForeignScanState) -> *mu
                 (*(*slot).tts_values, *(*slot).tts_isnull) =
                     (Sql::Text(value).datum()?.unwrap_or(Datum::null()), false);
                 if (*(*slot).tts_tupleDescriptor).natts > 1 {
-                    (*(*slot).tts_values.add(1), *(*slot).tts_isnull.add(1)) = (scan.listing.flag(value)?.into(), false);
+                    (*(*slot).tts_values.add(1), *(*slot).tts_isnull.add(1)) =
+                        (scan.listing.flag(value)?.into(), false);
                 }
                 pg_sys::ExecStoreVirtualTuple(slot);
             }

@@ -8,6 +8,7 @@ mod call;
 pub mod catalog;
 mod generation;
 mod hashing;
+mod insert;
 mod jsonb;
 mod listing;
 mod memory;
@@ -27,12 +28,13 @@ pub use boundary::{attempt, reworded, warn};
 pub(crate) use call::sql_functions;
 pub use call::{Call, Reply, Rows, dispatch};
 pub use generation::catalog_generation;
+pub use insert::insert;
 pub use listing::{Handler, Listing};
 pub use memory::in_scratch_memory;
 pub use pgrx::pg_sys::Oid;
 pub use probe::Probe;
 pub use progress::{Epoch, Position, Subtransaction, rows_written_to};
-pub use query::{Row, execute, execute_one, has_rows, query, query_all, query_one};
+pub use query::{Row, execute, execute_one, has_rows, query, query_all, query_one, query_while};
 pub use relation::{Kind, Relation, has_no_pages};
 pub use server::{
     PerTransaction, is_in_trigger, is_replicating, is_running_extension_script, notify, notify_on, now, random_bytes,

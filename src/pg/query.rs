@@ -7,7 +7,7 @@ use std::{ffi::c_int, ptr};
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Sql, Value, boundary::guarded, plans};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// One row of a result.
 pub struct Row<'a> {
@@ -36,6 +36,11 @@ impl<'a> Row<'a> {
 
 /// Reads at the active snapshot, so that any number of queries see one instant. Takes no transaction id.
 pub fn query(sql: &str, parameters: &[Sql], mut each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    query_while(sql, parameters, |row| each(row).map(|()| true)).map(drop)
+}
+
+/// The same for as long as `each` gives true. Says whether it always did.
+pub fn query_while(sql: &str, parameters: &[Sql], mut each: impl FnMut(&Row) -> Result<bool>) -> Result<bool> {
     run(sql, parameters, true, &mut each)
 }
 
@@ -55,25 +60,25 @@ pub fn has_rows(sql: &str, parameters: &[Sql]) -> Result<bool> {
 
 /// Runs a statement of its own, which may write, and under READ COMMITTED takes a new snapshot.
 pub fn execute(sql: &str, parameters: &[Sql]) -> Result<()> {
-    run(sql, parameters, false, &mut |_| Ok(()))
+    run(sql, parameters, false, &mut |_| Ok(true)).map(drop)
 }
 
 /// As [`execute`], reading the last row returned.
 pub fn execute_one<T>(sql: &str, parameters: &[Sql], mut read: impl FnMut(&Row) -> Result<T>) -> Result<Option<T>> {
     let mut last = None;
-    run(sql, parameters, false, &mut |row| read(row).map(|item| last = Some(item)))?;
+    run(sql, parameters, false, &mut |row| read(row).map(|item| last = Some(item)).map(|()| true))?;
     Ok(last)
 }
 
 #[repr(C)]
 struct Receiver<'a> {
     base: pg_sys::DestReceiver,
-    each: &'a mut dyn FnMut(&Row) -> Result<()>,
+    each: &'a mut dyn FnMut(&Row) -> Result<bool>,
     types: Vec<Oid>,
-    failure: Option<Error>,
+    goes_on: Result<bool>,
 }
 
-fn run(sql: &str, parameters: &[Sql], read_only: bool, each: &mut dyn FnMut(&Row) -> Result<()>) -> Result<()> {
+fn run(sql: &str, parameters: &[Sql], read_only: bool, each: &mut dyn FnMut(&Row) -> Result<bool>) -> Result<bool> {
     let base = pg_sys::DestReceiver {
         receiveSlot: Some(receive_row),
         rStartup: Some(start),
@@ -81,7 +86,7 @@ fn run(sql: &str, parameters: &[Sql], read_only: bool, each: &mut dyn FnMut(&Row
         rDestroy: Some(do_nothing),
         mydest: pg_sys::CommandDest::DestTuplestore,
     };
-    let mut receiver = Receiver { base, each, types: Vec::new(), failure: None };
+    let mut receiver = Receiver { base, each, types: Vec::new(), goes_on: Ok(true) };
     // SAFETY: the parameters are allocated between connect and finish, and match the plan's types. The receiver starts
     // with a DestReceiver, and outlives the execution.
     unsafe {
@@ -96,7 +101,7 @@ fn run(sql: &str, parameters: &[Sql], read_only: bool, each: &mut dyn FnMut(&Row
         pg_sys::SPI_finish();
         outcome?;
     }
-    receiver.failure.map_or(Ok(()), Err)
+    receiver.goes_on
 }
 
 fn parameter_list(parameters: &[Sql]) -> Result<pg_sys::ParamListInfo> {
@@ -145,10 +150,10 @@ unsafe extern "C-unwind" fn receive_row(slot: *mut pg_sys::TupleTableSlot, this:
             }
             let values = std::slice::from_raw_parts((*slot).tts_values, count);
             let nulls = std::slice::from_raw_parts((*slot).tts_isnull, count);
-            if let Err(error) = (receiver.each)(&Row { values, nulls, types: &receiver.types }) {
-                receiver.failure.get_or_insert(error);
+            if matches!(receiver.goes_on, Ok(true)) {
+                receiver.goes_on = (receiver.each)(&Row { values, nulls, types: &receiver.types });
             }
-            Ok(receiver.failure.is_none())
+            Ok(matches!(receiver.goes_on, Ok(true)))
         })
     }
 }

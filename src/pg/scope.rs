@@ -103,6 +103,11 @@ impl Drop for Planner {
     }
 }
 
+/// Plans for a query that may be stopped early. A bitmap scan reads all its index entries before it gives a row.
+pub fn without_bitmap_scans<T>(body: impl FnOnce() -> T) -> T {
+    with_settings(&[(c"enable_bitmapscan", c"off")], body)
+}
+
 unsafe extern "C" {
     static mut jit_enabled: bool;
 }

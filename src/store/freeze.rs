@@ -47,7 +47,9 @@ pub fn store(lock: &CaseLock, payload: &Payload, trigger: &str, describe: Option
     let (id, chunks) = (payload.id(), CaseChunks::of(lock.case_id)?);
     let earlier = snapshot_row(id)?;
     let frozen_last = journal::frozen_as_of(lock.case_id, i64::MAX)?.and_then(|last| last.parse::<Hash>().ok());
-    let event = |event| NewEvent { snapshot_id: Some(id), trigger: Some(trigger), ..NewEvent::of(event) };
+    // A decision is compared with the ledger. Only whether its agent has changed depends on what was frozen last.
+    let needs_sweep = payload.text_of(Field::Meta).is_some();
+    let event = |event| NewEvent { snapshot_id: Some(id), trigger: Some(trigger), needs_sweep, ..NewEvent::of(event) };
     let save = |name| {
         let tree = Tree::of(payload);
         let content = note_sources(lock.case_id, &tree, &chunks, frozen_last, describe)?;

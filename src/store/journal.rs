@@ -34,11 +34,13 @@ pub struct NewEvent<'a> {
     pub detail: Option<Json>,
     /// The detail must have its hash.
     pub content: Option<&'a Stored>,
+    /// False only if neither the feed nor any decision's standing depends on it.
+    pub needs_sweep: bool,
 }
 
 impl<'a> NewEvent<'a> {
     pub fn of(event: &'a str) -> Self {
-        Self { event, snapshot_id: None, trigger: None, detail: None, content: None }
+        Self { event, snapshot_id: None, trigger: None, detail: None, content: None, needs_sweep: true }
     }
 }
 
@@ -98,7 +100,9 @@ impl CaseLock<'_> {
             )?;
             new.content.map(|content| content.insert(self.case_id, entry.seq)).transpose()?;
             self.move_head(entry.seq)?;
-            unswept::note(self.case_id, unswept::JOURNAL)?;
+            if new.needs_sweep {
+                unswept::note(self.case_id, unswept::JOURNAL)?;
+            }
             pg::notify(&serde_json::json!({"event": new.event, "id": new.snapshot_id}).to_string())?;
             self.state.last_event.set(Some((entry.seq, Some(hash.clone()), at)));
             if history::Proposals::are_moved_by(&entry)

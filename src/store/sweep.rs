@@ -46,7 +46,10 @@ pub fn sweep(ground: &Ground) -> Result<(i64, i64)> {
     unswept::forget();
     as_owner(|| {
         pg::execute("DELETE FROM credence.last_sweep WHERE true", &[])?;
-        pg::execute("INSERT INTO credence.last_sweep VALUES ($1, $2, $3)", &[now, Sql::text_or_null(shape), shared_tables])?;
+        pg::execute(
+            "INSERT INTO credence.last_sweep VALUES ($1, $2, $3)",
+            &[now, Sql::text_or_null(shape), shared_tables],
+        )?;
         let needing = pg::execute_one("SELECT count(*) FROM credence.standings", &[], count)?;
         Ok(needing.zip(new).expect("an aggregate has a row"))
     })

@@ -2,9 +2,12 @@
 //!
 //! A row commits together with its change, so whoever sees the one sees the other.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    hash::{BuildHasher, RandomState},
+};
 
-use super::{CaseId, as_owner, format};
+use super::{CaseId, as_owner, format, relation};
 use crate::{
     error::Result,
     pg::{self, Oid, PerTransaction, Sql, Subtransaction},
@@ -28,9 +31,8 @@ pub fn note(case_id: &CaseId, table: Oid) -> Result<()> {
     {
         return Ok(());
     }
-    let sql = "INSERT INTO credence.unswept (case_id, seq, written_to) VALUES ($1, $2, $3)";
-    let row = [case_id.sql(), Sql::Bigint(i64::from_ne_bytes(pg::random_bytes())), Sql::Oid(table)];
-    as_owner(|| pg::execute(sql, &row))?;
+    let unique = RandomState::new().hash_one((pg::now(), std::process::id())) as i64;
+    pg::insert(relation(c"unswept"), &[case_id.sql(), Sql::Bigint(0), Sql::Bigint(unique), Sql::Oid(table)])?;
     if NOTED.with(|noted| noted.with(|noted| noted.len())) >= MOST_REMEMBERED {
         forget();
     }

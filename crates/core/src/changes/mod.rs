@@ -2,6 +2,8 @@
 
 mod loose;
 mod meaning;
+mod plan;
+mod refs;
 mod spelling;
 mod tidy;
 
@@ -9,6 +11,8 @@ use std::collections::BTreeMap;
 
 pub use loose::object_or_as_given;
 pub use meaning::fingerprint;
+pub use plan::plan_claims;
+pub use refs::refs;
 pub use spelling::respell;
 pub use tidy::tidy;
 

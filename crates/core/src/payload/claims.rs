@@ -2,7 +2,7 @@
 //!
 //! This is the hot path of a freeze, so the text of every claim sits in one buffer and the rest are indexes into it.
 
-use std::hash::BuildHasher;
+use std::{borrow::Cow, hash::BuildHasher};
 
 use foldhash::fast::RandomState;
 use hashbrown::{HashTable, hash_table::Entry};
@@ -157,12 +157,12 @@ impl ClaimSet {
         Ok(())
     }
 
-    /// Adds evidence for a claim added before. Evidence for any other claim is not in force, and is passed over.
-    pub fn link(&mut self, claim_ref: &str, source_ref: &str) -> Result<()> {
+    /// Adds evidence for a claim added before. Evidence for any other claim is not in force, and gives false.
+    pub fn link(&mut self, claim_ref: &str, source_ref: &str) -> Result<bool> {
         if self.by_ref.len() < self.rows.len() {
             self.index_refs()?;
         }
-        let Some(row) = self.find(claim_ref) else { return Ok(()) };
+        let Some(row) = self.find(claim_ref) else { return Ok(false) };
         if size_of_val(&self.links[..]) >= MAX_PAYLOAD_BYTES {
             return Err(TooLarge.into());
         }
@@ -170,7 +170,11 @@ impl ClaimSet {
         let source = self.intern(source_ref)?;
         let previous = std::mem::replace(&mut self.rows[row].last_link, self.links.len() as u32);
         self.links.push(Link { source, previous });
-        Ok(())
+        Ok(true)
+    }
+
+    pub fn refs(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
+        self.rows.iter().map(|row| String::from_utf8_lossy(row.reference(&self.text)))
     }
 
     fn find(&self, reference: &str) -> Option<usize> {

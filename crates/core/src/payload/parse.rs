@@ -106,7 +106,12 @@ fn claim_set(items: &[&RawValue], sources_recorded: bool) -> Result<ClaimSet> {
         claim.check()?;
         claims.add(&claim.reference, claim.group(), claim.status, claim.value.as_bytes(), claim.sources.is_some())?;
         claim.detail.iter().try_for_each(|detail| claims.set_detail(detail.as_bytes()))?;
-        claim.sources.iter().flatten().cancellable().try_for_each(|source| claims.link(&claim.reference, source))?;
+        claim
+            .sources
+            .iter()
+            .flatten()
+            .cancellable()
+            .try_for_each(|source| claims.link(&claim.reference, source).map(drop))?;
     }
     Ok(claims)
 }

@@ -30,6 +30,6 @@ fn escaping_one_long_string_can_be_cancelled() {
 fn listing_the_sources_of_one_claim_can_be_cancelled() {
     let mut claims = ClaimSet::default();
     claims.add("a", ("s", "k"), Status::Assumed, b"1", true).unwrap();
-    (0..10_000).for_each(|source| claims.link("a", &source.to_string()).unwrap());
+    (0..10_000).for_each(|source| assert!(claims.link("a", &source.to_string()).unwrap()));
     assert!(checks_during(|| drop(claims.source_refs())) >= 10);
 }

@@ -42,7 +42,8 @@ impl Queue {
         let facts = "SELECT outcome, model, to_char(decided_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI'), mark \
             FROM credence_reports.decisions WHERE case_id = $1 AND decision_seq = $2::bigint";
         let (rows, mut decisions) = (paging.read(db, query, &order, &[]).await?, Vec::new());
-        let sweeps = "SELECT credence.queue_lags(), to_char(credence_last_sweep() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI')";
+        let sweeps =
+            "SELECT credence.queue_lags(), to_char(credence_last_sweep() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI')";
         let sweeps = db.row(sweeps, &[]).await?;
         let lag = sweeps.get::<_, Option<&str>>(0).map(|age| Lag { swept_at: sweeps.get(1), is_old: age == "old" });
         for row in rows {
