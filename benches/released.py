@@ -73,7 +73,12 @@ def run() -> None:
                 db.fill(str(claims), claims)
             db.settle()
             db.use_default_settings()
-        rows = [row for commits in ("on", "off") for role in ("NONE", "agent") for row in compare_writes(role, commits, builds)]
+        rows = [
+            row
+            for commits in ("on", "off")
+            for role in ("NONE", "agent")
+            for row in compare_writes(role, commits, builds)
+        ]
         for claims, rounds in (SMALL, 2000), (LARGE, 200):
             works: dict[str, Work] = {
                 "freeze": partial(after_a_change, "SELECT credence_snapshot(%s::text)", claims),

@@ -21,9 +21,8 @@ COUNTS = {
     "counts by model, outcome and week": ("decisions", BY_WEEK),
     "`review_queue`, counted": ("review_queue", "SELECT count(*) FROM {}"),
 }
-SWEEPS = {
-    "new": "SELECT credence_sweep()",
-    "old": "SELECT count(*) FILTER (WHERE verdict <> 'stands') FROM credence_assess_decisions()",
+JUDGING = {
+    "judge": "SELECT count(*) FROM credence_reports.standing WHERE needs_review",
     "read": "SELECT count(credence_current_hash(case_id)) FROM ledger.cases",
 }
 
@@ -105,19 +104,19 @@ def on_a_book(cases: int) -> tuple[Times, Times, dict[str, float]]:
             }
             counts[name, AUDITOR] = measure(db, {key: queries[key] for key in ("view", "plain")}, 11, AUDITOR)
             counts |= {(name, role): measure(db, queries, 11, role) for role in (READER, TENANT)}
-        return small, counts, measure(db, SWEEPS, 3)
+        return small, counts, measure(db, JUDGING, 3)
 
 
 def on_a_growing_case(decisions: int) -> dict[str, float]:
     """Every decision follows one more claim, and so none but the last still stands."""
-    with database(f"the sweep of a case with {decisions:,} decisions", with_ledger=False) as db:
+    with database(f"judging a case with {decisions:,} decisions", with_ledger=False) as db:
         db.run(BOOK.read_text())
         db.run("INSERT INTO ledger.cases (case_id) VALUES ('account')")
         for n in range(decisions):
             db.run("SELECT ledger.assert_claim('account', 'payment', %s, to_jsonb(%s::int))", str(n), n)
             db.run("INSERT INTO loan_decisions (id, case_id, outcome) VALUES (%s, 'account', 'approved')", n)
         db.settle()
-        return measure(db, SWEEPS, 3)
+        return measure(db, JUDGING, 3)
 
 
 def times(slower: float | None, faster: float | None) -> str:
@@ -126,7 +125,7 @@ def times(slower: float | None, faster: float | None) -> str:
 
 def run(cases: int) -> None:
     sizes = [cases // 10, cases]
-    small, counts, sweeps = zip(*map(on_a_book, sizes), strict=True)
+    small, counts, judged = zip(*map(on_a_book, sizes), strict=True)
     print_table(
         ["ms", "asked by", *(f"{size:,} cases" for size in sizes), "growth (target: 2× at most)"],
         (
@@ -149,16 +148,13 @@ def run(cases: int) -> None:
         ),
     )
     lengths = [max(size // 50, 2) for size in sizes]
-    series = {"{:,} cases": (sizes, sweeps), "one case, {:,} decisions": (lengths, [*map(on_a_growing_case, lengths)])}
+    series = {"{:,} cases": (sizes, judged), "one case, {:,} decisions": (lengths, [*map(on_a_growing_case, lengths)])}
     print_table(
-        [
-            *("sweep, ms", "`credence_sweep()`", "growth (target: about 10×)", "`credence_assess_decisions()`"),
-            *("speed-up (target: 2× at least)", "only reading every case"),
-        ],
+        ["ms", "judging every decision", "growth (target: about 10×)", "only reading every case"],
         (
             [
-                *(name.format(size), figure(ms["new"]), times(ms["new"], None if ms is found[0] else found[0]["new"])),
-                *(figure(ms["old"]), times(ms["old"], ms["new"]), figure(ms["read"])),
+                *(name.format(size), figure(ms["judge"])),
+                *(times(ms["judge"], None if ms is found[0] else found[0]["judge"]), figure(ms["read"])),
             ]
             for name, (amounts, found) in series.items()
             for size, ms in zip(amounts, found, strict=True)

@@ -35,7 +35,9 @@ def ask(db: Database, role: str, queries: dict[str, str]) -> Stopwatch:
     watch = Stopwatch()
     db.run(f"SET ROLE {role}")
     for turn in range(ROUNDS):
-        watch.in_turns(turn, {name: partial(db.connection.execute, sql, prepare=False) for name, sql in queries.items()})
+        watch.in_turns(
+            turn, {name: partial(db.connection.execute, sql, prepare=False) for name, sql in queries.items()}
+        )
     db.run("RESET ROLE")
     return watch
 
@@ -55,7 +57,9 @@ def sweep(db: Database, cases: int) -> list[str]:
         if turn % 5 == 0:
             with watch.timing("all"):
                 db.run("SELECT count(*) FROM credence_reports.standing WHERE needs_review")
-    return row(f"a sweep with {CHANGED} of {cases:,} cases changed, to judging them all", 0.01, *map(watch.ms, watch.samples))
+    return row(
+        f"a sweep with {CHANGED} of {cases:,} cases changed, to judging them all", 0.01, *map(watch.ms, watch.samples)
+    )
 
 
 def join(db: Database, who: str) -> list[str]:

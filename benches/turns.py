@@ -90,7 +90,9 @@ def measure(db: Database, old_case: str, role: str, commits: str) -> list[str]:
     db.run("RESET ROLE")
     new, old, plain = map(watch.ms, ["new", "old", "plain"])
     parts = " + ".join(figure(watch.ms(f"new {part}")) for part in ("apply", "read", "decide"))
-    label = ("an `agent`" if role == "agent" else "the owner") + ("" if commits == "on" else ", not waiting for the disk")
+    label = ("an `agent`" if role == "agent" else "the owner") + (
+        "" if commits == "on" else ", not waiting for the disk"
+    )
     return [label, f"{figure(new)} = {parts}", figure(plain), f"**{figure(new / plain)}**", figure(old / new)]
 
 

@@ -560,8 +560,7 @@ FROM (
 ) AS rested_on;
 
 CREATE OR REPLACE VIEW credence_reports.review_queue AS
-SELECT case_id, judged.*,
-    CASE WHEN is_swept THEN (SELECT max(at) FROM credence.last_sweep) ELSE statement_timestamp() END AS checked_at
+SELECT case_id, judged.*, CASE WHEN is_swept THEN (SELECT max(at) FROM credence.last_sweep) END AS checked_at
 FROM credence.queued_cases, LATERAL (
     SELECT decision_seq, verdict, reasons, answers_changed, sources_changed, unknowns_changed, oversight_changed,
         agent_changed, held_now, reviewed_at, reviewed_by, review_verdict, needs_review
@@ -573,7 +572,9 @@ FROM credence.queued_cases, LATERAL (
 COMMENT ON VIEW credence_reports.review_queue IS 'The rows of standing that need review, found without reading every case';
 
 CREATE VIEW credence_reports.feed WITH (security_barrier) AS
-SELECT * FROM credence.feed WHERE credence.can_see(case_id) ORDER BY position;
+SELECT * FROM credence.feed
+WHERE (SELECT credence.plans_for_every_case() AND credence.reads_every_case()) OR credence.can_see(case_id)
+ORDER BY position;
 
 COMMENT ON VIEW credence_reports.feed IS
     'What happened to decisions, proposals, holds and corrections, numbered by credence_sweep() for programs to follow';
@@ -612,7 +613,7 @@ BEGIN
             ('case_id', 'The case'),
             ('cases.held', 'Whether a hold is in force; NULL if that is not recorded, or the case cannot be frozen'),
             ('change', 'added, removed, changed or indeterminate'),
-            ('checked_at', 'The time of the last sweep, or of this query if the case has changed since'),
+            ('checked_at', 'The time of the last sweep; NULL if the case has changed since, and so was judged just now'),
             ('content', 'What was decided, as {row, outcome, scope}; NULL if not recorded, or erased'),
             ('decided_at', 'When the decision was made, by the server''s clock'),
             ('decided_by', 'The role that made the decision'),
@@ -1109,7 +1110,8 @@ COMMENT ON FUNCTION credence.plan_claims IS 'Internal: a tidy batch''s claims, a
 CREATE FUNCTION credence.require_not_erased(schema_name text, case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
+    PERFORM FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case') ORDER BY step LIMIT 1;
+    IF FOUND THEN
         RAISE EXCEPTION 'case % was erased', credence.quoted(case_id)
             USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
     END IF;
@@ -1136,8 +1138,12 @@ BEGIN
         -- Both are read at one instant, so that a lost turn is followed by a higher one or by the step itself.
         SELECT taken.step IS NOT NULL, taken.request_hash, taken.result, last.turn + 1
         INTO is_replay, first_fingerprint, refs, next_turn
-        FROM (SELECT coalesce(max(turn), 0) AS turn FROM steps WHERE steps.case_id = $2) AS last
-        LEFT JOIN steps AS taken ON (taken.case_id, taken.call, taken.step) = ($2, $3, $4);
+        FROM coalesce(
+            (SELECT turn FROM steps WHERE steps.case_id = $2 AND turn IS NOT NULL ORDER BY turn DESC LIMIT 1), 0) AS last (turn)
+        LEFT JOIN (
+            SELECT steps.step, request_hash, result FROM steps
+            WHERE (steps.case_id, steps.call) = ($2, $3) AND steps.step BETWEEN $4 AND $4 ORDER BY steps.step LIMIT 1
+            ) AS taken ON true;
         EXIT WHEN is_replay;
         IF next_turn = lost_turn THEN
             RAISE EXCEPTION 'a policy hides some of the steps of case %', credence.quoted(case_id) USING ERRCODE = '42501';
@@ -1243,6 +1249,8 @@ BEGIN
     END IF;
 END $$;
 
+COMMENT ON FUNCTION credence.apply_claims IS 'Internal: puts the claims of a plan in force, and never lowers a status';
+
 CREATE OR REPLACE FUNCTION credence.close_items(schema_name text, case_id text, member text, refs jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -1346,7 +1354,8 @@ BEGIN
         credence.require_argument('changes', changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- A step of format 2 has the hash of its batch as that was written, which may be one that is refused today.
-    SELECT result, request_hash INTO taken FROM steps WHERE (steps.case_id, call, steps.step) = ($2, 'apply', $3);
+    SELECT result, request_hash INTO taken FROM steps
+    WHERE (steps.case_id, call) = ($2, 'apply') AND steps.step BETWEEN $3 AND $3 ORDER BY steps.step LIMIT 1;
     IF FOUND AND taken.request_hash = @extschema@.credence_hash(changes) THEN
         RETURN taken.result;
     END IF;

@@ -44,6 +44,8 @@ EACH_VERSION = (
     "operations/",
     "record/test_holds.py",
     "rights/",
+    "sweeps/test_routes.py",
+    "sweeps/test_tracking.py",
     "views/test_cost.py",
     "views/test_tenancy.py",
 )

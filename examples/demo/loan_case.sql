@@ -177,9 +177,8 @@ SELECT ledger.assert_claim('loan-7', 'broker', 'phone', '"01632 960123"') AS pho
 
 SELECT pg_temp.attempt(format(:'approve', :'meta', :'scope', :'read'));
 
-\echo 'A scheduled job, credence_sweep, compares every decision with the live state:'
+\echo 'The review queue has each decision that no longer stands:'
 RESET ROLE;
-SELECT credence_sweep() AS needing_review \gset
 SELECT pg_temp.review_queue();
 
 
@@ -194,9 +193,8 @@ INSERT INTO ledger.findings (case_id, ref, subject, summary) VALUES
     ('loan-7', 'forgery', 'applicant', 'Who produced the second payslip is not known');
 SELECT credence_snapshot('loan-7', 'document_received', :'meta') AS receipt \gset
 
-\echo 'The next sweep puts the approval in the review queue:'
+\echo 'At once the approval is in the review queue:'
 RESET ROLE;
-SELECT credence_sweep() AS needing_review \gset
 SELECT pg_temp.review_queue();
 
 \echo 'Which decisions rested on the forged payslip, and what income did the agent see?'

@@ -75,7 +75,7 @@ BEGIN
                 > coalesce((safe_until -> ref)::int, -1);
     END IF;
 END $$;
-COMMENT ON FUNCTION credence.apply_claims IS 'Internal: puts a batch''s claims in force, and never lowers a status';
+COMMENT ON FUNCTION credence.apply_claims IS 'Internal: puts the claims of a plan in force, and never lowers a status';
 
 CREATE FUNCTION credence.close_items(schema_name text, case_id text, member text, refs jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -181,7 +181,8 @@ BEGIN
         credence.require_argument('changes', changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- A step of format 2 has the hash of its batch as that was written, which may be one that is refused today.
-    SELECT result, request_hash INTO taken FROM steps WHERE (steps.case_id, call, steps.step) = ($2, 'apply', $3);
+    SELECT result, request_hash INTO taken FROM steps
+    WHERE (steps.case_id, call) = ($2, 'apply') AND steps.step BETWEEN $3 AND $3 ORDER BY steps.step LIMIT 1;
     IF FOUND AND taken.request_hash = @extschema@.credence_hash(changes) THEN
         RETURN taken.result;
     END IF;

@@ -1,9 +1,13 @@
 -- Steps, by which a call takes effect once.
+--
+-- Where most cases have few steps, the planner would as soon read all of a case's by their turns. So each look-up of a
+-- step asks for an order that only the primary key gives.
 
 CREATE FUNCTION credence.require_not_erased(schema_name text, case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    IF EXISTS (SELECT FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case')) THEN
+    PERFORM FROM steps WHERE (steps.case_id, call) = ($2, 'erase_case') ORDER BY step LIMIT 1;
+    IF FOUND THEN
         RAISE EXCEPTION 'case % was erased', credence.quoted(case_id)
             USING ERRCODE = '55000', HINT = 'Nothing more is recorded for it. New work needs a new case.';
     END IF;
@@ -34,8 +38,12 @@ BEGIN
         -- Both are read at one instant, so that a lost turn is followed by a higher one or by the step itself.
         SELECT taken.step IS NOT NULL, taken.request_hash, taken.result, last.turn + 1
         INTO is_replay, first_fingerprint, refs, next_turn
-        FROM (SELECT coalesce(max(turn), 0) AS turn FROM steps WHERE steps.case_id = $2) AS last
-        LEFT JOIN steps AS taken ON (taken.case_id, taken.call, taken.step) = ($2, $3, $4);
+        FROM coalesce(
+            (SELECT turn FROM steps WHERE steps.case_id = $2 AND turn IS NOT NULL ORDER BY turn DESC LIMIT 1), 0) AS last (turn)
+        LEFT JOIN (
+            SELECT steps.step, request_hash, result FROM steps
+            WHERE (steps.case_id, steps.call) = ($2, $3) AND steps.step BETWEEN $4 AND $4 ORDER BY steps.step LIMIT 1
+            ) AS taken ON true;
         EXIT WHEN is_replay;
         IF next_turn = lost_turn THEN
             RAISE EXCEPTION 'a policy hides some of the steps of case %', credence.quoted(case_id) USING ERRCODE = '42501';

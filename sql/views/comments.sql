@@ -19,7 +19,7 @@ BEGIN
             ('case_id', 'The case'),
             ('cases.held', 'Whether a hold is in force; NULL if that is not recorded, or the case cannot be frozen'),
             ('change', 'added, removed, changed or indeterminate'),
-            ('checked_at', 'The time of the last sweep, or of this query if the case has changed since'),
+            ('checked_at', 'The time of the last sweep; NULL if the case has changed since, and so was judged just now'),
             ('content', 'What was decided, as {row, outcome, scope}; NULL if not recorded, or erased'),
             ('decided_at', 'When the decision was made, by the server''s clock'),
             ('decided_by', 'The role that made the decision'),

@@ -7,8 +7,7 @@ COMMENT ON VIEW credence_reports.standing IS
 
 -- OFFSET keeps a reader's conditions, and so their functions, from the rows of any case that is not listed.
 CREATE VIEW credence_reports.review_queue AS
-SELECT case_id, judged.*,
-    CASE WHEN is_swept THEN (SELECT max(at) FROM credence.last_sweep) ELSE statement_timestamp() END AS checked_at
+SELECT case_id, judged.*, CASE WHEN is_swept THEN (SELECT max(at) FROM credence.last_sweep) END AS checked_at
 FROM credence.queued_cases, LATERAL (
     SELECT decision_seq, verdict, reasons, answers_changed, sources_changed, unknowns_changed, oversight_changed,
         agent_changed, held_now, reviewed_at, reviewed_by, review_verdict, needs_review
@@ -20,6 +19,8 @@ COMMENT ON VIEW credence_reports.review_queue IS 'The rows of standing that need
 
 -- The order lets a query with a LIMIT stop early, since the barrier hides the index from it.
 CREATE VIEW credence_reports.feed WITH (security_barrier) AS
-SELECT * FROM credence.feed WHERE credence.can_see(case_id) ORDER BY position;
+SELECT * FROM credence.feed
+WHERE (SELECT credence.plans_for_every_case() AND credence.reads_every_case()) OR credence.can_see(case_id)
+ORDER BY position;
 COMMENT ON VIEW credence_reports.feed IS
     'What happened to decisions, proposals, holds and corrections, numbered by credence_sweep() for programs to follow';

@@ -83,16 +83,22 @@ impl Tracking {
         Ok(Self { shape: Hash::of(parts.join("\0").as_bytes()).to_string(), is_being_reshaped, gaps, ledger, columns })
     }
 
-    /// The tracked tables of which a row may bear on other cases than the one in its trigger's column.
-    pub fn shared_tables(&self) -> Result<Vec<Oid>> {
-        let mut shared = BTreeSet::new();
+    /// The tracked tables of which a row may bear on other cases than the one in its trigger's column. Each comes with a
+    /// column that would have told the case, if it has one.
+    pub fn shared_tables(&self) -> Result<BTreeMap<u32, Option<String>>> {
+        let mut shared = BTreeMap::<_, Option<_>>::new();
         for binding in self.ledger.bindings().filter(|binding| binding.section != Section::Sources) {
-            shared.extend(self.shared_by(binding)?);
+            for (table, better) in self.shared_by(binding)? {
+                shared
+                    .entry(table)
+                    .and_modify(|known| _ = known.take_if(|it| Some(&*it) != better.as_ref()))
+                    .or_insert(better);
+            }
         }
-        Ok(oids(shared))
+        Ok(shared)
     }
 
-    fn shared_by(&self, binding: &Binding) -> Result<Vec<u32>> {
+    fn shared_by(&self, binding: &Binding) -> Result<Vec<(u32, Option<String>)>> {
         #[derive(Deserialize)]
         struct Scan {
             table: String,
@@ -108,8 +114,8 @@ impl Tracking {
         };
         let shared = |scan: Scan| {
             let (table, named) = self.columns.get_key_value(&scan.table.parse().ok()?)?;
-            let is_own = is_plain && named.iter().any(|name| scan.columns.contains(name) && is_case(*table, name));
-            (!is_own).then_some(*table)
+            let telling: Vec<_> = scan.columns.into_iter().filter(|name| is_plain && is_case(*table, name)).collect();
+            (!named.iter().any(|name| telling.contains(name))).then(|| (*table, telling.into_iter().next()))
         };
         Ok(scans.of_tables.decode::<Vec<Scan>>("scans")?.into_iter().filter_map(shared).collect())
     }

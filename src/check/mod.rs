@@ -80,7 +80,7 @@ fn everything() -> Result<Vec<Fault>> {
     faults.extend(ask(include_str!("../../sql/checks/protection.sql"), &[])?);
     faults.extend(ask(include_str!("../../sql/checks/ledger.sql"), &[])?);
     faults.extend(end_times::ended_too_soon()?);
-    faults.extend(queue::needs_sweep()?);
+    faults.extend(queue::needs_sweep()?.into_iter().chain(queue::misnamed_columns()));
     faults.sort_by_key(|fault| fault.severity);
     Ok(faults)
 }

@@ -1,12 +1,12 @@
-//! Whether the review queue is behind, or slow, for want of a sweep.
+//! What makes the review queue slow, or leaves it behind.
 
 use credence_core::time;
 
 use super::{Fault, warning};
 use crate::{
-    binding::Lag,
+    binding::{Lag, Tracking},
     error::Result,
-    pg,
+    pg::{self, Relation, catalog},
     store::{self, unswept},
 };
 
@@ -20,16 +20,30 @@ pub fn needs_sweep() -> Result<Option<Fault>> {
     if let Some(Lag { gaps, last_sweep, is_old: true }) = Lag::now()?
         && has_decisions()?
     {
-        let when = last_sweep.map_or("no sweep has run".into(), |at| format!("the last was at {}", time::utc(at)));
+        let when = last_sweep.map_or("none has run".into(), |at| format!("the last was at {}", time::utc(at)));
         let causes: Vec<_> = gaps.iter().map(|gap| &*gap.cause).collect();
         let remedies: Option<Vec<_>> = gaps.iter().map(|gap| gap.remedy.as_deref()).collect();
         let or_else = remedies.map(|all| format!(" To have the queue follow each change at once: {}", all.join("; ")));
         return Ok(Some(warning(
-            format!("the review queue is only as recent as its last sweep, and {when}: {}", causes.join("; ")),
+            format!("the review queue needs sweeps to follow changes, and {when}: {}", causes.join("; ")),
             format!("{SCHEDULE}{}", or_else.unwrap_or_default()),
         )));
     }
     let problem =
         || format!("more than {MOST_UNSWEPT} changes wait for a sweep, so the queue is slow and the feed is behind");
     Ok(unswept::are_more_than(MOST_UNSWEPT)?.then(|| warning(problem(), SCHEDULE)))
+}
+
+pub fn misnamed_columns() -> Vec<Fault> {
+    let shared = Tracking::now().and_then(|tracking| pg::attempt(|| tracking.shared_tables()).ok());
+    let describe = |(table, column): (u32, Option<String>)| {
+        let (column, table) = (catalog::quote(&column?), Relation::lock(table.into())?.name());
+        Some(warning(
+            format!(
+                "no trigger on {table} names its case column {column}, so a write there has every case judged again"
+            ),
+            "Create the trigger again, with that column.",
+        ))
+    };
+    shared.into_iter().flatten().filter_map(describe).collect()
 }

@@ -30,7 +30,8 @@ pub fn sweep() -> Result<i64> {
 
 fn ground() -> Ground {
     let known = |tracking: Tracking| {
-        let shared_tables = pg::attempt(|| tracking.shared_tables()).ok().filter(|_| !tracking.is_being_reshaped)?;
+        let shared = pg::attempt(|| tracking.shared_tables()).ok().filter(|_| !tracking.is_being_reshaped)?;
+        let shared_tables = shared.into_keys().map(pg::Oid::from).collect();
         Some(Ground { shared_tables, is_tracked: tracking.gaps.is_empty(), shape: Some(tracking.shape) })
     };
     Tracking::now().and_then(known).unwrap_or_default()

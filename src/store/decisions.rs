@@ -144,11 +144,12 @@ pub fn last_of_row(case_id: &CaseId, guard_id: &str, key: &Json) -> Result<Optio
 /// The `seq` and the snapshot of the first decision that a guard of the table recorded for this key. The table's name
 /// outlives a new guard, and the guard outlives a new name.
 pub fn first_of_row(case_id: &CaseId, table: Oid, key: &Json) -> Result<Option<(i64, String)>> {
-    let sql = "SELECT seq, snapshot_id FROM (SELECT * FROM credence.events \
-            WHERE case_id = $1 AND event LIKE 'decision.%' AND jsonb_hash(detail -> 'key') = jsonb_hash($2) OFFSET 0) AS same \
-        WHERE event = 'decision.recorded' AND detail -> 'key' = $2 AND detail ? 'guard' AND (detail ->> 'table' = $4 \
-            OR detail ->> 'guard' = (SELECT arguments[1] FROM credence.guards() WHERE relation = $3)) \
-        ORDER BY seq LIMIT 1";
+    let sql = "SELECT seq, snapshot_id FROM credence.events \
+        WHERE case_id = $1 AND event LIKE 'decision.%' AND event = 'decision.recorded' AND detail -> 'key' = $2 \
+            AND jsonb_hash(detail -> 'key') BETWEEN jsonb_hash($2) AND jsonb_hash($2) AND detail ? 'guard' \
+            AND (detail ->> 'table' = $4 \
+                OR detail ->> 'guard' = (SELECT arguments[1] FROM credence.guards() WHERE relation = $3)) \
+        ORDER BY jsonb_hash(detail -> 'key'), seq LIMIT 1";
     let name = Relation::lock(table).map(|table| table.name());
     let about = [case_id.sql(), Sql::json(key), Sql::Oid(table), Sql::text_or_null(name.as_deref())];
     as_owner(|| pg::query_one(sql, &about, |row| Ok((row.at(0).bigint(), row.at(1).string()))))

@@ -8,7 +8,7 @@ DECLARED = {
     ("public", PURE): """
         credence_canonical credence_hash credence_source_ref credence_render_diff credence_diff_rows
         credence.require_argument credence.check_value credence.claim_ref credence.claim_status
-        credence.tidy_changes credence.items_of credence.claim_strength credence.quoted credence_render_brief
+        credence.tidy_changes credence.items_of credence.plan_claims credence.quoted credence_render_brief
         credence.folded credence.clock_skew credence.fingerprint credence.respell credence.read_detail
         credence.check_meta""",
     ("public", PLANS): "credence.plans_for_every_case",
@@ -22,7 +22,7 @@ DECLARED = {
         credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision
         credence.bring_back_claim credence_read credence_propose credence_answer credence_may_act credence.write_changes
         credence.correction_in_the_way credence.lock_case credence.write_correction credence.correct_case
-        credence.named_items ledger.correct""",
+        credence.named_items ledger.correct credence_track credence.refuse_agent""",
     ("public", READS): """
         credence_brief credence.ready_made_ledger credence.schema_of credence_last_sweep
         credence_archive credence.moved_heads credence.export_to_head
@@ -30,7 +30,8 @@ DECLARED = {
         credence.require_guard_options credence.is_test_database credence.reads_every_case credence.live_state
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
         credence.standing_of credence.changes_of credence.holds_of credence.proposals_of credence.reviews_of
-        credence.record_of credence.cases_that_are credence.is_agent credence.choose_guard_options""",
+        credence.record_of credence.cases_that_are credence.is_agent credence.choose_guard_options
+        credence.queue_lags""",
     ("reader", READS): """
         credence_current_payload credence_current_hash credence_payload credence_diff credence_assess
         credence_assess_decisions credence_decisions_on_source credence_as_of credence_history credence.can_see""",
@@ -55,7 +56,7 @@ DECLARED = {
         credence.depends_on_session credence.lost_guards credence.locks_of_upgrade credence.ledger_functions
         credence.ledger_owner credence.ledger_anchor credence.unrecorded_ledger credence.is_released_function
         credence.is_ledger_of_format_1 credence.origin_of_cases credence.table_of_cases credence.ledger_tables
-        credence.missing_ledger_triggers credence.tables_not_following_cases
+        credence.missing_ledger_triggers credence.tables_not_following_cases credence.claims_without_index
         credence.view_that_policies_would_bind credence.ledger_rights credence.level_holders credence.owned_ledger""",
     ("administrator", WRITES): """
         credence_preserve credence_unpreserve credence_expire
@@ -72,7 +73,8 @@ DECLARED = {
         credence.create_ledger_writes credence.require_format_2 credence.switch_format
         credence.refuse_reuse_of_cases credence.refuse_future_end credence.limit_agent credence.follow_cases
         credence.grant_on_ledger credence.revoke_on_ledger credence.upgrade_history
-        credence.check_changes credence.due_time credence.take_step""",
+        credence.check_changes credence.due_time credence.take_step credence.claim_strength
+        credence.limit_claims credence.limit_evidence credence.limit_open_items credence.index_claims_in_force""",
 }
 OURS = "pronamespace::regnamespace::text IN ('public', 'credence', 'ledger')"
 NAME = "split_part(oid::regprocedure::text, '(', 1)"
@@ -90,10 +92,10 @@ def test_every_function_is_as_declared(db, level_of):
 
 
 def test_every_function_pins_its_search_path_or_was_parsed_when_it_was_made(db):
-    for name, *found in db.rows(f"SELECT {NAME}, proconfig, prosqlbody IS NOT NULL FROM pg_proc WHERE {OURS}"):
-        assert found == (
-            [None, True] if name.startswith("ledger.") else [["search_path=pg_catalog, pg_temp"], False]
-        ), name
+    for name, *found in db.rows(f"SELECT {NAME}, proconfig[1], prosqlbody IS NOT NULL FROM pg_proc WHERE {OURS}"):
+        assert found == ([None, True] if name.startswith("ledger.") else ["search_path=pg_catalog, pg_temp", False]), (
+            name
+        )
 
 
 def test_no_function_is_security_definer_leakproof_or_strict(db):

@@ -130,9 +130,10 @@ def test_indeterminate_never_looks_like_unchanged(db, visit, loss):
 
     db.run(loss)
 
-    for path in ["/", "/queue", *pages_of("c")[3:]]:
+    # An erased decision leaves the queue.
+    for path in [*([] if "erase" in loss else ["/", "/queue"]), *pages_of("c")[3:]]:
         assert page.goto(path).ok, page.locator("main").inner_text()
-        assert page.locator(".unchanged").count() == 0 and page.locator(".tag.unknown").count() > 0, path
+        assert page.locator(".unchanged").count() == 0 and page.locator(".tag.unknown, #queue .gap").count() > 0, path
         for comfort in ["still stands", "Nothing changed", "Nothing that it rested on", "has not changed", "no review"]:
             assert comfort not in page.locator("main").inner_text(), path
 
@@ -165,15 +166,25 @@ def test_a_case_whose_record_is_damaged_says_so_and_can_be_held(db, visit):
     assert db.one("SELECT held FROM credence_reports.cases")
 
 
+def test_a_queue_that_needs_sweeps_says_how_old_it_is(db, visit):
+    db.run("DROP TRIGGER track_case ON ledger.claims")
+    page = visit("summit")
+    shows(page, "#queue .gap", "No sweep has run")
+    db.run("SELECT credence_sweep()")
+    page.reload()
+    shows(page, "#queue", "No decision is known to be waiting", "The last sweep was at")
+    assert page.locator("#queue .gap").count() == 0
+    db.run("UPDATE credence.last_sweep SET at = at - interval '2 hours'")
+    page.reload()
+    shows(page, "#queue .gap", "over an hour ago")
+
+
 def test_every_page_says_when_it_has_nothing_to_show(db, visit):
     page = visit("summit")
     assert page.locator(".empty b").all_inner_texts() == [
         *("No decision is waiting for review.", "No case is held.", "No obligation is overdue.")
     ]
-    shows(page, "#queue .gap", "No sweep has run")
-    db.run("SELECT credence_sweep()")
-    page.reload()
-    shows(page, "#queue", "No decision is waiting for review.", "The last sweep was at")
+    assert "sweep" not in page.locator("#queue").inner_text()
     for path in ["/queue", "/cases", "/cases?filter=review"]:
         page.goto(path)
         assert page.locator(".empty").is_visible(), path
@@ -226,6 +237,7 @@ def test_every_page_fits_a_phone(db, visit):
 def test_a_decision_is_found_held_and_overturned_by_keyboard(db, console, new_page):
     open_loan(db, "loan-7")
     approve(db, "loan-7")
+    db.claim("loan-7", "debts", 9000)
     page = new_page(console)
 
     def tab_to(selector):

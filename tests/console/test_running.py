@@ -51,7 +51,7 @@ def test_a_standby_has_neither_holds_nor_reviews(new_server, new_page):
         page = new_page(console)
         page.goto("/")
         sign_in(page, "postgres", "")
-        follow(page, "c: decision 2")
+        page.goto("/decision?case=c&seq=2")
         shows(page, "#standing", "still stands")
         shows(page, "#review", "is a standby")
         assert buttons(page) == []

@@ -60,7 +60,6 @@ class Decision:
     review: str | None = None
     reviewed_on: State | None = None
     # What the queue shows: None if the decision is not in it.
-    queued: str | None = "indeterminate"
 
     def standing(self, now):
         found = verdict(self.reviewed_on if self.review == "upheld" else self.rests_on, now, self.scope)
@@ -184,7 +183,7 @@ class History:
             self.status[row] = "pending"
             del self.decisions[row]
         elif (decision := self.decisions[row]).review == "upheld":
-            decision.review, decision.is_marked, decision.queued = None, True, "indeterminate"
+            decision.review, decision.is_marked = None, True
 
     def delete(self):
         row = self.random.choice(ROWS)
@@ -200,21 +199,19 @@ class History:
             sql = "SELECT credence_review('c', %s, %s, read => %s)"
             if self.expect(None if read == self.now else "CR001", sql, decision.seq, said, self.ids[read]):
                 self.stored.add(self.now)
-                decision.review, decision.reviewed_on, decision.queued = said, self.now, None
+                decision.review, decision.reviewed_on = said, self.now
                 self.seen[said] += 1
 
     def sweep(self):
-        for decision in self.decisions.values():
-            found, needs_review = decision.standing(self.now)
-            decision.queued = found if needs_review else None
-        assert self.db.one("SELECT credence_sweep()") == sum(bool(each.queued) for each in self.decisions.values())
+        needing = sum(decision.standing(self.now)[1] for decision in self.decisions.values())
+        assert self.db.one("SELECT credence_sweep()") == needing
 
     def compare(self):
         decisions = sorted(self.decisions.values(), key=lambda decision: decision.seq)
         found = self.db.rows("SELECT decision_seq, verdict, needs_review FROM credence_reports.standing ORDER BY 1")
         assert found == [(decision.seq, *decision.standing(self.now)) for decision in decisions]
         queued = self.db.rows("SELECT decision_seq, verdict FROM credence_reports.review_queue ORDER BY 1")
-        assert queued == [(decision.seq, decision.queued) for decision in decisions if decision.queued]
+        assert queued == [(seq, verdict) for seq, verdict, needs_review in found if needs_review]
         self.seen.update(row[1] for row in found)
 
 

@@ -65,7 +65,7 @@ def test_what_is_not_recorded_or_erased_never_stands(db):
     assert summary(db) == ("indeterminate", "upheld", True)
     db.run("ROLLBACK; SELECT credence_erase('c', 'asked')")
     db.freeze()
-    assert summary(db) == ("indeterminate", None, True)
+    assert summary(db) == ("indeterminate", None, False)
     review(db, "overturned")
     assert summary(db) == ("indeterminate", "overturned", False)
 
@@ -183,7 +183,7 @@ def test_a_reviewer_sees_and_reviews_only_their_own_cases(db, new_role):
            UPDATE ledger.claims SET value = '1'"""
     )
     reviewer = db.as_role(new_role(), "reviewer")
-    assert queue(reviewer) == [("c", "indeterminate")]
+    assert queue(reviewer) == [("c", "changed")]
     assert sweep(db) == 2
     assert queue(reviewer) == [("c", "changed")]
     assert reviewer.column("SELECT case_id FROM credence_reports.standing") == ["c"]

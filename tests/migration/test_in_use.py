@@ -58,7 +58,7 @@ def test_no_other_relation_is_locked_against_its_users(restored, dump, statement
         )
     tables = "cases claims evidence sources relations findings obligations holds blockers"
     expected = {
-        UPDATE: "events" if dump.release == "0.1.0" else "decision_facts events",
+        UPDATE: "events" if dump.release == "0.1.0" else "decision_facts events unswept last_sweep",
         SET_FORMAT: f"{tables} bound_claims bound_holds" if dump.format == 1 else f"{tables} steps decisions",
     }
     assert set(locked) == {"heads", *expected[statement].split()}

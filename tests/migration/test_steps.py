@@ -75,7 +75,9 @@ def test_the_record_stays_and_work_goes_on(restored, dump, in_place):
     other.run(SET_FORMAT)
 
     assert (db.one("SELECT credence_format()"), db.rows(RECORD), db.rows("TABLE live")) == (3, before, live)
-    assert len(db.rows("TABLE health")) == len(faults(db)) and faults_but_old_guards(db) == []
+    assert (
+        len(db.rows("TABLE health")) == len(db.rows("SELECT FROM credence_check()")) and faults_but_old_guards(db) == []
+    )
     assert db.one("SELECT count(*) FROM credence_reports.decisions") == db.one("SELECT count(*) FROM decided") > 0
     assert_work_goes_on(db)
     assert_levels_are_whole(db)
@@ -117,7 +119,7 @@ def test_until_a_step_is_done_a_write_names_it(restored, dump):
 
 def test_history_that_is_not_indexed_is_refused_and_never_left_out(old):
     views = old.column("SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'credence_reports'::regnamespace")
-    of_the_record = set(views) - {"credence_reports.cases", "credence_reports.answers"}
+    of_the_record = set(views) - {"credence_reports.cases", "credence_reports.answers", "credence_reports.feed"}
     assert len(of_the_record) > 5
     for client in old, old.connect("collections"):
         for source in [*of_the_record, "credence_decisions_on_source('source:12')"]:

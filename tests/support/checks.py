@@ -4,7 +4,8 @@ from support.client import Client
 
 
 def faults(db: Client) -> list[tuple[str, str, str]]:
-    return db.rows("SELECT severity, problem, hint FROM credence_check()")
+    """Leaves out that no sweep is scheduled, which tests/sweeps asks about."""
+    return db.rows("SELECT severity, problem, hint FROM credence_check() WHERE problem !~ 'needs sweeps'")
 
 
 def faults_but_old_guards(db: Client) -> list[tuple[str, str, str]]:

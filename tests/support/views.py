@@ -10,7 +10,7 @@ from support.client import Client
 
 VIEWS = [
     *("cases", "answers", "decisions", "decision_answers", "decision_sources"),
-    *("standing", "review_queue", "changes", "holds", "proposals", "reviews"),
+    *("standing", "review_queue", "changes", "holds", "proposals", "reviews", "feed"),
 ]
 STATUSES = ["assumed", "inferred", "reported", "verified"]
 UNKNOWN_ANSWER = {"subject": None, "key": None, "value": None, "status": None, "tied": None, "indeterminate": True}
@@ -201,7 +201,7 @@ class Record:
             rows.append(
                 {name: row[name] for name in ["decision_seq", "reviewed_at", "reviewed_by", "review_verdict"]}
                 | {"verdict": verdict, "held_now": (self.live or {}).get("oversight", {}).get("held")}
-                | {"needs_review": is_doubtful and row["review_verdict"] != "overturned"}
+                | {"needs_review": is_doubtful and row["review_verdict"] != "overturned" and not row["erased"]}
             )
         return rows
 
@@ -286,10 +286,10 @@ def assert_companions_agree(row: Row) -> None:
 
 
 def assert_views_follow_the_record(db: Client) -> dict[str, list[Row]]:
-    """Checks every view but the review queue, which follows the last sweep. Returns them all."""
+    """Checks every view but the review queue and the feed, which depend on sweeps. Returns them all."""
     cases = db.column("SELECT case_id FROM ledger.cases UNION SELECT case_id FROM credence.events")
     records, shown = [Record(db, case) for case in cases], read_all(db)
-    for view in set(VIEWS) - {"review_queue"}:
+    for view in set(VIEWS) - {"review_queue", "feed"}:
         expected = [{"case_id": record.case, **row} for record in records for row in getattr(record, view)()]
         names = list(expected[0]) if expected else ["case_id"]
 

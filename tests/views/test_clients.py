@@ -25,6 +25,7 @@ PROMISED = {
     "holds": "case_id ref reason held_by placed_at placed_by released_by released_at released_as indeterminate",
     "proposals": "case_id proposal_seq outcome detail reason status proposed_by proposed_at answered_by answered_at",
     "reviews": "case_id decision_seq model verdict note reviewed_by reviewed_at",
+    "feed": "position case_id seq event at decision_seq verdict",
 }
 
 
@@ -134,6 +135,7 @@ def test_a_case_id_of_another_type_is_its_text(bare, new_role, kind, case, respe
     cases.decide(bare, respelled)
     cases.ask_and_review(bare, case)
     cases.decide(bare, case)
+    bare.run("SELECT credence_sweep()")
 
     for db in app, bare:
         shown = read_all(db)

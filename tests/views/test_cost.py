@@ -25,7 +25,7 @@ def assert_small(db, sql, most_rows=100):
     (explained,) = db.one(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {sql}")
     for node in nodes(explained["Plan"]):
         removed = sum(rows for name, rows in node.items() if name.startswith("Rows Removed"))
-        is_scan = "Scan" in node["Node Type"] and node.get("Relation Name") not in ("standings", "unswept")
+        is_scan = "Scan" in node["Node Type"]
         assert not is_scan or (node["Actual Rows"] + removed) * node["Actual Loops"] <= most_rows, f"{sql}: {node}"
     # JIT compilation starts at a cost of 100,000, which a hundred times the cases must not reach.
     assert explained["Plan"]["Total Cost"] < 1000 + 20 * most_rows, sql
@@ -55,11 +55,15 @@ def test_small_questions_stay_small(new_server, statistics):
         for view in VIEWS:
             for where in FILTERS:
                 assert_small(reader, f"SELECT * FROM credence_reports.{view} WHERE {where}")
-        for view in set(VIEWS) - {"decisions", "decision_sources", "review_queue"}:
-            assert_small(reader, f"SELECT * FROM chosen JOIN credence_reports.{view} USING (case_id)")
+        for view in set(VIEWS) - {"decisions", "decision_sources", "feed"}:
+            for join in "JOIN", "LEFT JOIN":
+                assert_small(reader, f"SELECT * FROM chosen {join} credence_reports.{view} USING (case_id)")
+        assert_small(
+            reader, "SELECT * FROM credence_reports.feed WHERE position > 1e17::bigint ORDER BY position LIMIT 9"
+        )
         assert_small(reader, f"SELECT * FROM credence_reports.decision_sources WHERE source_ref = {SOURCE}")
         assert reader.column(f"SELECT case_id FROM credence_decisions_on_source({SOURCE})") == ["loan-3"]
-    for view in VIEWS:
+    for view in set(VIEWS) - {"feed"}:
         assert_small(tenant, f"SELECT * FROM credence_reports.{view}")
 
 

@@ -7,7 +7,7 @@ from support.damage import for_a_moment, found, rechain
 from support.released import SET_FORMAT, with_released_dump
 from support.views import VIEWS, assert_views_follow_the_record, read_all
 
-TABLES = ["decision_facts", "cited_sources", "standings", "unswept"]
+TABLES = ["decision_facts", "cited_sources", "standings", "unswept", "feed"]
 UNINDEXED = "SELECT count(*) FROM credence.heads WHERE NOT is_indexed"
 SOURCE = "credence_source_ref('payslip', 'file:payslip-march.pdf')"
 
@@ -46,7 +46,6 @@ def test_an_erasure_leaves_no_word_in_the_index_or_its_statistics(db):
         "UPDATE credence.cited_sources SET description = NULL WHERE case_id = 'c'",
         "DELETE FROM credence.cited_sources WHERE case_id = 'c'",
         "UPDATE credence.standings SET decision_seq = 99 WHERE case_id = 'c'",
-        "UPDATE credence.unswept SET decision_seq = 99 WHERE case_id = 'c'",
         "UPDATE credence.heads SET is_indexed = false WHERE case_id = 'c'",
     ],
 )
@@ -60,7 +59,7 @@ def test_verify_finds_a_damaged_index_and_reindex_mends_it(loans, damage):
 
 def assert_old_history_is_shown(db):
     shown = assert_views_follow_the_record(db)
-    assert [len(shown[view]) for view in ["decisions", "standing", "review_queue"]] == [4, 3, 3]
+    assert [len(shown[view]) for view in ["decisions", "standing", "review_queue"]] == [4, 3, 1]
     assert read_all(db.connect("internal_audit")) == shown
     assert read_all(db.connect("underwriting")) == read_all(db, "case_id <> 'arrears'")
     assert read_all(db.connect("underwriting"), "case_id = 'held'") == read_all(db, "case_id = 'held'")
@@ -74,7 +73,7 @@ def assert_old_history_is_shown(db):
 
 
 def assert_nothing_is_answered_from_the_index(db, remedy):
-    sources = [f"credence_reports.{view}" for view in VIEWS if view not in ("cases", "answers")]
+    sources = [f"credence_reports.{view}" for view in VIEWS if view not in ("cases", "answers", "feed")]
     for source in sources:
         assert remedy in db.refuses("55000", f"SELECT * FROM {source}"), source
 
@@ -125,8 +124,7 @@ def test_a_view_answers_in_the_statement_that_built_the_index(loans):
                  END $$""")
 
 
-@pytest.mark.parametrize("forget", ["credence_reindex('c')", "credence_erase('c', 'asked to')"])
-def test_a_decision_that_changed_after_its_review_stays_queued_when_the_sweeps_result_is_deleted(db, forget):
+def test_a_decision_that_changed_after_its_review_stays_queued_when_the_sweeps_result_is_deleted(db):
     cases.guard_approvals(db)
     db.claim(db.add_case("c"), "income", 52000)
     cases.decide(db, "c")
@@ -138,8 +136,8 @@ def test_a_decision_that_changed_after_its_review_stays_queued_when_the_sweeps_r
     db.run("SELECT credence_sweep()")
     assert db.column(queue) == ["changed"]
 
-    db.run(f"SELECT {forget}")
-    assert db.column(queue) == ["indeterminate"]
+    db.run("SELECT credence_reindex('c')")
+    assert db.column(queue) == ["changed"]
     db.run(review, "overturned")
     assert db.column(queue) == []
     db.run("SELECT credence_reindex('c')")

@@ -36,7 +36,8 @@ def test_an_erased_case_keeps_its_rows_without_its_words(loans):
     assert columns(loans, "decision_answers", "indeterminate, key") == [(True, None)] * 3
     assert columns(loans, "decision_sources", "indeterminate, source_ref") == [(True, None)] * 3
     assert columns(loans, "standing", "verdict, answers_changed") == [("indeterminate", None)] * 3
-    assert columns(loans, "review_queue", "verdict, checked_at") == [("indeterminate", None)] * 3
+    assert columns(loans, "review_queue", "verdict") == []
+    assert set(columns(loans, "feed", "event, verdict")) >= {("review.needed", None)}
     assert columns(loans, "holds", "ref, reason, held_by, released") == [(None, None, None, True)]
     assert set(columns(loans, "changes", "section, change")) == {("everything", "indeterminate")}
     assert read_all(loans, "case_id = 'theirs'") == others

@@ -64,6 +64,7 @@ pub fn upgrade() -> Result<()> {
             let (before, now) = (&stored.decision, &replayed.decision);
             if before != now && before.seq == now.seq {
                 replayed.save(case_id)?;
+                unswept::note(case_id, unswept::JOURNAL)?;
             }
         }
         Ok(())

@@ -1,5 +1,5 @@
 slice_name: Review queue
-description: What needed review at the last sweep, or was never swept.
+description: What needs review, and why.
 viz_type: table
 params:
   viz_type: table

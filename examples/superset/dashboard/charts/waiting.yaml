@@ -1,5 +1,5 @@
 slice_name: To review
-description: As of the last sweep, with the decisions that were made since.
+description: The decisions in the review queue.
 viz_type: big_number_total
 params:
   viz_type: big_number_total

@@ -62,7 +62,7 @@ impl Queue {
 #[template(path = "queue.html")]
 struct QueuePage {
     frame: Frame,
-    queue: Queue,
+    queue: Known<Queue>,
 }
 
 #[derive(Deserialize)]
@@ -72,5 +72,6 @@ pub struct Place {
 
 pub async fn show(Extension(visit): Extension<Visit>, Query(place): Query<Place>) -> Result<Response, Trouble> {
     let db = visit.begin(Mode::Read).await?;
-    render(QueuePage { queue: Queue::read(&db, Paging::new(place.page, PAGE_SIZE)).await?, frame: visit.frame() })
+    let queue = db.attempt(Queue::read(&db, Paging::new(place.page, PAGE_SIZE))).await?;
+    render(QueuePage { queue, frame: visit.frame() })
 }

@@ -39,15 +39,14 @@ def heard(listener):
     return [json.loads(payload) for payload in payloads[:-1]]
 
 
-def test_a_decision_is_queued_until_a_sweep_finds_that_it_stands(db):
+def test_the_queue_is_the_same_before_and_after_a_sweep(db):
     [row] = db.dicts("TABLE credence_reports.review_queue")
-    assert (row["verdict"], row["needs_review"], row["checked_at"]) == ("indeterminate", True, None)
+    assert row.pop("checked_at") is None and row == standing(db)
     assert sweep(db) == 1
     [row] = db.dicts("TABLE credence_reports.review_queue")
     assert row.pop("checked_at") and row == standing(db)
     set_income(db, 52000)
-    assert queue(db) == [("c", "changed")]
-    assert (sweep(db), queue(db)) == (0, [])
+    assert (queue(db), sweep(db), queue(db)) == ([], 0, [])
 
 
 @pytest.mark.parametrize(
@@ -70,7 +69,7 @@ def test_an_amendment_brings_a_reviewed_decision_back_at_once(db):
     review(db)
     sweep(db)
     db.run(*setting(note="amended"))
-    assert (queue(db), sweep(db), queue(db)) == ([("c", "indeterminate")], 1, [("c", "changed")])
+    assert (queue(db), sweep(db), queue(db)) == ([("c", "changed")], 1, [("c", "changed")])
 
 
 def test_a_sweep_notifies_once_and_only_of_what_is_new(db):
@@ -113,8 +112,9 @@ def test_a_decision_that_commits_during_a_sweep_is_still_to_be_swept(db):
     review(db)
     with db.transaction():
         db.run("INSERT INTO loans (id, status) VALUES (2, 'approved')")
+        set_income(db, 1)
         assert in_background(sweep, db.connect()).result(timeout=60) == 0
-    assert db.column("SELECT decision_seq FROM credence_reports.review_queue") == [last_decision(db)]
+    assert db.column("SELECT max(decision_seq) FROM credence_reports.review_queue") == [last_decision(db)]
 
 
 def test_sweeps_take_turns_and_notify_once(db):
@@ -127,7 +127,7 @@ def test_sweeps_take_turns_and_notify_once(db):
 
 def assert_nothing_is_quoted(db):
     assert "52000" not in str(db.rows("TABLE credence.standings"))
-    assert queue(db) == [("c", "indeterminate")]
+    assert queue(db) == [] and set(db.column("SELECT verdict FROM credence.feed")) == {None}
 
 
 @pytest.mark.parametrize(("first", "second"), [(SWEEP, ERASE), (ERASE, SWEEP)], ids=["sweep first", "erasure first"])
