@@ -15,7 +15,8 @@ WRITES = {
 }
 GUARDED = """
     CREATE TABLE guarded (
-        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, case_id text, snapshot_id text, outcome text DEFAULT 'approved');
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, case_id text, snapshot_id text,
+        outcome text DEFAULT 'approved');
     SELECT credence_guard('guarded', record_columns => '{*}', outcome_column => 'outcome', on_hold => 'refuse');
     GRANT INSERT ON guarded TO PUBLIC"""
 

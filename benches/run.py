@@ -14,9 +14,10 @@ import released
 import reports
 import retention
 import scale
-import sweeps
 import turns
 import writes
+
+import sweeps
 
 
 def print_machine() -> None:

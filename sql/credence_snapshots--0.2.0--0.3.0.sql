@@ -843,7 +843,8 @@ BEGIN
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
         SELECT status = 'verified' INTO is_verified FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) FOR SHARE;
         IF NOT FOUND THEN
-            is_verified := NOT EXISTS (SELECT FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) AND status <> 'verified');
+            is_verified := NOT EXISTS (
+                SELECT FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) AND status <> 'verified');
         END IF;
         correction := credence.correction_in_the_way(cited[1], 'claim', cited[2]);
         IF is_verified OR correction IS NOT NULL THEN
@@ -1139,7 +1140,8 @@ BEGIN
         SELECT taken.step IS NOT NULL, taken.request_hash, taken.result, last.turn + 1
         INTO is_replay, first_fingerprint, refs, next_turn
         FROM coalesce(
-            (SELECT turn FROM steps WHERE steps.case_id = $2 AND turn IS NOT NULL ORDER BY turn DESC LIMIT 1), 0) AS last (turn)
+            (SELECT turn FROM steps WHERE steps.case_id = $2 AND turn IS NOT NULL ORDER BY turn DESC LIMIT 1),
+            0) AS last (turn)
         LEFT JOIN (
             SELECT steps.step, request_hash, result FROM steps
             WHERE (steps.case_id, steps.call) = ($2, $3) AND steps.step BETWEEN $4 AND $4 ORDER BY steps.step LIMIT 1

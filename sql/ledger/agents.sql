@@ -52,7 +52,8 @@ BEGIN
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
         SELECT status = 'verified' INTO is_verified FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) FOR SHARE;
         IF NOT FOUND THEN
-            is_verified := NOT EXISTS (SELECT FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) AND status <> 'verified');
+            is_verified := NOT EXISTS (
+                SELECT FROM claims WHERE (case_id, ref) = (cited[1], cited[2]) AND status <> 'verified');
         END IF;
         correction := credence.correction_in_the_way(cited[1], 'claim', cited[2]);
         IF is_verified OR correction IS NOT NULL THEN

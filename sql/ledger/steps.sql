@@ -39,7 +39,8 @@ BEGIN
         SELECT taken.step IS NOT NULL, taken.request_hash, taken.result, last.turn + 1
         INTO is_replay, first_fingerprint, refs, next_turn
         FROM coalesce(
-            (SELECT turn FROM steps WHERE steps.case_id = $2 AND turn IS NOT NULL ORDER BY turn DESC LIMIT 1), 0) AS last (turn)
+            (SELECT turn FROM steps WHERE steps.case_id = $2 AND turn IS NOT NULL ORDER BY turn DESC LIMIT 1),
+            0) AS last (turn)
         LEFT JOIN (
             SELECT steps.step, request_hash, result FROM steps
             WHERE (steps.case_id, steps.call) = ($2, $3) AND steps.step BETWEEN $4 AND $4 ORDER BY steps.step LIMIT 1

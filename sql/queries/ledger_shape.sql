@@ -32,7 +32,5 @@ SELECT part, writer FROM used, LATERAL (
     UNION ALL SELECT concat_ws(' ', 'label', oid, enumlabel), xmin FROM pg_enum
         WHERE class = 'pg_type'::regclass AND enumtypid = object
     OFFSET 0) AS parts (part, writer)
-UNION ALL SELECT concat_ws(' ', section, relation::oid, optional_columns), NULL FROM credence.bindings
-UNION ALL SELECT host::text, NULL FROM credence.host
 -- A restore can give a database the very same oids.
 UNION ALL SELECT concat_ws(' ', system_identifier, current_setting('credence.version')), NULL FROM pg_control_system()

@@ -178,7 +178,8 @@ impl Binding {
         let column = self.section.columns()[0].name;
         let of_some = |select: &str, list: &str| {
             format!(
-                "SELECT found.* FROM unnest({list}) AS wanted, LATERAL ({select} AND {column}::text = wanted.wanted OFFSET 0) AS found"
+                "SELECT found.* FROM unnest({list}) AS wanted, \
+                LATERAL ({select} AND {column}::text = wanted.wanted OFFSET 0) AS found"
             )
         };
         let select =

@@ -16,7 +16,10 @@ use serde::Deserialize;
 use super::{Binding, Ledger, Section};
 use crate::{
     error::Result,
-    pg::{self, Kind, Oid, Relation, Sql, catalog},
+    pg::{
+        self, Kind, Oid, Relation, Sql, catalog,
+        scope::{self, Instant},
+    },
     store::{self, sweep},
 };
 
@@ -26,6 +29,8 @@ const LONGEST_LAG: i64 = 3_600_000_000;
 /// The ledger at the active snapshot. The names of sources are only wording, so that section need not be tracked.
 pub struct Tracking {
     pub shape: String,
+    /// The part of the shape that [`sweep::bindings`] gives.
+    pub bindings: String,
     /// Whether this transaction has changed the shape. It could then change it again, and leave no trace.
     pub is_being_reshaped: bool,
     pub gaps: Vec<Gap>,
@@ -44,10 +49,20 @@ pub struct Gap {
 impl Tracking {
     /// None if the ledger cannot be read.
     pub fn now() -> Option<Self> {
-        pg::attempt(|| Self::of(Ledger::open()?)).ok()
+        Self::with_catalog_at(Instant::Statement)
     }
 
-    fn of(ledger: Ledger) -> Result<Self> {
+    /// The same, with the bindings of the active snapshot and the catalog of another instant.
+    pub fn with_catalog_at(instant: Instant) -> Option<Self> {
+        let read = || {
+            let (ledger, bindings) = (Ledger::open()?, sweep::bindings()?);
+            let has_host = store::as_owner(|| pg::has_rows("SELECT FROM credence.host", &[]))?;
+            scope::at(instant, || Self::of(ledger, bindings, has_host))
+        };
+        pg::attempt(read).ok()
+    }
+
+    fn of(ledger: Ledger, bindings: String, has_host: bool) -> Result<Self> {
         let (mut gaps, mut every, mut tracked) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         let mut gap = |cause: String| gaps.push(Gap { cause, remedy: None });
         for binding in ledger.bindings() {
@@ -66,12 +81,12 @@ impl Tracking {
                 }
             }
         }
-        if store::as_owner(|| pg::has_rows("SELECT FROM credence.host", &[]))? {
+        if has_host {
             gap("host state can change without a write".into());
         }
         let functions = tracking_functions()?;
         let columns = tracked_columns(&oids(tracked), &functions, &mut gaps)?;
-        let (mut parts, mut is_being_reshaped) = (vec![format!("{gaps:?}")], false);
+        let (mut parts, mut is_being_reshaped) = (vec![format!("{bindings} {gaps:?}")], false);
         let note = |row: &pg::Row| {
             parts.push(row.at(0).string());
             is_being_reshaped |= row.get(1).is_some_and(pg::Value::is_own_transaction);
@@ -80,7 +95,8 @@ impl Tracking {
         let sql = include_str!("../../sql/queries/ledger_shape.sql");
         store::as_owner(|| pg::query(sql, &[Sql::Oids(&oids(every)), Sql::Oids(&functions)], note))?;
         parts.sort();
-        Ok(Self { shape: Hash::of(parts.join("\0").as_bytes()).to_string(), is_being_reshaped, gaps, ledger, columns })
+        let shape = Hash::of(parts.join("\0").as_bytes()).to_string();
+        Ok(Self { shape, bindings, is_being_reshaped, gaps, ledger, columns })
     }
 
     /// The tracked tables of which a row may bear on other cases than the one in its trigger's column. Each comes with a

@@ -32,7 +32,8 @@ fn ground() -> Ground {
     let known = |tracking: Tracking| {
         let shared = pg::attempt(|| tracking.shared_tables()).ok().filter(|_| !tracking.is_being_reshaped)?;
         let shared_tables = shared.into_keys().map(pg::Oid::from).collect();
-        Some(Ground { shared_tables, is_tracked: tracking.gaps.is_empty(), shape: Some(tracking.shape) })
+        let Tracking { shape, bindings, gaps, .. } = tracking;
+        Some(Ground { shape: Some(shape), bindings, shared_tables, is_tracked: gaps.is_empty() })
     };
     Tracking::now().and_then(known).unwrap_or_default()
 }

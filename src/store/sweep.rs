@@ -22,8 +22,18 @@ use crate::{
 pub struct Ground {
     /// None if it is not known, and so is like no other.
     pub shape: Option<String>,
+    pub bindings: String,
     pub shared_tables: Vec<Oid>,
     pub is_tracked: bool,
+}
+
+/// An expression for all that is bound, and the host functions.
+const BINDINGS: &str = "ARRAY(SELECT (section, relation::oid, optional_columns)::text FROM credence.bindings \
+    UNION ALL SELECT host::text FROM credence.host ORDER BY 1)::text";
+
+pub fn bindings() -> Result<String> {
+    let read = || pg::query_one(&format!("SELECT {BINDINGS}"), &[], |row| Ok(row.at(0).string()));
+    as_owner(read).map(Option::unwrap_or_default)
 }
 
 /// Waits for any other sweep and for erasures.
@@ -41,8 +51,12 @@ pub fn sweep(ground: &Ground) -> Result<(i64, i64)> {
     let shared_tables = Sql::Oids(&ground.shared_tables);
     let count = |row: &pg::Row| Ok(row.at(0).bigint());
     // Judging runs the host's functions, so it has the caller's rights, which are the owner's or more.
-    let sql = include_str!("../../sql/queries/sweep.sql");
-    let new = scope::as_caller(|| pg::execute_one(sql, &[now, Sql::Bool(is_every_case), shared_tables], count))?;
+    let sql = format!("{} SELECT count(*), {BINDINGS} FROM needed", include_str!("../../sql/queries/sweep.sql"));
+    let read = |row: &pg::Row| Ok((count(row)?, row.at(1).string()));
+    let found = scope::as_caller(|| pg::execute_one(&sql, &[now, Sql::Bool(is_every_case), shared_tables], read))?;
+    let (new, bindings) = found.expect("an aggregate has a row");
+    // A change of the catalog always leaves a trace, but one of the bindings can be undone.
+    let shape = shape.filter(|_| bindings == ground.bindings);
     unswept::forget();
     as_owner(|| {
         pg::execute("DELETE FROM credence.last_sweep WHERE true", &[])?;
@@ -51,7 +65,7 @@ pub fn sweep(ground: &Ground) -> Result<(i64, i64)> {
             &[now, Sql::text_or_null(shape), shared_tables],
         )?;
         let needing = pg::execute_one("SELECT count(*) FROM credence.standings", &[], count)?;
-        Ok(needing.zip(new).expect("an aggregate has a row"))
+        Ok((needing.unwrap_or_default(), new))
     })
 }
 

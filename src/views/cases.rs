@@ -6,10 +6,7 @@ use crate::{
     access::{Caller, Reach},
     binding::{Cases, FEW, Sight, Tracking},
     error::{Error, Result, SqlState},
-    pg::{
-        Listing, Oid, catalog,
-        scope::{self, Instant},
-    },
+    pg::{Listing, Oid, catalog, scope::Instant},
     store::{self, index, journal, sweep, unswept},
 };
 
@@ -68,7 +65,7 @@ impl CaseList {
         if let Some(known) = self.sweep_holds.get() {
             return Ok(*known);
         }
-        let shape = scope::at(Instant::Latest, Tracking::now).map(|tracking| tracking.shape);
+        let shape = Tracking::with_catalog_at(Instant::Latest).map(|tracking| tracking.shape);
         sweep::results_hold(shape.as_deref()).map(|holds| *self.sweep_holds.get_or_init(|| holds))
     }
 

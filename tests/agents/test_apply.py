@@ -1,6 +1,7 @@
 """What each change of `ledger.apply` does."""
 
 import json
+import uuid
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import product
@@ -250,3 +251,15 @@ def test_a_held_case_takes_changes_and_stays_held(db):
     for member in ["withdraw", "resolve", "met"]:
         db.refuses("P0002", APPLY, "c", "release", {member: [hold]})
     assert db.one("SELECT held FROM credence_reports.cases") is True
+
+
+def test_the_refs_are_those_of_the_rows(db):
+    source = {"kind": 'a "b"', "uri": "é\\\n", "meta": {"z": 1e21, "😀": [None]}}
+    claims = [
+        {"subject": "ß\u2028s", "key": "a\tb", "value": value, "sources": [source]} for value in (None, 0.10, {"é": 1})
+    ]
+    changes = {"open": {}, "claims": claims, "unknowns": [{"summary": "?"}]}
+    refs = db.one("SELECT ledger.apply('new', 'odd', %s)", changes)
+    rows = db.rows("SELECT claim_ref, source_ref FROM ledger.evidence WHERE case_id = 'new'")
+    assert sorted(zip(refs["claims"], refs["sources"], strict=True)) == sorted(rows)
+    assert uuid.UUID(refs["unknowns"][0].removeprefix("finding:")).version == 4

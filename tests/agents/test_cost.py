@@ -29,8 +29,9 @@ def test_a_turn_does_not_grow_with_its_case(new_server, statistics):
     db.run("CREATE ROLE agent LOGIN")
     agent, counts = db.as_role("agent", "agent"), []
     if statistics == "of new cases":
-        db.run("""SELECT ledger.apply(n::text, 'open', '{"open": {}, "claims": [{"subject": "s", "key": "k", "value": 1}]}')
-                  FROM generate_series(1, 2000) AS n; ANALYZE""")
+        opening = {"open": {}, "claims": [{"subject": "s", "key": "k", "value": 1}]}
+        db.run("SELECT ledger.apply(n::text, 'open', %s) FROM generate_series(1, 2000) AS n", opening)
+        db.run("ANALYZE")
     for step in range(301):
         if step == {"of the first turn": 1, "fresh": 250}.get(statistics):
             db.run("VACUUM ANALYZE")

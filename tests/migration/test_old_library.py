@@ -29,3 +29,4 @@ def test_it_adds_no_event_but_a_hold_and_still_fences(db, release):
     late.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     old.run(fence)
     late.refuses("40001", "SELECT credence_snapshot('c')")
+    assert db.one("SELECT count(*) FROM credence.unswept") == 2

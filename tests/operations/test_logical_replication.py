@@ -82,6 +82,23 @@ def test_a_fence_that_the_subscription_skips_is_reported_and_no_committed_hold_i
     follow_hints(agents)
 
 
+@pytest.mark.parametrize("is_skipped", [False, True])
+def test_a_replicated_claim_reaches_the_review_queue(new_server, oversight, is_skipped):
+    db = new_server(**BRISK).with_ledger()
+    guard_approvals(db, "refuse")
+    db.run(APPROVE, db.add_case("c"))
+    db.run(f"ALTER TABLE ledger.claims ENABLE {'' if is_skipped else 'ALWAYS'} TRIGGER track_case")
+    subscribe(db, oversight, "TABLE ledger.claims")
+    assert bool(db.rows("SELECT FROM credence_check() WHERE problem ~ 'written by a subscription'")) == is_skipped
+    assert db.one("SELECT credence_sweep()") == 0
+
+    oversight.claim("c", "debts", 9000)
+    wait_until(lambda: db.rows("TABLE ledger.claims") or fail(db))
+
+    assert is_skipped or db.column("SELECT case_id FROM credence_reports.review_queue") == ["c"]
+    assert db.one("SELECT credence_sweep()") == 1
+
+
 def test_a_subscriber_of_the_whole_database_gets_one_history_and_can_take_over(new_server):
     publisher = with_history(new_server(wal_level="logical", max_replication_slots=30))
     subscriber = with_roles(new_server(max_replication_slots=30, **BRISK))
@@ -91,12 +108,15 @@ def test_a_subscriber_of_the_whole_database_gets_one_history_and_can_take_over(n
     publisher.add_case("new")
     publisher.run("INSERT INTO approvals (case_id) VALUES ('new'); DELETE FROM approvals WHERE case_id = 'new'")
     publisher.run("SELECT credence_snapshot('erased'); SELECT credence_erase('erased', 'asked again')")
+    publisher.run("SELECT credence_sweep()")
     publisher.hold(publisher.add_case("never frozen"))
     wait_for_holds(subscriber, 2)
 
     assert inventory(subscriber) == inventory(publisher)
     assert_verifies(subscriber, publisher.one("SELECT credence_digest()"))
     assert faults(subscriber) == []
+    for rows in "credence_reports.feed", "credence.unswept ORDER BY 1, 2, 3":
+        assert subscriber.rows(f"TABLE {rows}") == publisher.rows(f"TABLE {rows}") != []
     export = "SELECT credence_export(unnest('{new, erased, never frozen}'::text[]))"
     assert subscriber.rows(export) == publisher.rows(export)
     assert "by subscription" in subscriber.refuses("55000", "SELECT credence_set_format(3)")

@@ -24,9 +24,10 @@ CALLS = {
     "changes": """SELECT credence.fingerprint(credence.respell(credence.tidy_changes(jsonb_build_object('claims',
                       jsonb_agg(jsonb_build_object('subject', subject, 'key', key, 'value', value) ORDER BY ref))),
                       '[]')) FROM ledger.claims""",
-    "plan": """SELECT credence.plan_claims(batch), credence.refs_of_changes(batch) FROM (SELECT jsonb_build_object('claims',
-                   jsonb_agg(jsonb_build_object('subject', subject, 'key', key, 'value', value) ORDER BY ref)) AS batch
-                   FROM ledger.claims) AS given""",
+    "plan": """SELECT credence.plan_claims(batch), credence.refs_of_changes(batch) FROM (
+                   SELECT jsonb_build_object('claims',
+                       jsonb_agg(jsonb_build_object('subject', subject, 'key', key, 'value', value) ORDER BY ref))
+                   FROM ledger.claims) AS given (batch)""",
     "may_act": "SELECT credence_may_act('c', 4)",
     "assess": f"SELECT credence_assess({BEFORE})",
     "assess in a scope": "SELECT credence_assess(after, scope => scope) FROM inputs",

@@ -2,8 +2,8 @@
 
 from support.client import Client
 
-COLUMNS = """case_id, decision_seq, verdict, reasons, answers_changed, sources_changed, unknowns_changed, oversight_changed,
-    agent_changed, held_now, reviewed_at, reviewed_by, review_verdict, needs_review"""
+COLUMNS = """case_id, decision_seq, verdict, reasons, answers_changed, sources_changed, unknowns_changed,
+    oversight_changed, agent_changed, held_now, reviewed_at, reviewed_by, review_verdict, needs_review"""
 BOTH = f"""SELECT
     ARRAY(SELECT ({COLUMNS})::text FROM credence_reports.review_queue ORDER BY 1),
     ARRAY(SELECT ({COLUMNS})::text FROM credence_reports.standing WHERE needs_review ORDER BY 1)"""

@@ -25,8 +25,10 @@ ROUTES = {
     "insert": CLAIM,
     "update": "UPDATE ledger.claims SET status = 'verified' WHERE case_id = {c}",
     "delete": "DELETE FROM ledger.findings WHERE case_id = {c}",
-    "apply": """SELECT ledger.apply({c}, '{n}', '{{"claims": [{{"subject": "s", "key": "k", "value": {n}, "replace": true}}]}}')""",
-    "upsert": """INSERT INTO ledger.cases (case_id) VALUES ({c}) ON CONFLICT (case_id) DO UPDATE SET autonomous = NULL""",
+    "apply": """SELECT ledger.apply({c}, '{n}',
+        '{{"claims": [{{"subject": "s", "key": "k", "value": {n}, "replace": true}}]}}')""",
+    "upsert": """INSERT INTO ledger.cases (case_id) VALUES ({c})
+        ON CONFLICT (case_id) DO UPDATE SET autonomous = NULL""",
     "merge": """MERGE INTO ledger.obligations USING (SELECT) AS one ON case_id = {c}
         WHEN MATCHED THEN UPDATE SET description = '{n}'""",
     "evidence": "UPDATE ledger.evidence SET retracted_at = now() WHERE case_id = {c}",
@@ -48,7 +50,8 @@ ROUTES = {
     "truncate": "TRUNCATE ledger.findings",
     "rewrite": """DROP VIEW ledger.bound_findings;
         ALTER TABLE ledger.findings ALTER summary TYPE text USING summary || '!';
-        SELECT credence.create_ledger_view('ledger', 'findings'); SELECT credence_bind('findings', 'ledger.bound_findings')""",
+        SELECT credence.create_ledger_view('ledger', 'findings');
+        SELECT credence_bind('findings', 'ledger.bound_findings')""",
     "replaced view": f"{VIEW} AND case_id <> {{c}}",
     "rebinding": "SELECT credence_bind_empty('obligations')",
 }
@@ -110,6 +113,24 @@ def test_a_table_that_is_truncated_twice_in_the_transaction_of_a_sweep(db):
     assert queued(db) == CASES
 
 
+def test_a_binding_that_is_undone_after_a_snapshot(db):
+    late, bind = db.connect(), "SELECT credence_bind('obligations', 'ledger.bound_obligations')"
+    db.run(ROUTES["rebinding"])
+    with late.transaction("REPEATABLE READ"):
+        late.run("SELECT 1")
+        db.run(bind)
+        assert assert_queue_is_true(late) == len(CASES)
+
+
+def test_a_binding_that_changes_while_a_sweep_starts(db):
+    with db.transaction():
+        db.run(f"LOCK ledger.findings; {ROUTES['rebinding']}; {CLAIM.format(c=repr('c0'), n=1)}")
+        sweep = db.connect().start_blocked(SWEEP)
+    sweep.result(timeout=60)
+    db.run("SELECT credence_bind('obligations', 'ledger.bound_obligations')")
+    assert assert_queue_is_true(db) == 1
+
+
 def test_a_view_whose_owner_loses_a_right(db, new_role):
     owner = new_role("BYPASSRLS")
     db.run(f"""GRANT USAGE ON SCHEMA ledger TO {owner}; GRANT SELECT ON ledger.relations TO {owner};
@@ -136,6 +157,17 @@ def test_only_changed_cases_are_read_and_only_changed_rows_are_written(db, new_r
     assert cases_read_by(db, "TABLE credence_reports.review_queue") == cases_read_by(db, SWEEP) == 2
     assert cases_read_by(db, SWEEP) == 0
     assert [case for case, version in db.rows(versions) if version != before[case]] == ["c0"]
+
+
+def test_a_tenant_with_many_cases_gets_just_their_own(db, new_role):
+    db.run("""INSERT INTO ledger.cases (case_id) SELECT 'more ' || generate_series(1, 600);
+               ALTER TABLE ledger.cases ENABLE ROW LEVEL SECURITY;
+               CREATE POLICY own ON ledger.cases USING (case_id NOT IN ('c0', 'c2'))""")
+    tenant = db.as_role(new_role(), "reader")
+    db.run(f"UPDATE ledger.claims SET status = 'verified' WHERE case_id IN ('c0', 'c1'); {SWEEP}")
+    db.run("UPDATE ledger.claims SET status = 'verified' WHERE case_id IN ('c2', 'c3')")
+    assert queued(tenant) == ["c1", "c3"]
+    assert cases_read_by(tenant, "TABLE credence_reports.review_queue") == 1
 
 
 def test_a_write_notes_its_case_once_and_waits_for_no_other(db):
