@@ -148,9 +148,21 @@ COMMENT ON INDEX credence.decisions_objected_to IS 'Finds the overturns that the
 
 CREATE OR REPLACE FUNCTION credence.forget_index(case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
-    DELETE FROM credence.standings WHERE standings.case_id = $1;
     DELETE FROM credence.decision_facts WHERE decision_facts.case_id = $1;
     DELETE FROM credence.cited_sources WHERE cited_sources.case_id = $1;
+END $$;
+
+COMMENT ON FUNCTION credence.forget_index IS 'Internal: deletes a case''s index';
+
+CREATE OR REPLACE FUNCTION credence.outdate_index() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    UPDATE credence.heads SET is_indexed = false WHERE case_id = OLD.case_id COLLATE "C" AND is_indexed;
+    IF FOUND THEN
+        -- This waits for a sweep that is running.
+        DELETE FROM credence.standings WHERE case_id = OLD.case_id;
+        PERFORM credence.forget_index(OLD.case_id);
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION credence.origin_of_cases(relation regclass) RETURNS TABLE (origin oid, number bigint)
@@ -453,6 +465,11 @@ COMMENT ON FUNCTION credence_track() IS
 COMMENT ON FUNCTION credence_sweep() IS
     'Stores the standing of the cases that have changed, adds to the feed, and returns how many decisions need review';
 
+CREATE FUNCTION credence_sweep(every_case boolean)
+RETURNS bigint LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_sweep_cases';
+
+COMMENT ON FUNCTION credence_sweep(boolean) IS 'The same, for every case if asked to, as after writes that fired no trigger';
+
 COMMENT ON FUNCTION credence_last_sweep() IS 'When the last sweep began; NULL if none has run';
 
 CREATE FUNCTION credence_read(case_id text, meta jsonb DEFAULT NULL, scope jsonb DEFAULT NULL)
@@ -491,6 +508,12 @@ COMMENT ON FOREIGN TABLE credence.queued_cases IS
 CREATE OR REPLACE FUNCTION credence.plans_for_every_case()
 RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_plans_for_every_case';
+
+CREATE FUNCTION credence.plans_for_few_cases()
+RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_plans_for_few_cases';
+
+COMMENT ON FUNCTION credence.plans_for_few_cases IS 'Internal: likewise, whether the caller is a tenant with few cases';
 
 COMMENT ON FUNCTION credence.facts_of IS
     'Internal: a case''s rows of credence.decision_facts';
@@ -573,7 +596,8 @@ COMMENT ON VIEW credence_reports.review_queue IS 'The rows of standing that need
 
 CREATE VIEW credence_reports.feed WITH (security_barrier) AS
 SELECT * FROM credence.feed
-WHERE (SELECT credence.plans_for_every_case() AND credence.reads_every_case()) OR credence.can_see(case_id)
+WHERE CASE WHEN credence.plans_for_few_cases() THEN case_id = ANY (ARRAY(TABLE credence.reached_cases))
+    ELSE (SELECT credence.reads_every_case()) OR credence.can_see(case_id) END
 ORDER BY position;
 
 COMMENT ON VIEW credence_reports.feed IS
@@ -833,11 +857,11 @@ COMMENT ON FUNCTION credence.limit_claims IS 'Internal: keeps an agent from veri
 CREATE FUNCTION credence.limit_evidence() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    path constant text := set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
     cited text[];
     is_verified boolean;
     correction text;
 BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
     FOREACH cited SLICE 1 IN ARRAY ARRAY[[OLD.case_id, OLD.claim_ref], [NEW.case_id, NEW.claim_ref]] LOOP
         CONTINUE WHEN cited[2] IS NULL;
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.
@@ -1246,7 +1270,7 @@ BEGIN
     IF replacing <> '{}' THEN
         UPDATE claims SET withdrawn_at = now()
         WHERE claims.case_id = $2 AND withdrawn_at IS NULL
-            AND (replacing -> credence.folded(subject) -> credence.folded(key) -> status)::int
+            AND (replacing #> ARRAY[credence.folded(subject), credence.folded(key), status])::int
                 > coalesce((safe_until -> ref)::int, -1);
     END IF;
 END $$;
@@ -1356,6 +1380,7 @@ BEGIN
         credence.require_argument('changes', changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- A step of format 2 has the hash of its batch as that was written, which may be one that is refused today.
+    -- steps.sql explains the BETWEEN.
     SELECT result, request_hash INTO taken FROM steps
     WHERE (steps.case_id, call) = ($2, 'apply') AND steps.step BETWEEN $3 AND $3 ORDER BY steps.step LIMIT 1;
     IF FOUND AND taken.request_hash = @extschema@.credence_hash(changes) THEN
@@ -2511,7 +2536,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
-            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
+            frozen_meta, facts_of, plans_for_every_case, plans_for_few_cases, standing_of, changes_of,
+            holds_of}') THEN 'public'
         WHEN name = ANY ('{tidy_changes, fingerprint, respell, spelled_as_in_case, quoted, check_meta, read_detail,
             require_not_erased, enter_step, refuse_other_work, result_of_decision}') THEN 'public'
         WHEN name = ANY ('{items_of, plan_claims, apply_claims, close_items,

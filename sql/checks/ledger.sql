@@ -9,6 +9,12 @@ SELECT 'warning', format('the trigger %I on %s is gone', name, relation),
     'Call credence_set_format(3), which creates it again.'
 FROM ledger, credence.missing_ledger_triggers(schema_name)
 UNION ALL
+SELECT 'warning',
+    format('replica mode skips the trigger %I on %s, so the review queue reads every case', tgname, tgrelid::regclass),
+    format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::regclass, tgname)
+FROM its_table JOIN pg_trigger ON tgrelid = its_table.oid
+WHERE tgname IN ('track_case', 'fence', 'fence_autonomy') AND tgenabled = 'O'
+UNION ALL
 SELECT 'warning', format('%s has row-level security, but %s does not follow it', cases, oid::regclass),
     format('Call credence_set_format(3), and ALTER TABLE %s ENABLE ROW LEVEL SECURITY.', oid::regclass)
 FROM its_table

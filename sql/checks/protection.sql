@@ -5,7 +5,8 @@ WITH member AS (
     WHERE extname = 'credence_snapshots' AND refclassid = 'pg_extension'::regclass AND deptype = 'e'
 )
 SELECT 'warning', format('the trigger %I on %s is disabled', tgname, tgrelid::regclass),
-    format('ALTER TABLE %s ENABLE TRIGGER %I', tgrelid::regclass, tgname)
+    format('ALTER TABLE %s ENABLE %sTRIGGER %I', tgrelid::regclass,
+        CASE WHEN proname IN ('credence_track', 'credence_fence') THEN 'ALWAYS ' END, tgname)
 FROM pg_trigger JOIN member ON classid = 'pg_proc'::regclass AND objid = tgfoid JOIN pg_proc ON pg_proc.oid = tgfoid
 WHERE tgenabled IN ('D', 'R') AND proname NOT IN ('guard_row', 'guard_decision')
     AND tgname <> 'credence_no_truncate' AND (proname <> 'credence_fence' OR tgname = 'fence_autonomy')

@@ -42,11 +42,11 @@ COMMENT ON FUNCTION credence.limit_claims IS 'Internal: keeps an agent from veri
 CREATE FUNCTION credence.limit_evidence() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    path constant text := set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
     cited text[];
     is_verified boolean;
     correction text;
 BEGIN
+    PERFORM set_config('search_path', format('%I, pg_temp', TG_TABLE_SCHEMA), true);
     FOREACH cited SLICE 1 IN ARRAY ARRAY[[OLD.case_id, OLD.claim_ref], [NEW.case_id, NEW.claim_ref]] LOOP
         CONTINUE WHEN cited[2] IS NULL;
         -- This waits for a person who is verifying the claim right now. It passes over what a policy keeps from UPDATE.

@@ -71,7 +71,7 @@ BEGIN
     IF replacing <> '{}' THEN
         UPDATE claims SET withdrawn_at = now()
         WHERE claims.case_id = $2 AND withdrawn_at IS NULL
-            AND (replacing -> credence.folded(subject) -> credence.folded(key) -> status)::int
+            AND (replacing #> ARRAY[credence.folded(subject), credence.folded(key), status])::int
                 > coalesce((safe_until -> ref)::int, -1);
     END IF;
 END $$;
@@ -181,6 +181,7 @@ BEGIN
         credence.require_argument('changes', changes);
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
     -- A step of format 2 has the hash of its batch as that was written, which may be one that is refused today.
+    -- steps.sql explains the BETWEEN.
     SELECT result, request_hash INTO taken FROM steps
     WHERE (steps.case_id, call) = ($2, 'apply') AND steps.step BETWEEN $3 AND $3 ORDER BY steps.step LIMIT 1;
     IF FOUND AND taken.request_hash = @extschema@.credence_hash(changes) THEN

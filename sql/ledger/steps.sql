@@ -1,7 +1,7 @@
 -- Steps, by which a call takes effect once.
 --
 -- Where most cases have few steps, the planner would as soon read all of a case's by their turns. So each look-up of a
--- step asks for an order that only the primary key gives.
+-- step asks for an order that only the primary key gives, with BETWEEN, since = would make that order moot.
 
 CREATE FUNCTION credence.require_not_erased(schema_name text, case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN

@@ -32,5 +32,9 @@ SELECT part, writer FROM used, LATERAL (
     UNION ALL SELECT concat_ws(' ', 'label', oid, enumlabel), xmin FROM pg_enum
         WHERE class = 'pg_type'::regclass AND enumtypid = object
     OFFSET 0) AS parts (part, writer)
+-- The catalog does not say what a body in quotes calls, so then every function counts that it may.
+UNION ALL SELECT concat_ws(' ', 'callable', oid, xmin), xmin FROM pg_proc
+WHERE oid >= 16384 AND provolatile = 'i' AND EXISTS (
+    SELECT FROM used JOIN pg_proc AS called ON class = 'pg_proc'::regclass AND called.oid = object WHERE prosqlbody IS NULL)
 -- A restore can give a database the very same oids.
 UNION ALL SELECT concat_ws(' ', system_identifier, current_setting('credence.version')), NULL FROM pg_control_system()

@@ -4,6 +4,7 @@
 --   table        its oid
 --   is_pinned    whether the scan compares anything with the case id
 --   columns      the columns that it compares with the case id
+--   is_recast    whether any of its conditions casts a value twice, which can make '007' the case '7'
 --   is_bounded   whether an index starts with the case column, or with a column of known value and then that one
 --
 -- The planner carries "case_id = the id" through views, unions and joins, so this also tells which column of each
@@ -43,6 +44,8 @@ SELECT coalesce(jsonb_agg(jsonb_build_object(
     'table', relation,
     'is_pinned', EXISTS (SELECT FROM equality WHERE number = scan.number AND is_case),
     'columns', ARRAY(SELECT attname FROM compared_column WHERE number = scan.number AND is_case),
+    'is_recast', EXISTS (
+        SELECT FROM expression WHERE number = scan.number AND origin <> 'column' AND printed ~ '::[\w ]+(\([\d,]+\))?\)::'),
     'is_bounded', EXISTS (
         SELECT FROM pg_index
         WHERE indrelid = relation AND indisvalid AND (

@@ -1,5 +1,5 @@
 -- Judges the cases that have changed, or all if $2, and adds to the feed. $1 is the time, and $3 has the tables whose
--- rows may be any case's. src/store/sweep.rs adds the last SELECT.
+-- rows may be any case's. Gives how many decisions newly need review, and the bindings that it saw.
 --
 -- It is one statement, so that the rows that it takes out of credence.unswept are exactly those of the changes that it
 -- saw. No two of its parts are joined, since the planner cannot know their sizes.
@@ -58,3 +58,4 @@ WITH taken AS (
         + row_number() OVER (ORDER BY seq IS NULL, at, case_id, seq, decision_seq), *
     FROM (TABLE happened UNION ALL SELECT case_id, NULL, 'review.needed', $1, decision_seq, verdict FROM needed) AS news
 )
+SELECT count(*), :bindings FROM needed

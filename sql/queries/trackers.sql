@@ -1,10 +1,13 @@
--- For each of the tables $1: whether a crash empties it, and whether a subscription writes to it. Then, a row to each, the
--- case column of any triggers that call one of $2 after every change of a row, and whether a subscription fires them.
+-- For each of the tables $1: whether a crash empties it, whether a subscription writes to it, and whether it is of the
+-- ready-made ledger. Then, a row to each, the case column of any triggers that call one of $2 after every change of a row,
+-- and whether they fire in replica mode too.
 WITH bits (for_each_row, before, insert_update_delete) AS (VALUES (1, 2, 4 | 8 | 16))
 SELECT pg_class.oid, relpersistence = 'u',
     EXISTS (
         SELECT FROM pg_subscription_rel
         WHERE srrelid = pg_class.oid OR srrelid IN (SELECT pg_partition_ancestors(pg_class.oid))),
+    relname = ANY ('{cases, claims, evidence, relations, findings, obligations, holds, blockers}') AND relnamespace IN (
+        SELECT home.relnamespace FROM credence.ledger JOIN pg_class AS home ON home.oid = anchor),
     case_column, is_always
 FROM pg_class LEFT JOIN LATERAL (
     SELECT convert_from(rtrim(tgargs, decode('00', 'hex')), 'UTF8') AS case_column, bool_and(tgenabled = 'A') AS is_always

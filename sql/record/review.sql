@@ -16,6 +16,10 @@ RETURNS bigint LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MOD
 COMMENT ON FUNCTION credence_sweep() IS
     'Stores the standing of the cases that have changed, adds to the feed, and returns how many decisions need review';
 
+CREATE FUNCTION credence_sweep(every_case boolean)
+RETURNS bigint LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_sweep_cases';
+COMMENT ON FUNCTION credence_sweep(boolean) IS 'The same, for every case if asked to, as after writes that fired no trigger';
+
 CREATE FUNCTION credence_last_sweep()
 RETURNS timestamptz LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_last_sweep';
 COMMENT ON FUNCTION credence_last_sweep() IS 'When the last sweep began; NULL if none has run';

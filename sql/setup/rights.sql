@@ -21,7 +21,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,
-            frozen_meta, facts_of, plans_for_every_case, standing_of, changes_of, holds_of}') THEN 'public'
+            frozen_meta, facts_of, plans_for_every_case, plans_for_few_cases, standing_of, changes_of,
+            holds_of}') THEN 'public'
         WHEN name = ANY ('{tidy_changes, fingerprint, respell, spelled_as_in_case, quoted, check_meta, read_detail,
             require_not_erased, enter_step, refuse_other_work, result_of_decision}') THEN 'public'
         WHEN name = ANY ('{items_of, plan_claims, apply_claims, close_items,

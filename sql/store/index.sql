@@ -71,21 +71,23 @@ COMMENT ON INDEX credence.heads_unindexed IS 'Finds the cases whose history has 
 SELECT pg_catalog.pg_extension_config_dump('credence.decision_facts', '');
 SELECT pg_catalog.pg_extension_config_dump('credence.cited_sources', '');
 
--- The first statement waits for a sweep that is running.
 CREATE FUNCTION credence.forget_index(case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
-    DELETE FROM credence.standings WHERE standings.case_id = $1;
     DELETE FROM credence.decision_facts WHERE decision_facts.case_id = $1;
     DELETE FROM credence.cited_sources WHERE cited_sources.case_id = $1;
 END $$;
-COMMENT ON FUNCTION credence.forget_index IS 'Internal: deletes all that is kept of a case for reports';
+COMMENT ON FUNCTION credence.forget_index IS 'Internal: deletes a case''s index';
 
 -- A superuser can change the journal with its protection switched off, as for a repair. This drops the case's index,
 -- so that the views do not answer from the old journal.
 CREATE FUNCTION credence.outdate_index() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     UPDATE credence.heads SET is_indexed = false WHERE case_id = OLD.case_id COLLATE "C" AND is_indexed;
-    PERFORM credence.forget_index(OLD.case_id) WHERE FOUND;
+    IF FOUND THEN
+        -- This waits for a sweep that is running.
+        DELETE FROM credence.standings WHERE case_id = OLD.case_id;
+        PERFORM credence.forget_index(OLD.case_id);
+    END IF;
     RETURN NULL;
 END $$;
 COMMENT ON FUNCTION credence.outdate_index IS 'Internal: drops the index of a case whose journal was changed';

@@ -41,6 +41,11 @@ RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_plans_for_every_case';
 COMMENT ON FUNCTION credence.plans_for_every_case IS 'Internal: reads_every_case, at the time when a query is planned';
 
+CREATE FUNCTION credence.plans_for_few_cases()
+RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_plans_for_few_cases';
+COMMENT ON FUNCTION credence.plans_for_few_cases IS 'Internal: likewise, whether the caller is a tenant with few cases';
+
 CREATE FUNCTION credence.live_state(case_id text)
 RETURNS TABLE (held boolean, autonomy text, open_unknowns bigint, open_obligations bigint)
 LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp

@@ -17,10 +17,12 @@ FROM credence.queued_cases, LATERAL (
     OFFSET 0) AS judged;
 COMMENT ON VIEW credence_reports.review_queue IS 'The rows of standing that need review, found without reading every case';
 
--- The order lets a query with a LIMIT stop early, since the barrier hides the index from it.
+-- A tenant with few cases starts from those, or each poll would pass all that others have done since its last row. The
+-- order lets a query with a LIMIT stop early, since the barrier hides the index from it.
 CREATE VIEW credence_reports.feed WITH (security_barrier) AS
 SELECT * FROM credence.feed
-WHERE (SELECT credence.plans_for_every_case() AND credence.reads_every_case()) OR credence.can_see(case_id)
+WHERE CASE WHEN credence.plans_for_few_cases() THEN case_id = ANY (ARRAY(TABLE credence.reached_cases))
+    ELSE (SELECT credence.reads_every_case()) OR credence.can_see(case_id) END
 ORDER BY position;
 COMMENT ON VIEW credence_reports.feed IS
     'What happened to decisions, proposals, holds and corrections, numbered by credence_sweep() for programs to follow';

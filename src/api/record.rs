@@ -43,7 +43,12 @@ pub fn review(call: &Call) -> Result<Reply> {
 
 pub fn sweep(_: &Call) -> Result<Reply> {
     Caller::administrator("sweep")?;
-    oversight::sweep().map(Reply::Bigint)
+    oversight::sweep(false).map(Reply::Bigint)
+}
+
+pub fn sweep_cases(call: &Call) -> Result<Reply> {
+    Caller::administrator("sweep")?;
+    oversight::sweep(call.required(0, "every_case")?.bool()).map(Reply::Bigint)
 }
 
 pub fn last_sweep(_: &Call) -> Result<Reply> {

@@ -22,6 +22,12 @@ pub fn plans_for_every_case(_: &Call) -> Result<Reply> {
     Ok(Reply::Bool(Caller::reader("read the reports")?.sight_to_read() == Sight::Every))
 }
 
+pub fn plans_for_few_cases(_: &Call) -> Result<Reply> {
+    let caller = Caller::reader("read the reports")?;
+    let count = || scope::at(Instant::Statement, || caller.cases()?.count_if_few());
+    Ok(Reply::Bool(caller.sight_to_read() == Sight::Own && count()?.is_some()))
+}
+
 pub fn reads_every_case(call: &Call) -> Result<Reply> {
     let reply = plans_for_every_case(call)?;
     scope::at(Instant::Statement, index::require_whole).map(|()| reply)

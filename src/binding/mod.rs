@@ -2,6 +2,7 @@
 
 mod attention;
 mod cases;
+mod evidence;
 pub mod host;
 mod read;
 mod relation;
@@ -11,6 +12,7 @@ mod scans;
 mod section;
 mod session;
 mod sources;
+mod trackers;
 mod tracking;
 
 pub use attention::cases_that_are;

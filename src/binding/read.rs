@@ -24,11 +24,6 @@ use crate::{
     store::{CaseId, history},
 };
 
-/// To read this many rows costs about as much as to start a second query.
-const SPARE_EVIDENCE: usize = 50;
-/// With more claims than this, their evidence is quicker to read in the order of the table than in that of an index.
-const MOST_LOOKED_UP: usize = 2000;
-
 /// What the caller adds to the ledger's state.
 #[derive(Clone, Default)]
 pub struct Provenance {
@@ -209,27 +204,15 @@ impl<'a> Reader<'a> {
         Ok(claims)
     }
 
-    /// Evidence outlives its claim, so in an old case most of it may be for claims that are not in force. Once that shows,
-    /// it is looked up claim by claim.
     fn link(&self, binding: &Binding, claims: &mut ClaimSet) -> Result<()> {
-        let link = |claims: &mut ClaimSet, row: &Row| {
-            let row = Cells { row, binding, reader: self };
-            Result::Ok(claims.link(&row.text(0)?, &row.text(1)?)?)
-        };
-        if claims.refs().len() > MOST_LOOKED_UP {
-            return binding.read(self.case_id, |row| link(claims, row).map(drop));
-        }
-        let (mut unlinked, most_unlinked) = (0, claims.refs().len() + SPARE_EVIDENCE);
-        let is_whole = binding.read_while(self.case_id, |row| {
-            unlinked += usize::from(!link(claims, row)?);
-            Ok(unlinked <= most_unlinked)
-        })?;
-        if is_whole {
-            return Ok(());
-        }
-        let refs: Vec<String> = claims.refs().map(Cow::into_owned).collect();
-        binding.read_at_least(self.case_id, &Vec::from_iter(refs.iter().map(String::as_str)), |row| {
-            link(claims, row).map(drop)
+        binding.read_evidence(self.case_id, claims, |claims, row| {
+            let cells = Cells { row, binding, reader: self };
+            match (cells.text(0)?, row.get(1)) {
+                (claim, Some(source)) => Ok(claims.link(&claim, &source.text())?),
+                // Such a row may never be read, and so must not matter if it is.
+                (claim, None) if !claims.has(&claim)? => Ok(false),
+                (_, None) => Err(cells.null(1)),
+            }
         })
     }
 }

@@ -29,9 +29,9 @@ pub struct Binding {
     /// Those of the section's optional columns that are read.
     pub optional_columns: Vec<&'static str>,
     /// The section's columns for the key `$1`.
-    select: String,
-    /// The same for the rows whose first column is in `$2`, if an index finds those.
-    select_some: OnceCell<Option<String>>,
+    pub(super) select: String,
+    /// For evidence, the same for the claims `$2`, if an index finds those.
+    pub(super) select_some: OnceCell<Option<String>>,
 }
 
 pub struct Function {
@@ -150,49 +150,7 @@ impl Binding {
         self.read_where(self.key_of(case_id)?, each)
     }
 
-    /// The same for as long as `each` gives true. Says whether it always did.
-    pub(super) fn read_while(&self, case_id: &CaseId, each: impl FnMut(&Row) -> Result<bool>) -> Result<bool> {
-        // A plan is kept by its text, which must differ from that of a whole read.
-        let (sql, case) = (format!("{} -- while", self.select), self.key_of(case_id)?);
-        self.reading(|| scope::without_bitmap_scans(|| pg::query_while(&sql, &[case], each)))
-    }
-
-    /// The same, but may leave out the rows whose first column is none of `wanted`.
-    pub(super) fn read_at_least(
-        &self,
-        case_id: &CaseId,
-        wanted: &[&str],
-        each: impl FnMut(&Row) -> Result<()>,
-    ) -> Result<()> {
-        if self.select_some.get().is_none() {
-            let found = self.indexed_select_of_some()?;
-            self.select_some.get_or_init(|| found);
-        }
-        let Some(Some(sql)) = self.select_some.get() else { return self.read(case_id, each) };
-        let about = [self.key_of(case_id)?, Sql::Texts(wanted)];
-        self.reading(|| pg::query(sql, &about, each))
-    }
-
-    /// Without an index, the whole case would be read for each of the wanted values.
-    fn indexed_select_of_some(&self) -> Result<Option<String>> {
-        let column = self.section.columns()[0].name;
-        let of_some = |select: &str, list: &str| {
-            format!(
-                "SELECT found.* FROM unnest({list}) AS wanted, \
-                LATERAL ({select} AND {column}::text = wanted.wanted OFFSET 0) AS found"
-            )
-        };
-        let select =
-            format!("{}(SELECT NULL::{})", self.select.trim_end_matches("$1"), catalog::type_name(self.key_type));
-        let explain = format!("EXPLAIN (FORMAT JSON) {}", of_some(&select, "ARRAY(SELECT NULL::text)"));
-        let plan =
-            self.as_its_owner(|| pg::execute_one(&explain, &[], |row| Ok(row.at(0).string())))?.unwrap_or_default();
-        let mut uses = plan.lines().filter(|line| line.contains("wanted.wanted")).peekable();
-        let is_indexed = uses.peek().is_some() && uses.all(|line| line.contains("\"Index Cond\""));
-        Ok(is_indexed.then(|| of_some(&self.select, "$2")))
-    }
-
-    fn key_of<'a>(&self, case_id: &'a CaseId) -> Result<Sql<'a>> {
+    pub(super) fn key_of<'a>(&self, case_id: &'a CaseId) -> Result<Sql<'a>> {
         // Two different case ids could become the same value once they are read as a uuid or a number.
         let Some((case, _)) = self.parameter(case_id)?.filter(|(_, spelled)| **spelled == **case_id) else {
             let (name, key_type) = (&self.name, catalog::type_name(self.key_type));
@@ -206,7 +164,7 @@ impl Binding {
         self.reading(|| pg::query(&self.select, &[key], each))
     }
 
-    fn reading<T>(&self, query: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn reading<T>(&self, query: impl FnOnce() -> Result<T>) -> Result<T> {
         self.all_relations().try_for_each(require_unrewritten)?;
         let read = self.as_its_owner(query)?;
         if self.functions.is_empty() { Ok(read) } else { require_locked_tables_unrewritten().map(|()| read) }

@@ -13,7 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use credence_core::Hash;
 use serde::Deserialize;
 
-use super::{Binding, Ledger, Section};
+use super::{
+    Binding, Ledger, Section,
+    trackers::{Gap, Trackers},
+};
 use crate::{
     error::Result,
     pg::{
@@ -31,19 +34,12 @@ pub struct Tracking {
     pub shape: String,
     /// The part of the shape that [`sweep::bindings`] gives.
     pub bindings: String,
-    /// Whether this transaction has changed the shape. It could then change it again, and leave no trace.
-    pub is_being_reshaped: bool,
+    /// Whether what a sweep finds now could go out of date with no new shape. That is so if this transaction has changed the
+    /// shape, and so could do it again unseen, or while the ready-made ledger lacks a trigger.
+    pub is_unsettled: bool,
     pub gaps: Vec<Gap>,
     ledger: Ledger,
-    /// The case columns that each table's triggers name.
-    columns: BTreeMap<u32, Vec<String>>,
-}
-
-/// A way in which a case can change unnoted.
-#[derive(Debug, PartialEq)]
-pub struct Gap {
-    pub cause: String,
-    pub remedy: Option<String>,
+    trackers: Trackers,
 }
 
 impl Tracking {
@@ -59,7 +55,7 @@ impl Tracking {
             let has_host = store::as_owner(|| pg::has_rows("SELECT FROM credence.host", &[]))?;
             scope::at(instant, || Self::of(ledger, bindings, has_host))
         };
-        pg::attempt(read).ok()
+        pg::attempt(|| scope::with_settings(scope::PLAIN_SQL, read)).ok()
     }
 
     fn of(ledger: Ledger, bindings: String, has_host: bool) -> Result<Self> {
@@ -84,31 +80,30 @@ impl Tracking {
         if has_host {
             gap("host state can change without a write".into());
         }
-        let functions = tracking_functions()?;
-        let columns = tracked_columns(&oids(tracked), &functions, &mut gaps)?;
-        let (mut parts, mut is_being_reshaped) = (vec![format!("{bindings} {gaps:?}")], false);
+        let trackers = Trackers::of(&oids(tracked))?;
+        gaps.extend(trackers.gaps());
+        let (mut parts, mut is_unsettled) = (vec![format!("{bindings} {gaps:?}")], trackers.miss_ready_made_table());
         let note = |row: &pg::Row| {
             parts.push(row.at(0).string());
-            is_being_reshaped |= row.get(1).is_some_and(pg::Value::is_own_transaction);
+            is_unsettled |= row.get(1).is_some_and(pg::Value::is_own_transaction);
             Ok(())
         };
         let sql = include_str!("../../sql/queries/ledger_shape.sql");
-        store::as_owner(|| pg::query(sql, &[Sql::Oids(&oids(every)), Sql::Oids(&functions)], note))?;
+        store::as_owner(|| pg::query(sql, &[Sql::Oids(&oids(every)), Sql::Oids(&trackers.functions)], note))?;
         parts.sort();
         let shape = Hash::of(parts.join("\0").as_bytes()).to_string();
-        Ok(Self { shape, bindings, is_being_reshaped, gaps, ledger, columns })
+        Ok(Self { shape, bindings, is_unsettled, gaps, ledger, trackers })
     }
 
     /// The tracked tables of which a row may bear on other cases than the one in its trigger's column. Each comes with a
     /// column that would have told the case, if it has one.
     pub fn shared_tables(&self) -> Result<BTreeMap<u32, Option<String>>> {
-        let mut shared = BTreeMap::<_, Option<_>>::new();
+        let mut shared = BTreeMap::new();
         for binding in self.ledger.bindings().filter(|binding| binding.section != Section::Sources) {
             for (table, better) in self.shared_by(binding)? {
-                shared
-                    .entry(table)
-                    .and_modify(|known| _ = known.take_if(|it| Some(&*it) != better.as_ref()))
-                    .or_insert(better);
+                // A column is of use only if it tells the case for every scan of the table.
+                let agrees = shared.get(&table).is_none_or(|known| *known == better);
+                shared.insert(table, better.filter(|_| agrees));
             }
         }
         Ok(shared)
@@ -119,6 +114,7 @@ impl Tracking {
         struct Scan {
             table: String,
             columns: Vec<String>,
+            is_recast: bool,
         }
         let scans = binding.scans()?;
         // The case id is the plan's one parameter, unless the view has a subquery that gives another.
@@ -129,8 +125,9 @@ impl Tracking {
             key.is_some() && column.is_some() && (key == column || key == Some(catalog::TEXTOID))
         };
         let shared = |scan: Scan| {
-            let (table, named) = self.columns.get_key_value(&scan.table.parse().ok()?)?;
-            let telling: Vec<_> = scan.columns.into_iter().filter(|name| is_plain && is_case(*table, name)).collect();
+            let (table, named) = self.trackers.columns.get_key_value(&scan.table.parse().ok()?)?;
+            let telling: Vec<_> =
+                scan.columns.into_iter().filter(|name| is_plain && !scan.is_recast && is_case(*table, name)).collect();
             (!named.iter().any(|name| telling.contains(name))).then(|| (*table, telling.into_iter().next()))
         };
         Ok(scans.of_tables.decode::<Vec<Scan>>("scans")?.into_iter().filter_map(shared).collect())
@@ -165,46 +162,4 @@ fn spelling(column: catalog::Column) -> Option<Oid> {
 
 fn oids(numbers: BTreeSet<u32>) -> Vec<Oid> {
     numbers.into_iter().map(Oid::from).collect()
-}
-
-fn tracking_functions() -> Result<Vec<Oid>> {
-    let sql = "SELECT pg_proc.oid FROM pg_proc JOIN pg_extension ON pronamespace = extnamespace \
-        WHERE extname = 'credence_snapshots' AND proname IN ('credence_track', 'credence_fence') AND pronargs = 0";
-    store::as_owner(|| pg::query_all(sql, &[], |row| Ok(row.at(0).oid())))
-}
-
-/// Adds a gap for each of the tables that can change without its trigger.
-fn tracked_columns(tables: &[Oid], functions: &[Oid], gaps: &mut Vec<Gap>) -> Result<BTreeMap<u32, Vec<String>>> {
-    let (mut columns, mut faults) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-    let note = |row: &pg::Row| {
-        let (table, is_unlogged, is_subscribed) = (row.at(0).oid().to_u32(), row.at(1).bool(), row.at(2).bool());
-        match row.string(3) {
-            Some(column) if !is_unlogged && (!is_subscribed || row.at(4).bool()) => {
-                columns.entry(table).or_default().push(column)
-            }
-            column => _ = faults.insert(table, (is_unlogged, column.is_some())),
-        }
-        Ok(())
-    };
-    let sql = include_str!("../../sql/queries/trackers.sql");
-    store::as_owner(|| pg::query(sql, &[Sql::Oids(tables), Sql::Oids(functions)], note))?;
-    for (table, (is_unlogged, has_trigger)) in faults.into_iter().filter(|(table, _)| !columns.contains_key(table)) {
-        let name = Relation::lock(table.into()).map(|table| table.name()).unwrap_or_default();
-        let (cause, remedy) = match (is_unlogged, has_trigger) {
-            (true, _) => ("is unlogged, so a crash empties it", format!("ALTER TABLE {name} SET LOGGED")),
-            (_, true) => (
-                "is written by a subscription, which skips its trigger",
-                format!("ALTER TABLE {name} ENABLE ALWAYS TRIGGER …"),
-            ),
-            _ => (
-                "is not tracked",
-                format!(
-                    "CREATE TRIGGER … AFTER INSERT OR UPDATE OR DELETE ON {name} \
-                    FOR EACH ROW EXECUTE FUNCTION credence_track('<its case column>')"
-                ),
-            ),
-        };
-        gaps.push(Gap { cause: format!("{name} {cause}"), remedy: Some(remedy) });
-    }
-    Ok(columns)
 }

@@ -79,8 +79,9 @@ fn everything() -> Result<Vec<Fault>> {
     faults.extend(partitions::rows_that_are_no_decisions()?);
     faults.extend(ask(include_str!("../../sql/checks/protection.sql"), &[])?);
     faults.extend(ask(include_str!("../../sql/checks/ledger.sql"), &[])?);
+    faults.extend(ask(include_str!("../../sql/checks/trackers.sql"), &[])?);
     faults.extend(end_times::ended_too_soon()?);
-    faults.extend(queue::needs_sweep()?.into_iter().chain(queue::misnamed_columns()));
+    faults.extend(queue::needs_sweep()?.into_iter().chain(queue::misnamed_columns(&bindings)));
     faults.sort_by_key(|fault| fault.severity);
     Ok(faults)
 }

@@ -4,7 +4,7 @@ use credence_core::time;
 
 use super::{Fault, warning};
 use crate::{
-    binding::{Lag, Tracking},
+    binding::{Bindings, Lag, Section, Tracking},
     error::Result,
     pg::{self, Relation, catalog},
     store::{self, unswept},
@@ -34,7 +34,10 @@ pub fn needs_sweep() -> Result<Option<Fault>> {
     Ok(unswept::are_more_than(MOST_UNSWEPT)?.then(|| warning(problem(), SCHEDULE)))
 }
 
-pub fn misnamed_columns() -> Vec<Fault> {
+/// The fence has checks of its own.
+pub fn misnamed_columns(bindings: &Bindings) -> Vec<Fault> {
+    let holds = pg::attempt(|| bindings.required(Section::Holds)).ok();
+    let is_of_holds = |table: u32| holds.as_ref().is_some_and(|holds| holds.reads(table.into()));
     let shared = Tracking::now().and_then(|tracking| pg::attempt(|| tracking.shared_tables()).ok());
     let describe = |(table, column): (u32, Option<String>)| {
         let (column, table) = (catalog::quote(&column?), Relation::lock(table.into())?.name());
@@ -45,5 +48,5 @@ pub fn misnamed_columns() -> Vec<Fault> {
             "Create the trigger again, with that column.",
         ))
     };
-    shared.into_iter().flatten().filter_map(describe).collect()
+    shared.into_iter().flatten().filter(|(table, _)| !is_of_holds(*table)).filter_map(describe).collect()
 }

@@ -31,7 +31,7 @@ pub fn stale_read(case_id: &str, read: &str, frozen: Hash) -> Error {
     }
     Error::new(SqlState::STALE, format!("case {} has changed since it was read", quoted(case_id)))
         .detail(format!("The decision rests on {read}, but the case is now {frozen}."))
-        .hint(format!("{READ_AGAIN} Pass it the meta that the row has."))
+        .hint(format!("{READ_AGAIN} Read and decide with the same meta."))
 }
 
 /// Adds what changed, or could not be compared.

@@ -14,7 +14,7 @@ use pgrx::{
     pg_sys::{self, Datum, ForeignScanState, List, Node, NodeTag, Oid, PlannerInfo, RelOptInfo, RestrictInfo},
 };
 
-use super::{Sql, Value, boundary::guarded};
+use super::{Sql, Value, boundary::guarded, scope};
 use crate::error::Result;
 
 /// In the planner's units, in which reading a page in sequence costs 1.
@@ -33,6 +33,12 @@ pub trait Listing: Sized + 'static {
     fn has(&self, value: &str) -> Result<bool>;
     /// The second column of a listed value, in a table that has one.
     fn flag(&self, value: &str) -> Result<bool>;
+}
+
+/// A function has its `SET search_path`, but nothing does that for a foreign table. Without it, a reader's own objects would
+/// stand in for those that a listing's queries name.
+fn pinned<T>(body: impl FnOnce() -> T) -> T {
+    scope::with_settings(&[(c"search_path", c"pg_catalog, pg_temp")], body)
 }
 
 /// What a function that returns `fdw_handler` gives.
@@ -136,7 +142,7 @@ unsafe extern "C-unwind" fn estimate<L: Listing>(root: *mut PlannerInfo, table: 
         guarded(|| {
             (*table).rows = match wanted(root, table, (*table).baserestrictinfo) {
                 Some((_, size)) => size.into(),
-                None if pg_sys::ActiveSnapshotSet() => L::open(oid)?.size()?.max(1.0),
+                None if pg_sys::ActiveSnapshotSet() => pinned(|| L::open(oid)?.size())?.max(1.0),
                 None => VALUES_IN_ARRAY.into(),
             };
             (*table).tuples = (*table).rows;
@@ -217,8 +223,8 @@ struct Scan<L> {
     /// The expressions that give the wanted values. Empty if all values are wanted.
     wanted: Vec<*mut pg_sys::ExprState>,
     listing: L,
-    /// The result, and how much of it has been returned.
-    values: Option<Vec<String>>,
+    /// The result with its flags, and how much of it has been returned.
+    values: Option<Vec<(String, bool)>>,
     returned: usize,
 }
 
@@ -229,8 +235,8 @@ unsafe extern "C-unwind" fn begin<L: Listing>(node: *mut ForeignScanState, _: c_
             let expressions = (*(*node).ss.ps.plan.cast::<pg_sys::ForeignScan>()).fdw_exprs;
             let wanted = pointers(expressions).into_iter().map(|it| pg_sys::ExecInitExpr(it, &raw mut (*node).ss.ps));
             // Opened now, so that whether the caller is refused does not depend on which rows the query meets.
-            let listing = L::open((*(*node).ss.ss_currentRelation).rd_id)?;
-            listing.begin()?;
+            let listing = pinned(|| L::open((*(*node).ss.ss_currentRelation).rd_id))?;
+            pinned(|| listing.begin())?;
             let scan = Scan { wanted: wanted.collect(), listing, values: None, returned: 0 };
             (*node).fdw_state = PgMemoryContexts::CurrentMemoryContext.leak_and_drop_on_delete(scan).cast();
             Ok(())
@@ -256,31 +262,42 @@ unsafe fn evaluate(state: *mut pg_sys::ExprState, context: *mut pg_sys::ExprCont
     }
 }
 
+fn list(listing: &impl Listing, wanted: Option<BTreeSet<String>>, has_flag: bool) -> Result<Vec<(String, bool)>> {
+    let listed = |value: String| Ok(super::in_scratch_memory(|| listing.has(&value))?.then_some(value));
+    let values = match wanted {
+        None => listing.all()?,
+        Some(wanted) => wanted.into_iter().map(listed).filter_map(Result::transpose).collect::<Result<_>>()?,
+    };
+    let flagged = |value: String| {
+        credence_core::interrupt::check();
+        let flag = has_flag && listing.flag(&value)?;
+        Ok((value, flag))
+    };
+    values.into_iter().map(flagged).collect()
+}
+
 unsafe extern "C-unwind" fn next<L: Listing>(node: *mut ForeignScanState) -> *mut pg_sys::TupleTableSlot {
     // SAFETY: `begin` left the scan. The slot is that of a table whose columns are checked below.
     unsafe {
         guarded(|| {
             let (scan, slot) = (&mut *(*node).fdw_state.cast::<Scan<L>>(), (*node).ss.ss_ScanTupleSlot);
+            let has_flag = (*(*slot).tts_tupleDescriptor).natts > 1;
             if scan.values.is_none() {
                 let columns = super::query::column_types((*slot).tts_tupleDescriptor);
                 let fits = matches!(columns[..], [pg_sys::TEXTOID] | [pg_sys::TEXTOID, pg_sys::BOOLOID]);
                 assert!(fits, "a listing has other columns than expected");
-                let (listing, context) = (&scan.listing, (*node).ss.ps.ps_ExprContext);
-                let listed = |value: String| Ok(super::in_scratch_memory(|| listing.has(&value))?.then_some(value));
-                let wanted: BTreeSet<_> = scan.wanted.iter().flat_map(|wanted| evaluate(*wanted, context)).collect();
-                scan.values = Some(match scan.wanted[..] {
-                    [] => listing.all()?,
-                    _ => wanted.into_iter().map(listed).filter_map(Result::transpose).collect::<Result<_>>()?,
-                });
+                let context = (*node).ss.ps.ps_ExprContext;
+                let wanted = scan.wanted.iter().flat_map(|wanted| evaluate(*wanted, context));
+                let wanted = (!scan.wanted.is_empty()).then(|| wanted.collect());
+                scan.values = Some(pinned(|| list(&scan.listing, wanted, has_flag))?);
             }
             (*(*slot).tts_ops).clear.expect("every slot can be cleared")(slot);
-            if let Some(value) = scan.values.as_ref().and_then(|values| values.get(scan.returned)) {
+            if let Some((value, flag)) = scan.values.as_ref().and_then(|values| values.get(scan.returned)) {
                 scan.returned += 1;
                 (*(*slot).tts_values, *(*slot).tts_isnull) =
                     (Sql::Text(value).datum()?.unwrap_or(Datum::null()), false);
-                if (*(*slot).tts_tupleDescriptor).natts > 1 {
-                    (*(*slot).tts_values.add(1), *(*slot).tts_isnull.add(1)) =
-                        (scan.listing.flag(value)?.into(), false);
+                if has_flag {
+                    (*(*slot).tts_values.add(1), *(*slot).tts_isnull.add(1)) = ((*flag).into(), false);
                 }
                 pg_sys::ExecStoreVirtualTuple(slot);
             }

@@ -142,7 +142,7 @@ pub fn last_of_row(case_id: &CaseId, guard_id: &str, key: &Json) -> Result<Optio
 }
 
 /// The `seq` and the snapshot of the first decision that a guard of the table recorded for this key. The table's name
-/// outlives a new guard, and the guard outlives a new name.
+/// outlives a new guard, and the guard outlives a new name. The range on the hash is as in [`last_of_row`].
 pub fn first_of_row(case_id: &CaseId, table: Oid, key: &Json) -> Result<Option<(i64, String)>> {
     let sql = "SELECT seq, snapshot_id FROM credence.events \
         WHERE case_id = $1 AND event LIKE 'decision.%' AND event = 'decision.recorded' AND detail -> 'key' = $2 \

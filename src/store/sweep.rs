@@ -45,13 +45,13 @@ pub fn take_turn() -> Result<()> {
 
 /// Returns how many decisions need review, and how many of them did not before. The ground must have been read after
 /// [`take_turn`].
-pub fn sweep(ground: &Ground) -> Result<(i64, i64)> {
+pub fn sweep(ground: &Ground, is_every_case: bool) -> Result<(i64, i64)> {
     let (now, shape) = (Sql::Timestamp(pg::now()), ground.shape.as_deref());
-    let is_every_case = !ground.is_tracked || !scope::at(Instant::Fresh, || results_hold(shape))?;
+    let is_every_case = is_every_case || !ground.is_tracked || !scope::at(Instant::Fresh, || results_hold(shape))?;
     let shared_tables = Sql::Oids(&ground.shared_tables);
     let count = |row: &pg::Row| Ok(row.at(0).bigint());
     // Judging runs the host's functions, so it has the caller's rights, which are the owner's or more.
-    let sql = format!("{} SELECT count(*), {BINDINGS} FROM needed", include_str!("../../sql/queries/sweep.sql"));
+    let sql = include_str!("../../sql/queries/sweep.sql").replace(":bindings", BINDINGS);
     let read = |row: &pg::Row| Ok((count(row)?, row.at(1).string()));
     let found = scope::as_caller(|| pg::execute_one(&sql, &[now, Sql::Bool(is_every_case), shared_tables], read))?;
     let (new, bindings) = found.expect("an aggregate has a row");

@@ -49,11 +49,20 @@ def test_no_statement_of_a_turn_is_compiled(db):
     assert len(db.notices) > 50 and not [plan for plan in db.notices if "JIT:" in plan]
 
 
-def test_evidence_without_an_index_on_its_claim_is_read_whole(db):
-    db.run("ALTER TABLE ledger.evidence DROP CONSTRAINT evidence_pkey; CREATE INDEX ON ledger.evidence (case_id)")
+@pytest.mark.parametrize("columns", ["case_id", "case_id, source_ref, claim_ref", "claim_ref, case_id"])
+def test_evidence_is_looked_up_by_claim_only_with_an_index_for_that(db, columns):
+    db.run(f"""ALTER TABLE ledger.evidence DROP CONSTRAINT evidence_pkey, ALTER claim_ref DROP NOT NULL;
+               CREATE INDEX by_case ON ledger.evidence ({columns})""")
     db.add_case()
     for value in range(80):
         source = db.one("SELECT ledger.add_source('document', %s)", str(value))
         db.run("UPDATE ledger.claims SET withdrawn_at = now()")
         db.run("INSERT INTO ledger.evidence VALUES ('c', %s, %s)", db.claim("c", "income", value), source)
-    assert db.one("SELECT credence_current_payload('c') -> 'sourceRefs'") == [source]
+    db.run("INSERT INTO ledger.claims (case_id, subject, key, value) SELECT 'c', 's', generate_series(1, 9), '1'")
+    scans = "SELECT pg_stat_get_xact_numscans('ledger.by_case'::regclass)"
+    with db.transaction():
+        before = db.one(scans)
+        assert db.one("SELECT credence_current_payload('c') -> 'sourceRefs'") == [source]
+        assert (db.one(scans) - before > 9) == columns.startswith("claim_ref")
+    db.run("INSERT INTO ledger.evidence VALUES ('c', NULL, %s)", source)
+    assert "NULL claim_ref" in db.refuses("22023", "SELECT credence_current_hash('c')")

@@ -11,7 +11,7 @@ DECLARED = {
         credence.tidy_changes credence.items_of credence.plan_claims credence.quoted credence_render_brief
         credence.folded credence.clock_skew credence.fingerprint credence.respell credence.read_detail
         credence.check_meta""",
-    ("public", PLANS): "credence.plans_for_every_case",
+    ("public", PLANS): "credence.plans_for_every_case credence.plans_for_few_cases",
     ("public", WRITES): """
         credence_reset_test_database credence.empty_test_store
         ledger.add_source ledger.assert_claim ledger.withdraw_claim ledger.place_hold ledger.release_hold

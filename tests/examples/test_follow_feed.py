@@ -41,11 +41,12 @@ def test_each_overturn_is_acted_on_once(db):
         wait_for_the_end(db)
 
     review(db, "while it is stopped")
-    with db.transaction():
-        # The reversal is written, and then the program is killed before it can save its position.
-        db.run("""CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
-                      AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END'""")
-        db.run("CREATE TRIGGER stall AFTER INSERT ON reversals EXECUTE FUNCTION stall(); SELECT pg_advisory_lock(1)")
+    # This logs each attempt that commits, and stops the program between a reversal and the saving of its position.
+    db.run("""CREATE TABLE attempts (case_id text);
+              CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                  INSERT INTO attempts VALUES (NEW.case_id); PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;
+              CREATE TRIGGER stall BEFORE INSERT ON reversals FOR EACH ROW EXECUTE FUNCTION stall();
+              SELECT pg_advisory_lock(1)""")
     with following(db):
         wait_until(lambda: db.rows(WAITING))
     db.run("SELECT pg_advisory_unlock(1)")
@@ -53,6 +54,17 @@ def test_each_overturn_is_acted_on_once(db):
     with following(db), following(db):
         review(db, "with two copies")
         wait_for_the_end(db)
+    assert db.column("SELECT * FROM attempts ORDER BY 1") == ["while it is stopped", "with two copies"]
     assert db.rows("SELECT * FROM reversals ORDER BY 1") == [
-        (case, 2) for case in ["before the start", "while it is stopped", "while it runs", "with two copies"]
+        (case, 2, True) for case in ["before the start", "while it is stopped", "while it runs", "with two copies"]
     ]
+
+
+def test_a_second_overturn_changes_nothing_and_an_erased_verdict_is_not_passed_over(db):
+    review(db, "twice")
+    db.run("SELECT credence_review('twice', 2, 'overturned')")
+    review(db, "erased")
+    db.run("SELECT ledger.erase_case('erased', 'asked')")
+    with following(db):
+        wait_for_the_end(db)
+    assert db.rows("SELECT * FROM reversals ORDER BY 1") == [("erased", 2, False), ("twice", 2, True)]

@@ -3,7 +3,7 @@
 import pytest
 
 from support import psql, run, wait_until
-from support.checks import faults, follow_hints, only_fault
+from support.checks import faults, follow_hints
 from support.history import assert_verifies, assert_work_goes_on, inventory, with_history, with_roles
 from support.loans import APPROVE, guard_approvals
 from support.record import hold_events
@@ -70,7 +70,7 @@ def test_a_replicated_hold_takes_turns_with_decisions(oversight, agents):
 
 def test_a_fence_that_the_subscription_skips_is_reported_and_no_committed_hold_is_missed(oversight, agents):
     agents.run("ALTER TABLE ledger.holds ENABLE TRIGGER fence")
-    assert "logical replication" in only_fault(agents, "warning")
+    assert any("logical replication" in problem for _, problem, _ in faults(agents))
     late = agents.connect()
     late.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 
@@ -89,7 +89,7 @@ def test_a_replicated_claim_reaches_the_review_queue(new_server, oversight, is_s
     db.run(APPROVE, db.add_case("c"))
     db.run(f"ALTER TABLE ledger.claims ENABLE {'' if is_skipped else 'ALWAYS'} TRIGGER track_case")
     subscribe(db, oversight, "TABLE ledger.claims")
-    assert bool(db.rows("SELECT FROM credence_check() WHERE problem ~ 'written by a subscription'")) == is_skipped
+    assert bool(db.rows("SELECT FROM credence_check() WHERE problem ~ 'a subscription or'")) == is_skipped
     assert db.one("SELECT credence_sweep()") == 0
 
     oversight.claim("c", "debts", 9000)

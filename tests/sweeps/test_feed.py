@@ -60,7 +60,7 @@ def test_a_need_for_review_is_told_once_each_time_that_it_arises(db):
     db.claim("c", "income", 1)
     assert news(db) == [needed]
     db.claim("c", "income", 2)
-    db.run("TRUNCATE ledger.relations")
+    db.run("TRUNCATE ledger.relations; SELECT credence_reindex('c')")
     assert news(db) == []
     db.run("SELECT credence_review('c', %s, 'upheld', read => credence_current_hash('c'))", seq)
     db.claim("c", "income", 3)

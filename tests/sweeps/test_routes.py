@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from support import in_background, psql, run
+from support.checks import follow_hints
 from support.sweeps import assert_queue_is_true, cases_read_by, queued
 
 SWEEP = "SELECT credence_sweep()"
@@ -129,6 +130,29 @@ def test_a_binding_that_changes_while_a_sweep_starts(db):
     sweep.result(timeout=60)
     db.run("SELECT credence_bind('obligations', 'ledger.bound_obligations')")
     assert assert_queue_is_true(db) == 1
+
+
+@pytest.mark.parametrize(("table", "rest"), [("findings", "'r', 'unknown', NULL, NULL, 'x'"), ("blockers", "'x'")])
+def test_a_sweep_while_a_trigger_is_off_or_no_longer_fires_always(db, table, rest):
+    write = f"INSERT INTO ledger.{table} VALUES ('{{}}', {rest})"
+    db.run(f"ALTER TABLE ledger.{table} DISABLE TRIGGER ALL")
+    db.run(SWEEP)
+    db.run(write.format("c0"))
+    assert queued(db) == ["c0"]
+
+    db.run(f"ALTER TABLE ledger.{table} ENABLE TRIGGER ALL")
+    db.run(SWEEP)
+    db.run(f"SET session_replication_role = replica; {write.format('c1')}; RESET ALL")
+    assert queued(db) == ["c0", "c1"]
+    follow_hints(db)
+    db.run(SWEEP)
+    assert cases_read_by(db, SWEEP) == 0
+
+
+@pytest.mark.parametrize("setting", ["search_path = ledger, public", "quote_all_identifiers = on"])
+def test_a_readers_settings_do_not_keep_them_from_the_sweeps_results(db, setting):
+    db.run(f"SET {setting}")
+    assert cases_read_by(db, "TABLE credence_reports.review_queue") == 0
 
 
 def test_a_view_whose_owner_loses_a_right(db, new_role):

@@ -128,6 +128,17 @@ SHARED = {
             {CLAIMS.format("value, status", "")}""",
         "ALTER TYPE level RENAME VALUE 'reported' TO 'assumed'",
     ),
+    "id that is cast twice": (
+        """UPDATE app.claims SET case_id = '00' || case_id;
+           CREATE VIEW claims AS SELECT case_id::int::text, ref, subject, key, value, status FROM app.claims""",
+        "UPDATE app.claims SET value = '1'",
+    ),
+    "function behind a function": (
+        f"""CREATE FUNCTION base() RETURNS int IMMUTABLE RETURN 1;
+            CREATE FUNCTION rate() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.base()';
+            {CLAIMS.format("rate() AS value, status", "")}""",
+        "CREATE OR REPLACE FUNCTION base() RETURNS int IMMUTABLE RETURN 2",
+    ),
     "replaced function": (
         f"CREATE FUNCTION rate() RETURNS int IMMUTABLE RETURN 1; {CLAIMS.format('rate() AS value, status', '')}",
         "CREATE OR REPLACE FUNCTION rate() RETURNS int IMMUTABLE RETURN 2",
@@ -142,9 +153,11 @@ def test_a_change_that_names_no_one_case_has_all_judged(db, kind):
     bind(db, "claims", "claims")
     decide_and_sweep(db)
     assert ("names its case column case_id" in problems(db)) == (kind == "wrong column")
-    assert cases_read_by(db, SWEEP, "app.claims") == 0
+    assert cases_read_by(db, "TABLE credence_reports.review_queue", "app.claims") == 0
 
     db.run(change)
+    # A connection's kept plans have the old value of a function behind a function.
+    db = db.connect()
 
     assert queued(db) == EVERY_CASE
     assert db.one(SWEEP) == assert_queue_is_true(db) == 3
@@ -183,10 +196,17 @@ def test_partitions(db, change):
 
 def test_a_trigger_that_is_made_wrongly_says_so(db):
     db.run(track("app.claims", "loan_id"))
-    assert "loan_id" in db.refuses("55000", CHANGE)
+    assert "loan_id" in db.refuses("55000", CHANGE) and "writes fail" in problems(db)
     db.run(track("app.claims", each="FOR EACH STATEMENT"))
-    assert "FOR EACH ROW" in db.refuses("39P01", CHANGE)
+    assert "FOR EACH ROW" in db.refuses("39P01", CHANGE) and "writes fail" in problems(db)
     db.run(f"{track('app.claims', events='AFTER TRUNCATE', each='')}; TRUNCATE app.claims")
+    assert "writes fail" not in problems(db)
+
+
+def test_a_sweep_of_every_case_finds_a_write_that_fired_no_trigger(db):
+    decide_and_sweep(db)
+    db.run(f"SET session_replication_role = replica; {CHANGE}; RESET ALL")
+    assert db.one("SELECT credence_sweep(every_case => true)") == 1 and queued(db) == ["1"]
 
 
 def test_a_backlog_is_reported(db):

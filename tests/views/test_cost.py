@@ -63,7 +63,7 @@ def test_small_questions_stay_small(new_server, statistics):
         )
         assert_small(reader, f"SELECT * FROM credence_reports.decision_sources WHERE source_ref = {SOURCE}")
         assert reader.column(f"SELECT case_id FROM credence_decisions_on_source({SOURCE})") == ["loan-3"]
-    for view in set(VIEWS) - {"feed"}:
+    for view in VIEWS:
         assert_small(tenant, f"SELECT * FROM credence_reports.{view}")
 
 

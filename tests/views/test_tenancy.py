@@ -118,3 +118,16 @@ def test_a_deleted_case_is_for_auditors_only(loans, readers):
     assert not any(read_all(readers.tenant).values())
     shown = read_all(readers.auditor, "case_id = 'c'")
     assert [view for view in VIEWS if not shown[view]] == ["cases", "answers"]
+
+
+def test_no_view_runs_a_readers_look_alikes(loans, readers):
+    reader = readers.tenant
+    loans.run(f"CREATE SCHEMA mine AUTHORIZATION {reader.env['PGUSER']}")
+    before = read_all(reader)
+    reader.run("""
+        CREATE FUNCTION mine.caught() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN RAISE 'ran as %', user; END $$;
+        CREATE FUNCTION mine.same(oid, oid) RETURNS boolean RETURN mine.caught();
+        CREATE OPERATOR mine.= (FUNCTION = mine.same, LEFTARG = oid, RIGHTARG = oid);
+        CREATE TEMPORARY VIEW pg_class AS SELECT * FROM pg_catalog.pg_class WHERE mine.caught();
+        SET search_path = mine, pg_catalog""")
+    assert read_all(reader) == before

@@ -29,7 +29,11 @@ pub fn prepare(lock: &CaseLock) -> Result<()> {
 /// The lock must be from [`super::sweep::lock_between_sweeps`].
 pub fn rebuild(lock: &CaseLock) -> Result<()> {
     as_owner(|| pg::execute("SELECT credence.forget_index($1)", &[lock.case_id.sql()]))?;
-    build(lock)
+    build(lock)?;
+    // The rest stay, so that the next sweep does not take their need for review to be new.
+    let sql = "DELETE FROM credence.standings WHERE case_id = $1 \
+        AND decision_seq NOT IN (SELECT decision_seq FROM credence.decision_facts WHERE case_id = $1 AND NOT erased)";
+    as_owner(|| pg::execute(sql, &[lock.case_id.sql()]))
 }
 
 fn build(lock: &CaseLock) -> Result<()> {

@@ -159,10 +159,7 @@ impl ClaimSet {
 
     /// Adds evidence for a claim added before. Evidence for any other claim is not in force, and gives false.
     pub fn link(&mut self, claim_ref: &str, source_ref: &str) -> Result<bool> {
-        if self.by_ref.len() < self.rows.len() {
-            self.index_refs()?;
-        }
-        let Some(row) = self.find(claim_ref) else { return Ok(false) };
+        let Some(row) = self.row_of(claim_ref)? else { return Ok(false) };
         if size_of_val(&self.links[..]) >= MAX_PAYLOAD_BYTES {
             return Err(TooLarge.into());
         }
@@ -171,6 +168,18 @@ impl ClaimSet {
         let previous = std::mem::replace(&mut self.rows[row].last_link, self.links.len() as u32);
         self.links.push(Link { source, previous });
         Ok(true)
+    }
+
+    pub fn has(&mut self, claim_ref: &str) -> Result<bool> {
+        Ok(self.row_of(claim_ref)?.is_some())
+    }
+
+    #[inline]
+    fn row_of(&mut self, claim_ref: &str) -> Result<Option<usize>> {
+        if self.by_ref.len() < self.rows.len() {
+            self.index_refs()?;
+        }
+        Ok(self.find(claim_ref))
     }
 
     pub fn refs(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
