@@ -60,6 +60,7 @@ def add_readers(db: Database) -> str:
     for role, (level, options) in ROLES.items():
         db.add_role(role, level, options)
         db.run(f"GRANT SELECT ON plain_decisions, plain_review_queue TO {role}")
+    db.run("SELECT credence_sweep()")
     db.settle()
     return case
 

@@ -35,6 +35,24 @@ PLAIN_APPLY = """
     )
     INSERT INTO plain.evidence SELECT case_id, subject, key, ref FROM cited ON CONFLICT DO NOTHING"""
 PLAIN_READ = "SELECT jsonb_agg(claims)::text FROM plain.claims WHERE case_id = %s"
+# The least that keeps the record: the same rows, a freeze and a guarded insert, with none of the three calls' own work.
+BARE_APPLY = """
+    WITH given AS (
+        SELECT %s::text AS case_id, *
+        FROM jsonb_to_recordset(%s::jsonb -> 'claims') AS (subject text, key text, value jsonb, sources jsonb)
+    ), source AS (
+        SELECT sources -> 0 ->> 'kind' AS kind, sources -> 0 ->> 'uri' AS uri FROM given LIMIT 1
+    ), cited AS (
+        INSERT INTO ledger.sources (kind, uri) TABLE source
+    ), replaced AS (
+        UPDATE ledger.claims SET withdrawn_at = now()
+        WHERE case_id = (SELECT min(case_id) FROM given) AND withdrawn_at IS NULL
+            AND key = ANY (ARRAY(SELECT key FROM given))
+    ), added AS (
+        INSERT INTO ledger.claims (case_id, subject, key, value) SELECT case_id, subject, key, value FROM given
+        RETURNING case_id, ref
+    )
+    INSERT INTO ledger.evidence SELECT case_id, ref, credence_source_ref(kind, uri) FROM added, source"""
 
 steps = itertools.count()
 
@@ -81,19 +99,32 @@ def plain_turn(db: Database, case: str, watch: Stopwatch) -> None:
         db.run("INSERT INTO plain.decisions VALUES (%s, %s, 'approve')", case, str(step))
 
 
+def bare_turn(db: Database, case: str, watch: Stopwatch) -> None:
+    step = next(steps)
+    changes = batch(step, CHANGED_CLAIMS)
+    with watch.timing("bare"):
+        db.run(BARE_APPLY, case, changes)
+        read = db.freeze(case)
+        insert = "INSERT INTO ledger.decisions (case_id, step, outcome, snapshot_id) VALUES (%s, %s, 'approve', %s)"
+        db.run(insert, case, str(step), read)
+
+
 def measure(db: Database, old_case: str, role: str, commits: str) -> list[str]:
     db.run(f"SET ROLE {role}; SET synchronous_commit = {commits}")
     watch = Stopwatch()
     for number, case in zip(range(TURNS), new_cases(db), strict=False):
         ours = {name: partial(turn, db, it, watch, name) for name, it in {"new": case, "old": old_case}.items()}
-        Stopwatch().in_turns(number, {**ours, "plain": partial(plain_turn, db, case, watch)})
+        Stopwatch().in_turns(
+            number, ours | {work.__name__: partial(work, db, case, watch) for work in (bare_turn, plain_turn)}
+        )
     db.run("RESET ROLE")
     new, old, plain = map(watch.ms, ["new", "old", "plain"])
     parts = " + ".join(figure(watch.ms(f"new {part}")) for part in ("apply", "read", "decide"))
     label = ("an `agent`" if role == "agent" else "the owner") + (
         "" if commits == "on" else ", not waiting for the disk"
     )
-    return [label, f"{figure(new)} = {parts}", figure(plain), f"**{figure(new / plain)}**", figure(old / new)]
+    ratios = [f"**{figure(new / plain)}**", figure(watch.ms("bare") / plain), figure(old / new)]
+    return [label, f"{figure(new)} = {parts}", figure(plain), *ratios]
 
 
 def run() -> None:
@@ -106,4 +137,5 @@ def run() -> None:
         db.use_default_settings()
         rows = [measure(db, old_case, role, commits) for commits in ("on", "off") for role in ("NONE", "agent")]
     head = ["a turn by", "ms = apply + read + decide", "plain tables, ms", "in times of that (target: 4)"]
+    head.append("the same for bare writes, a freeze and a guarded insert")
     print_table([*head, f"after {EARLIER_TURNS:,} turns, in times of a new case (target: 1.5)"], rows)

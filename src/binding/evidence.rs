@@ -67,7 +67,7 @@ impl Binding {
         let is_indexed = scope::with_settings(scope::PLAIN_SQL, || {
             let plan = self.as_its_owner(|| pg::execute_one(&explain, &[], |row| Ok(row.at(0).string())))?;
             let (sql, plan) = (include_str!("../../sql/queries/look_ups.sql"), plan.unwrap_or_default());
-            store::as_owner(|| pg::has_rows(sql, &[Sql::Jsonb(plan.as_bytes())]))
+            store::as_owner(|| pg::has_rows(sql, &[Sql::Jsonb(plan.as_bytes()), Sql::json(&self.family())]))
         })?;
         let sql = format!("{} UNION ALL {} AND claim_ref::text IS NULL", by_claim(&self.select, "$2"), self.select);
         Ok(self.select_some.get_or_init(|| is_indexed.then_some(sql)).as_deref())

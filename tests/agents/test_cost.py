@@ -26,7 +26,8 @@ def rows_read_by_turn(db, step):
 @pytest.mark.parametrize("statistics", ["none", "of new cases", "of the first turn", "fresh"])
 def test_a_turn_does_not_grow_with_its_case(new_server, statistics):
     db = new_server(autovacuum="off").with_ledger()
-    db.run("CREATE ROLE agent LOGIN")
+    # The second table has an index of the same name as the ledger's.
+    db.run("CREATE ROLE agent LOGIN; CREATE TABLE public.evidence (id int PRIMARY KEY)")
     agent, counts = db.as_role("agent", "agent"), []
     if statistics == "of new cases":
         opening = {"open": {}, "claims": [{"subject": "s", "key": "k", "value": 1}]}
