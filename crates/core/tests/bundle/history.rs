@@ -156,7 +156,7 @@ fn an_erased_decision_stays_erased_when_its_state_is_frozen_again() {
     journal.freeze(&now);
     let decision = journal.first();
     assert_eq!((decision.is_erased, decision.verdict(), journal.standing(&now)), (true, None, Standing::Indeterminate));
-    assert!(decision.needs_review(Standing::Indeterminate));
+    assert!(!decision.needs_review(Standing::Indeterminate));
 }
 
 #[test]
