@@ -145,7 +145,7 @@ fn a_restored_snapshot_does_not_bring_back_an_erased_decision() {
     journal.guarded(&plain(1), "approved", json!({}), on_income());
     journal.erase();
     journal.freeze(&plain(1));
-    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, true)]);
+    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, false)]);
 }
 
 #[test]
@@ -181,14 +181,14 @@ fn a_doubt_that_needs_no_later_freeze_is_shown_and_needs_review() {
 }
 
 #[test]
-fn an_erased_decision_needs_review_whatever_was_frozen_later_and_even_if_it_had_no_content() {
+fn an_erased_decision_needs_no_review_whatever_was_frozen_later_and_even_if_it_had_no_content() {
     let mut journal = Journal::default();
     let id = journal.freeze(&plain(1));
     journal.decide(id, Some(false));
     journal.erase();
-    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, true)]);
+    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, false)]);
     journal.freeze(&plain(1));
-    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, true)]);
+    assert_eq!(judged(&journal, BOUNDS), [(Since::Erased, false)]);
 }
 
 #[test]
