@@ -90,6 +90,14 @@ impl Caller {
         }
     }
 
+    /// How many cases a tenant sees, if they are few.
+    pub fn count_if_few(&self) -> Result<Option<i64>> {
+        match self.sight_to_read() {
+            Sight::Own => self.cases()?.count_if_few(),
+            Sight::Every => Ok(None),
+        }
+    }
+
     /// Whether the caller reaches what is stored under this case id.
     pub fn reaches(&self, case_id: &str, sight: Sight) -> Result<bool> {
         Ok(sight == Sight::Every || self.cases()?.find_stored(case_id, sight)?.is_some())

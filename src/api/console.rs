@@ -26,7 +26,6 @@ pub fn cases_that_are(call: &Call) -> Result<Reply> {
 
 pub fn queue_lags(_: &Call) -> Result<Reply> {
     Caller::reader("read the reports")?;
-    Ok(Reply::Text(
-        scope::at(Instant::Statement, binding::Lag::now)?.map(|lag| if lag.is_old { "old" } else { "recent" }.into()),
-    ))
+    let lag = scope::at(Instant::Statement, || binding::Tracking::now().map_or(Ok(None), |tracking| tracking.lag()))?;
+    Ok(Reply::Text(lag.map(|lag| if lag.is_old { "old" } else { "recent" }.into())))
 }

@@ -24,8 +24,7 @@ pub fn plans_for_every_case(_: &Call) -> Result<Reply> {
 
 pub fn plans_for_few_cases(_: &Call) -> Result<Reply> {
     let caller = Caller::reader("read the reports")?;
-    let count = || scope::at(Instant::Statement, || caller.cases()?.count_if_few());
-    Ok(Reply::Bool(caller.sight_to_read() == Sight::Own && count()?.is_some()))
+    Ok(Reply::Bool(scope::at(Instant::Statement, || caller.count_if_few())?.is_some()))
 }
 
 pub fn reads_every_case(call: &Call) -> Result<Reply> {

@@ -11,7 +11,7 @@ use super::Binding;
 use crate::{
     error::Result,
     pg::{self, Row, Sql, catalog, scope},
-    store::{self, CaseId},
+    store::CaseId,
 };
 
 /// To read this many rows costs about as much as to start a second query.
@@ -64,11 +64,8 @@ impl Binding {
         let any_case =
             format!("{}(SELECT NULL::{})", self.select.trim_end_matches("$1"), catalog::type_name(self.key_type));
         let explain = format!("EXPLAIN (FORMAT JSON) {}", by_claim(&any_case, "ARRAY(SELECT NULL::text)"));
-        let is_indexed = scope::with_settings(scope::PLAIN_SQL, || {
-            let plan = self.as_its_owner(|| pg::execute_one(&explain, &[], |row| Ok(row.at(0).string())))?;
-            let (sql, plan) = (include_str!("../../sql/queries/look_ups.sql"), plan.unwrap_or_default());
-            store::as_owner(|| pg::has_rows(sql, &[Sql::Jsonb(plan.as_bytes()), Sql::json(&self.family())]))
-        })?;
+        let look_ups = include_str!("../../sql/queries/look_ups.sql");
+        let is_indexed = self.about_plan(look_ups, &self.explained(&explain)?, |_| Ok(()))?.is_some();
         let sql = format!("{} UNION ALL {} AND claim_ref::text IS NULL", by_claim(&self.select, "$2"), self.select);
         Ok(self.select_some.get_or_init(|| is_indexed.then_some(sql)).as_deref())
     }

@@ -64,7 +64,7 @@ impl Tracking {
         for binding in ledger.bindings() {
             // An owner who loses a right changes the standing of every case.
             binding.as_its_owner(|| pg::has_rows(&format!("SELECT * FROM {} LIMIT 0", binding.name), &[]))?;
-            let partitions: Vec<_> = binding.all_relations().flat_map(Relation::descendants).collect();
+            let partitions = binding.partitions();
             for relation in binding.all_relations().chain(&partitions) {
                 every.insert(relation.oid.to_u32());
                 if binding.section == Section::Sources || !tracked.insert(relation.oid.to_u32()) {
@@ -93,6 +93,15 @@ impl Tracking {
         parts.sort();
         let shape = Hash::of(parts.join("\0").as_bytes()).to_string();
         Ok(Self { shape, bindings, is_unsettled, gaps, ledger, trackers })
+    }
+
+    /// None if the queue follows every change at once.
+    pub fn lag(&self) -> Result<Option<Lag>> {
+        if self.gaps.is_empty() {
+            return Ok(None);
+        }
+        let last_sweep = sweep::last()?;
+        Ok(Some(Lag { last_sweep, is_old: last_sweep.is_none_or(|at| at < pg::now() - LONGEST_LAG) }))
     }
 
     /// The tracked tables of which a row may bear on other cases than the one in its trigger's column. Each comes with a
@@ -136,28 +145,15 @@ impl Tracking {
 
 /// How far a queue with gaps is behind.
 pub struct Lag {
-    pub gaps: Vec<Gap>,
     pub last_sweep: Option<i64>,
     pub is_old: bool,
 }
 
-impl Lag {
-    /// None if the queue follows every change at once.
-    pub fn now() -> Result<Option<Self>> {
-        let Some(Tracking { gaps, .. }) = Tracking::now().filter(|it| !it.gaps.is_empty()) else { return Ok(None) };
-        let last_sweep = sweep::last()?;
-        Ok(Some(Self { gaps, last_sweep, is_old: last_sweep.is_none_or(|at| at < pg::now() - LONGEST_LAG) }))
-    }
-}
-
 /// The family of the column's type, if equal values of it are always written alike. With `citext` they are not.
 fn spelling(column: catalog::Column) -> Option<Oid> {
-    match column.base_type {
-        catalog::TEXTOID | catalog::VARCHAROID if column.collation().is_none() => Some(catalog::TEXTOID),
-        catalog::INT2OID | catalog::INT4OID | catalog::INT8OID => Some(catalog::INT8OID),
-        catalog::UUIDOID => Some(catalog::UUIDOID),
-        _ => None,
-    }
+    let family = catalog::type_family(column.base_type);
+    let is_written_alike = matches!(family, catalog::TEXTOID | catalog::INT8OID | catalog::UUIDOID);
+    (is_written_alike && column.collation().is_none()).then_some(family)
 }
 
 fn oids(numbers: BTreeSet<u32>) -> Vec<Oid> {

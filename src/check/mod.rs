@@ -81,18 +81,14 @@ fn everything() -> Result<Vec<Fault>> {
     faults.extend(ask(include_str!("../../sql/checks/ledger.sql"), &[])?);
     faults.extend(ask(include_str!("../../sql/checks/trackers.sql"), &[])?);
     faults.extend(end_times::ended_too_soon()?);
-    faults.extend(queue::needs_sweep()?.into_iter().chain(queue::misnamed_columns(&bindings)));
+    faults.extend(queue::faults(&bindings)?);
     faults.sort_by_key(|fault| fault.severity);
     Ok(faults)
 }
 
 /// A uuid or a number can be written as text in several ways, of which a freeze finds only one.
 fn mixed_case_types(bindings: &Bindings) -> Vec<Fault> {
-    let type_family = |binding: &Binding| match binding.key_type {
-        catalog::VARCHAROID => catalog::TEXTOID,
-        catalog::INT2OID | catalog::INT4OID => catalog::INT8OID,
-        other => other,
-    };
+    let type_family = |binding: &Binding| catalog::type_family(binding.key_type);
     let bound = |section| pg::attempt(|| bindings.required(section)).ok();
     let Some(cases) = bound(Section::Cases) else { return Vec::new() };
     let of_cases = Section::ALL.into_iter().filter(|section| section.key() == "case_id");

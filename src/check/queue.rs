@@ -15,9 +15,17 @@ const MOST_UNSWEPT: i64 = 100_000;
 
 const SCHEDULE: &str = "Schedule SELECT credence_sweep().";
 
-pub fn needs_sweep() -> Result<Option<Fault>> {
+pub fn faults(bindings: &Bindings) -> Result<Vec<Fault>> {
+    let tracking = Tracking::now();
+    let mut faults = Vec::from_iter(needs_sweep(tracking.as_ref())?);
+    faults.extend(tracking.iter().flat_map(|tracking| misnamed_columns(tracking, bindings)));
+    Ok(faults)
+}
+
+fn needs_sweep(tracking: Option<&Tracking>) -> Result<Option<Fault>> {
     let has_decisions = || store::as_owner(|| pg::has_rows("SELECT FROM credence.decision_facts LIMIT 1", &[]));
-    if let Some(Lag { gaps, last_sweep, is_old: true }) = Lag::now()?
+    if let Some(tracking @ Tracking { gaps, .. }) = tracking
+        && let Some(Lag { last_sweep, is_old: true }) = tracking.lag()?
         && has_decisions()?
     {
         let when = last_sweep.map_or("none has run".into(), |at| format!("the last was at {}", time::utc(at)));
@@ -35,10 +43,10 @@ pub fn needs_sweep() -> Result<Option<Fault>> {
 }
 
 /// The fence has checks of its own.
-pub fn misnamed_columns(bindings: &Bindings) -> Vec<Fault> {
+fn misnamed_columns(tracking: &Tracking, bindings: &Bindings) -> Vec<Fault> {
     let holds = pg::attempt(|| bindings.required(Section::Holds)).ok();
     let is_of_holds = |table: u32| holds.as_ref().is_some_and(|holds| holds.reads(table.into()));
-    let shared = Tracking::now().and_then(|tracking| pg::attempt(|| tracking.shared_tables()).ok());
+    let shared = pg::attempt(|| tracking.shared_tables()).unwrap_or_default();
     let describe = |(table, column): (u32, Option<String>)| {
         let (column, table) = (catalog::quote(&column?), Relation::lock(table.into())?.name());
         Some(warning(
@@ -48,5 +56,5 @@ pub fn misnamed_columns(bindings: &Bindings) -> Vec<Fault> {
             "Create the trigger again, with that column.",
         ))
     };
-    shared.into_iter().flatten().filter(|(table, _)| !is_of_holds(*table)).filter_map(describe).collect()
+    shared.into_iter().filter(|(table, _)| !is_of_holds(*table)).filter_map(describe).collect()
 }

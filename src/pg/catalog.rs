@@ -168,3 +168,12 @@ pub fn may_execute(role: Oid, schema: &CStr, function: &CStr) -> bool {
         pgrx::direct_function_call::<bool>(pg_sys::has_function_privilege_id_id, &arguments) == Some(true)
     }
 }
+
+/// One type for all that write a value alike: `text` for `varchar` too, and `bigint` for every integer.
+pub fn type_family(type_oid: Oid) -> Oid {
+    match type_oid {
+        VARCHAROID => TEXTOID,
+        INT2OID | INT4OID => INT8OID,
+        other => other,
+    }
+}

@@ -51,14 +51,6 @@ impl CaseList {
         }
     }
 
-    /// How many cases a tenant sees, if they are few.
-    fn count_if_few(&self) -> Result<Option<i64>> {
-        match self.caller.sight_to_read() {
-            Sight::Own => self.caller.cases()?.count_if_few(),
-            Sight::Every => Ok(None),
-        }
-    }
-
     /// Whether the last sweep's results hold for the cases that have not changed since. A case is read through the
     /// latest catalog, whatever the snapshot, and so that is the shape to compare.
     fn sweep_holds(&self) -> Result<bool> {
@@ -99,11 +91,11 @@ impl Listing for CaseList {
     fn size(&self) -> Result<f64> {
         // The queue's rows are each a look-up, for which compiling the query would never pay.
         let many = || if self.is_of_queue { Ok(0) } else { journal::rough_case_count() };
-        Ok(self.count_if_few()?.map_or_else(|| many().map(|many| many.max(FEW as i64)), Ok)? as f64)
+        Ok(self.caller.count_if_few()?.map_or_else(|| many().map(|many| many.max(FEW as i64)), Ok)? as f64)
     }
 
     fn all(&self) -> Result<Vec<String>> {
-        if self.is_of_queue && self.count_if_few()?.is_none() && self.sweep_holds()? {
+        if self.is_of_queue && self.caller.count_if_few()?.is_none() && self.sweep_holds()? {
             return self.queued_or_unswept();
         }
         if !self.has_deleted_cases() {

@@ -9,10 +9,7 @@ use super::{
     refs::{claim_ref, source_ref},
     text_of,
 };
-use crate::{Json, Result, interrupt::Cancellable, text::folded};
-
-/// Weakest first.
-const STATUSES: [&str; 4] = ["assumed", "inferred", "reported", "verified"];
+use crate::{Json, Result, interrupt::Cancellable, payload::Status, text::folded};
 
 #[derive(Serialize, Default)]
 #[serde(rename_all = "camelCase")]
@@ -58,10 +55,10 @@ pub fn plan_claims(changes: &Json) -> Result<Plan> {
         *safe_until = (*safe_until).max(if replaces { count } else { place });
         if replaces {
             // It has the strength that the batch gives it, so that a guess cannot borrow that of a claim which it repeats.
-            let strength = STATUSES.iter().position(|it| *it == status.as_deref().unwrap_or("reported")).unwrap_or(0);
+            let strength = status.as_deref().and_then(Status::parse).unwrap_or(Status::Reported);
             let [subject, key] = ["subject", "key"].map(|name| folded(&text_of(&claim, name).unwrap_or_default()));
             let by_status = plan.replacing.entry(subject).or_default().entry(key).or_default();
-            by_status.extend(STATUSES[..=strength].iter().map(|weaker| (*weaker, place)));
+            by_status.extend(Status::ALL.into_iter().filter(|it| *it <= strength).map(|it| (it.name(), place)));
         }
         let round = *repeats.entry(reference.clone()).and_modify(|round| *round += 1).or_insert(0);
         if round == plan.rounds.len() {
