@@ -21,6 +21,7 @@ collect_ignore = ["releases"]
 # What leans on the parts of PostgreSQL that change between versions: the catalog, triggers, the planner, roles,
 # snapshots, memory, and the programs for backups and replication. The manual's SQL touches everything else once.
 EACH_VERSION = (
+    "agents/test_cost.py",
     "approvals/test_races.py",
     "approvals/test_terms.py",
     "audit/test_no_false_alarm.py",

@@ -136,11 +136,12 @@ pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
 
 /// The last `most` decisions and every earlier one that a review objects to, each with its row as it was last recorded.
 pub fn recent(case_id: &CaseId, most: i64) -> Result<Vec<(Decision, Option<Json>)>> {
-    let sql = "SELECT *, (SELECT content -> 'row' FROM credence.contents \
+    // OFFSET keeps the wanted order from drawing the planner to the primary key, which has all the case's decisions.
+    let sql = "SELECT DISTINCT ON (decision_seq) *, (SELECT content -> 'row' FROM credence.contents \
             WHERE case_id = $1 AND seq = coalesce(amended_seq, decision_seq)) \
         FROM ((SELECT * FROM credence.decision_facts WHERE case_id = $1 ORDER BY decision_seq DESC LIMIT $2) \
-            UNION SELECT * FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
-                AND review_verdict IS DISTINCT FROM 'upheld') AS facts \
+            UNION ALL (SELECT * FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
+                AND review_verdict IS DISTINCT FROM 'upheld' OFFSET 0)) AS facts \
         ORDER BY decision_seq";
     let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.get(27).map(pg::Value::json).transpose()?));
     as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read))
