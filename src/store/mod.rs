@@ -39,9 +39,10 @@ pub fn was_never_written(table: &CStr) -> bool {
     pg::has_no_pages(relation(table))
 }
 
-/// Whether a subscription copies this table of the store from another database, which then does all the writing of it.
-pub fn is_subscribed(table: &CStr) -> Result<bool> {
-    let Some(table) = catalog::relation_named(SCHEMA, table) else { return Ok(false) };
+/// Whether this is a replicated write whose publisher sends this table of the store too, and so does all the writing of it.
+pub fn comes_from_publisher(table: &CStr) -> Result<bool> {
+    let table = pg::is_replicating().then(|| catalog::relation_named(SCHEMA, table));
+    let Some(table) = table.flatten() else { return Ok(false) };
     as_owner(|| pg::has_rows("SELECT 1 FROM pg_subscription_rel WHERE srrelid = $1", &[Sql::Oid(table)]))
 }
 

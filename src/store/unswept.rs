@@ -2,10 +2,7 @@
 //!
 //! A row commits together with its change, so whoever sees the one sees the other.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    hash::{BuildHasher, RandomState},
-};
+use std::collections::{BTreeSet, HashMap};
 
 use super::{CaseId, as_owner, format, relation};
 use crate::{
@@ -31,7 +28,7 @@ pub fn note(case_id: &CaseId, table: Oid) -> Result<()> {
     {
         return Ok(());
     }
-    let unique = RandomState::new().hash_one((pg::now(), std::process::id())) as i64;
+    let unique = i64::from_ne_bytes(pg::random_bytes());
     pg::insert(relation(c"unswept"), &[case_id.sql(), Sql::Bigint(0), Sql::Bigint(unique), Sql::Oid(table)])?;
     if NOTED.with(|noted| noted.with(|noted| noted.len())) >= MOST_REMEMBERED {
         forget();

@@ -23,7 +23,7 @@ use crate::{
 pub fn fence(trigger: &Trigger) -> Result<()> {
     track(trigger)?;
     let CaseColumn { old, new, .. } = CaseColumn::of(trigger)?;
-    if pg::is_replicating() && store::is_subscribed(c"heads")? {
+    if store::comes_from_publisher(c"heads")? {
         return Ok(());
     }
     // The latest bindings, since a freeze that starts now will use those.

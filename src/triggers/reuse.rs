@@ -20,9 +20,7 @@ pub fn refuse_reuse(trigger: &Trigger) -> Result<()> {
     case_id.require_storable()?;
     // The lock waits for a first freeze that has not committed, and fails if our snapshot is too old to see one.
     let cases = scope::at(Instant::Latest, || pg::attempt(|| Bindings::load()?.required(Section::Cases)));
-    if cases.is_ok_and(|cases| cases.reads(trigger.table()))
-        && !(pg::is_replicating() && store::is_subscribed(c"heads")?)
-    {
+    if cases.is_ok_and(|cases| cases.reads(trigger.table())) && !store::comes_from_publisher(c"heads")? {
         CaseLock::fence(&case_id)?;
     }
     // The statement that makes a case may also place a hold on it, whose fence can fire first.

@@ -3,14 +3,14 @@
 use super::CaseColumn;
 use crate::{
     error::Result,
-    pg::{self, Trigger},
+    pg::Trigger,
     store::{self, CaseId, unswept},
 };
 
 /// Every case is noted, since the writer cannot see a first decision that has yet to commit.
 pub fn track(trigger: &Trigger) -> Result<()> {
     let CaseColumn { old, new, .. } = CaseColumn::of(trigger)?;
-    if pg::is_replicating() && store::is_subscribed(c"unswept")? {
+    if store::comes_from_publisher(c"unswept")? {
         return Ok(());
     }
     // A row of a shared table counts whatever this column has, and so it must be noted under some id.

@@ -59,7 +59,6 @@ class Decision:
     is_marked: bool
     review: str | None = None
     reviewed_on: State | None = None
-    # What the queue shows: None if the decision is not in it.
 
     def standing(self, now):
         found = verdict(self.reviewed_on if self.review == "upheld" else self.rests_on, now, self.scope)

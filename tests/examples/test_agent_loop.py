@@ -23,8 +23,7 @@ def agent(request, empty):
 def start_blocked(db, agent):
     """Starts the agent, and returns once it waits for one of this connection's locks."""
     running = in_background(agent)
-    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
-    wait_until(lambda: running.done() or db.one(waiting))
+    wait_until(lambda: running.done() or db.keeps_another_waiting())
     return running
 
 

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 
 from support import ROOT, wait_until
 
-WAITING = "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
-
 
 @contextmanager
 def following(db):
@@ -48,7 +46,7 @@ def test_each_overturn_is_acted_on_once(db):
               CREATE TRIGGER stall BEFORE INSERT ON reversals FOR EACH ROW EXECUTE FUNCTION stall();
               SELECT pg_advisory_lock(1)""")
     with following(db):
-        wait_until(lambda: db.rows(WAITING))
+        wait_until(db.keeps_another_waiting)
     db.run("SELECT pg_advisory_unlock(1)")
 
     with following(db), following(db):

@@ -86,6 +86,11 @@ class Client:
             self.run(f"SET TRANSACTION ISOLATION LEVEL {isolation}")
             yield
 
+    def keeps_another_waiting(self) -> bool:
+        """Whether any connection waits for one of this one's locks."""
+        waiting = "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+        return bool(self.rows(waiting))
+
     def start_blocked(self, sql: str, *args: Any) -> Future[list[tuple[Any, ...]]]:
         """Starts a statement and returns once it waits for a lock; the future gives its rows."""
         # The backend is found by its query, since a pool does not tell its clients the real process id.
