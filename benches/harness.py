@@ -19,7 +19,7 @@ class Database:
     """An autocommit connection, so each timed call includes its round trip and its commit."""
 
     def __init__(self, name: str, host: str | None = None) -> None:
-        self.name = name
+        self.name, self.host = name, host
         self.connection = psycopg.connect(dbname=name, host=host, autocommit=True)
 
     def run(self, sql: str, *args: object) -> None:

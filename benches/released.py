@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
 from harness import Database, Stopwatch, database, figure, print_table
 
 SMALL, LARGE = 100, 10_000
+ROLES = {"NONE": "", "agent": ", as an `agent`"}
 WRITES = {
     "insert a claim": "INSERT INTO ledger.claims (case_id, subject, key, value) VALUES ('w', 's', %s, '1')",
     "withdraw a claim": """UPDATE ledger.claims SET withdrawn_at = now()
@@ -28,14 +30,16 @@ def write(sql: str, role: str, db: Database, turn: int) -> Callable[[], object]:
     return partial(db.run, sql, f"{role} {turn}")
 
 
-def after_a_change(sql: str, claims: int, db: Database, _: int) -> Callable[[], object]:
-    db.touch(str(claims), claims)
+def after_a_change(
+    sql: str, claims: int, owners: dict[Database, Database], db: Database, _: int
+) -> Callable[[], object]:
+    owners[db].touch(str(claims), claims)
     return partial(db.run, sql, str(claims))
 
 
-def diff(claims: int, db: Database, _: int) -> Callable[[], object]:
+def diff(claims: int, owners: dict[Database, Database], db: Database, _: int) -> Callable[[], object]:
     before = db.freeze(str(claims))
-    db.touch(str(claims), claims)
+    owners[db].touch(str(claims), claims)
     return partial(db.compute, "credence_diff(%s::text, %s::text)", before, db.freeze(str(claims)))
 
 
@@ -53,10 +57,32 @@ def compare(name: str, work: Work, rounds: int, builds: dict[str, Database]) -> 
 def compare_writes(role: str, commits: str, builds: dict[str, Database]) -> list[list[str]]:
     for db in builds.values():
         db.run(f"SET ROLE {role}; SET synchronous_commit = {commits}")
-    suffix = ("" if role == "NONE" else ", as an `agent`") + ("" if commits == "on" else ", not waiting for the disk")
+    suffix = ROLES[role] + ("" if commits == "on" else ", not waiting for the disk")
     rows = [compare(name + suffix, partial(write, sql, role + commits), 2000, builds) for name, sql in WRITES.items()]
     for db in builds.values():
         db.run("RESET ROLE")
+    return rows
+
+
+def compare_calls(role: str, builds: dict[str, Database]) -> list[list[str]]:
+    """The owner makes the changes in between, since an agent may not touch a verified claim."""
+    callers = {build: Database(db.name, db.host) for build, db in builds.items()}
+    owners, rows = {callers[build]: db for build, db in builds.items()}, []
+    with ExitStack() as connections:
+        for db in callers.values():
+            connections.enter_context(db.connection)
+            db.use_default_settings()
+            db.run(f"SET ROLE {role}")
+        for claims, rounds in (SMALL, 2000), (LARGE, 200):
+            works: dict[str, Work] = {
+                "freeze": partial(after_a_change, "SELECT credence_snapshot(%s::text)", claims, owners),
+                "diff": partial(diff, claims, owners),
+                "guarded insert": partial(after_a_change, "INSERT INTO guarded (case_id) VALUES (%s)", claims, owners),
+            }
+            rows += [
+                compare(f"{name}, {claims:,} claims{ROLES[role]}", work, rounds, callers)
+                for name, work in works.items()
+            ]
     return rows
 
 
@@ -74,17 +100,6 @@ def run() -> None:
                 db.fill(str(claims), claims)
             db.settle()
             db.use_default_settings()
-        rows = [
-            row
-            for commits in ("on", "off")
-            for role in ("NONE", "agent")
-            for row in compare_writes(role, commits, builds)
-        ]
-        for claims, rounds in (SMALL, 2000), (LARGE, 200):
-            works: dict[str, Work] = {
-                "freeze": partial(after_a_change, "SELECT credence_snapshot(%s::text)", claims),
-                "diff": partial(diff, claims),
-                "guarded insert": partial(after_a_change, "INSERT INTO guarded (case_id) VALUES (%s)", claims),
-            }
-            rows += [compare(f"{name}, {claims:,} claims", work, rounds, builds) for name, work in works.items()]
+        rows = [row for commits in ("on", "off") for role in ROLES for row in compare_writes(role, commits, builds)]
+        rows += [row for role in ROLES for row in compare_calls(role, builds)]
     print_table(["ms", "this build", "0.2.0", "in times of that (target: 1.25 for a write, and else 1)"], rows)
