@@ -4,15 +4,17 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
+import psycopg
 import reports
 from harness import Database, Stopwatch, backend_growth, database, figure, peak_private_bytes, print_table
 
 Figures = dict[str, float]
 
-EXPIRE = "SELECT count(*) FILTER (WHERE action = 'erased') FROM credence_expire(%s, 'too old', dry_run => false)"
-WOULD_ERASE = "SELECT array_agg(case_id) FROM credence_expire(%s, 'too old') WHERE action = 'would erase'"
+EXPIRE = "SELECT count(*) FILTER (WHERE action = 'erased') FROM ledger.expire(%s, 'too old', dry_run => false)"
+WOULD_ERASE = "SELECT array_agg(case_id) FROM ledger.expire(%s, 'too old') WHERE action = 'would erase'"
 IS_LOCKED = """SELECT EXISTS (SELECT FROM credence.heads JOIN pg_stat_activity ON backend_xid = heads.xmax
                               WHERE case_id = %s)"""
 
@@ -58,7 +60,7 @@ def write_during(db: Database, expiry: Future[int], due: list[str], watch: Stopw
         with watch.timing("freeze"):
             db.run("SELECT credence_snapshot('recent', meta => jsonb_build_object('at', clock_timestamp()))")
         if "hold" not in watch.samples and db.one(IS_LOCKED, due[len(due) // 2]):
-            with watch.timing("hold"):
+            with watch.timing("hold"), suppress(psycopg.errors.ObjectNotInPrerequisiteState):
                 db.run("SELECT ledger.place_hold(%s, 'compliance', 'Late complaint')", due[0])
         time.sleep(0.01)
 
@@ -83,14 +85,14 @@ def expire(db: Database) -> Figures:
     growth = expiry.result()
     assert "hold" in watch.samples, "expiry ended before a writer could meet it; give more --cases"
     return {
-        "`credence_expire`, dry run, s": watch.ms("dry run") / 1000,
-        "`credence_expire`, s": sum(watch.samples["call"]) / 1000,
+        "`ledger.expire`, dry run, s": watch.ms("dry run") / 1000,
+        "`ledger.expire`, s": sum(watch.samples["call"]) / 1000,
         "… cases erased": len(due),
         "… calls, since it stops for a waiting writer": len(watch.samples["call"]),
         "… peak memory of expiry, MB": growth / 1e6,
         "… median freeze of a recent case, ms": watch.ms("freeze"),
         "… slowest freeze of a recent case, ms": max(watch.samples["freeze"]),
-        "… a hold on a case that it has just erased, ms": watch.ms("hold"),
+        "… until a hold on a case that it has just erased is refused, ms": watch.ms("hold"),
     }
 
 

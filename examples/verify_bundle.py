@@ -170,7 +170,7 @@ class Record:
     def __init__(self) -> None:
         self.format = 1  # the highest of any event
         self.erased_at = 0
-        self.preserved = False
+        self.preservations = 0
         self.given = self.missing = 0  # events with and without their content, since the last erasure
         self.in_force: dict[str, int] = {}  # the seq at which each hold came into force
         self.ever_placed: set[str] = set()
@@ -184,6 +184,7 @@ class Record:
         is_format_2 = event not in FORMAT_1 or bool(members - FORMAT_1[event])
         is_format_3 = event in FORMAT_3 or "proposalSeq" in members
         is_format_3 |= event == "decision.recorded" and "marked" in members
+        is_format_3 |= event in ("case.preserved", "case.unpreserved") and "inForce" in members
         require(members == FORMAT_3.get(event, members), "the detail is malformed")
         self.format = max(self.format, 3 if is_format_3 else 2 if is_format_2 else 1)
         if content is not None:
@@ -203,12 +204,18 @@ class Record:
         elif event == "decision.amended" and "contentHash" in members:
             require(detail["recordedSeq"] > self.erased_at, "an erased decision has content again")
         elif event in ("case.preserved", "case.unpreserved"):
-            self.preserved = event == "case.preserved"
+            self.count_preservation(event == "case.preserved", detail.get("inForce"))
         elif event == "case.erased":
             require(not is_format_2, "the erasure's detail is malformed")
-            require(not self.preserved, "the case is erased while it is preserved")
+            require(not self.preservations, "the case is erased while it is preserved")
             require(not self.given, "content was kept from before an erasure")
             self.erased_at, self.missing = entry["seq"], 0
+
+    def count_preservation(self, is_start: bool, count: Any) -> None:
+        before, after = self.preservations, self.preservations + (1 if is_start else -1)
+        fits = before <= 1 if count is None else count == after and max(before, after) > 1
+        require(fits, "the preservations are miscounted")
+        self.preservations = int(is_start) if count is None else after
 
     def change_hold(self, entry: Any) -> None:
         hold = entry["detail"]["hold"]
@@ -310,7 +317,7 @@ class Bundle:
         require(not self.record.missing, "content is missing, and no erasure accounts for it")
         require(self.version == self.record.format, "the header's version is not the one that the events need")
         if self.digest is not None:
-            require(self.digest["version"] == 1, "the digest's version is not 1")
+            require(self.digest["version"] in (1, 2), "the digest's version is not 1 or 2")
             heads = [head for head in self.digest["heads"] if head["caseId"] == self.case_id]
             require(heads, "the digest does not name this case")
             for head in heads:

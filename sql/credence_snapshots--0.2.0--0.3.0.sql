@@ -12,11 +12,12 @@ SELECT credence.lock_together(ARRAY[
     'LOCK TABLE credence.heads', 'LOCK TABLE credence.decision_facts', 'LOCK TABLE credence.events IN SHARE MODE',
     'LOCK TABLE credence.unswept', 'LOCK TABLE credence.last_sweep'] || ARRAY(
     SELECT pg_catalog.format('ALTER VIEW %1$s.%2$I SET SCHEMA %1$s', relnamespace::regnamespace, relname)
-    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.reached_facts, credence_reports.decisions, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.holds}'::regclass[])));
+    FROM pg_catalog.pg_class WHERE oid = ANY ('{credence.retention, credence.reached_facts, credence_reports.decisions, credence_reports.decision_answers, credence_reports.decision_sources, credence_reports.review_queue, credence_reports.answers, credence_reports.changes, credence_reports.holds}'::regclass[])));
 
 DROP TRIGGER old_library ON credence.heads;
 ALTER TABLE credence.decision_facts ADD COLUMN mark text;
-ALTER TABLE credence.unswept ALTER decision_seq SET DEFAULT 0, ADD COLUMN written_to oid NOT NULL DEFAULT 0;
+ALTER TABLE credence.unswept ALTER decision_seq SET DEFAULT 0, ADD COLUMN written_to oid NOT NULL DEFAULT 0,
+    ADD COLUMN written_at timestamptz;
 ALTER TABLE credence.last_sweep ADD COLUMN ledger_shape text, ADD COLUMN shared_tables oid[];
 
 DROP FUNCTION credence.apply_claims(schema_name text, case_id text, batch jsonb);
@@ -53,6 +54,9 @@ CREATE TABLE credence.ledger (anchor regclass PRIMARY KEY);
 
 COMMENT ON TABLE credence.ledger IS 'Internal: where the ready-made ledger is, by one of its tables';
 
+COMMENT ON TABLE credence.lifted_guards IS
+    'Guards taken off by credence_unguard, so that their tables may be dropped';
+
 SELECT pg_catalog.pg_extension_config_dump('credence.ledger', 'WHERE anchor IN (SELECT oid FROM pg_catalog.pg_class)');
 
 CREATE FUNCTION credence.quoted(text text)
@@ -78,6 +82,29 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
 END $$;
 
 COMMENT ON FUNCTION credence.is_agent IS 'Internal: whether a role has the level agent, itself or through a group';
+
+CREATE OR REPLACE VIEW credence.retention WITH (security_invoker = true) AS
+SELECT heads.case_id, last.at AS last_event_at, last.event = 'case.erased' AS is_erased,
+    coalesce(kept.preservations > 0, false) AS is_preserved, coalesce(kept.preservations, 0) AS preservations
+FROM credence.heads CROSS JOIN LATERAL (
+    SELECT at, event FROM credence.events WHERE case_id = heads.case_id COLLATE "default" ORDER BY seq DESC LIMIT 1
+) AS last LEFT JOIN LATERAL (
+    SELECT coalesce((detail -> 'inForce')::bigint, (event = 'case.preserved')::integer) AS preservations
+    FROM credence.events WHERE case_id = heads.case_id COLLATE "default" AND event IN ('case.preserved', 'case.unpreserved')
+    ORDER BY seq DESC LIMIT 1
+) AS kept ON true;
+
+COMMENT ON VIEW credence.retention IS
+    'Each case that has a journal: when its last event was, whether that is an erasure, and how often it is preserved';
+
+CREATE OR REPLACE FUNCTION credence.require_unpreserved(case_id text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
+    IF EXISTS (SELECT FROM credence.retention WHERE retention.case_id = $1 COLLATE "C" AND is_preserved) THEN
+        RAISE EXCEPTION 'case % is preserved, and cannot be erased', to_json(case_id) USING ERRCODE = '55000',
+            DETAIL = 'Its case.preserved events have the reasons.',
+            HINT = 'If the record need no longer be kept, call credence_unpreserve once for each preservation.';
+    END IF;
+END $$;
 
 COMMENT ON TABLE credence.unswept IS
     'Internal: the cases that have changed since the last sweep, each with the ledger''s table, or 0 for the journal';
@@ -106,6 +133,50 @@ COMMENT ON INDEX credence.feed_of_case IS 'Finds how far the feed has followed a
 ALTER TABLE credence.feed ALTER case_id SET (n_distinct = -0.3);
 
 SELECT pg_catalog.pg_extension_config_dump('credence.feed', '');
+
+CREATE TABLE credence.last_writes (case_id text PRIMARY KEY, at timestamptz NOT NULL, is_presumed boolean NOT NULL);
+
+COMMENT ON TABLE credence.last_writes IS
+    'Internal: when each case was last written to, as of the last sweep; presumed if it is only known to be no later';
+
+CREATE TABLE credence.cleared_cases (case_id text PRIMARY KEY, at timestamptz NOT NULL);
+
+COMMENT ON TABLE credence.cleared_cases IS 'Internal: the cases that were cleared from the ready-made ledger, and when';
+
+SELECT pg_catalog.pg_extension_config_dump('credence.last_writes', '');
+
+SELECT pg_catalog.pg_extension_config_dump('credence.cleared_cases', '');
+
+CREATE TABLE credence.decision_tables (
+    relation regclass PRIMARY KEY,
+    guard_ids text[] NOT NULL,
+    arguments text[],
+    has_noted_rows boolean NOT NULL DEFAULT false
+);
+
+COMMENT ON TABLE credence.decision_tables IS
+    'Internal: each table that has had a guard, its guards from first to last, and the last one''s arguments if known';
+
+CREATE TABLE credence.earlier_rows (
+    guard_id text,
+    key_hash bytea,
+    case_id text NOT NULL,
+    key jsonb NOT NULL,
+    PRIMARY KEY (guard_id, key_hash)
+);
+
+CREATE INDEX earlier_rows_of_case ON credence.earlier_rows (case_id);
+
+COMMENT ON TABLE credence.earlier_rows IS
+    'Internal: the rows that were decided before a guard could journal them, under their table''s first guard';
+
+COMMENT ON INDEX credence.earlier_rows_of_case IS 'Finds those of one case';
+
+SELECT pg_catalog.pg_extension_config_dump(
+    'credence.decision_tables', 'WHERE relation IN (SELECT oid FROM pg_catalog.pg_class)');
+
+SELECT pg_catalog.pg_extension_config_dump('credence.earlier_rows',
+    'WHERE guard_id IN (SELECT guard_ids[1] FROM credence.decision_tables JOIN pg_catalog.pg_class ON oid = relation)');
 
 COMMENT ON TABLE credence.formats IS 'Internal: each format after 1 that the database has had';
 
@@ -351,7 +422,7 @@ BEGIN
     IF previous[6:] <> key_columns THEN
         RAISE EXCEPTION 'the primary key of % has changed since it was guarded', table_name USING ERRCODE = '55000',
             DETAIL = format('The journal names its decisions by (%s).', array_to_string(previous[6:], ', ')),
-            HINT = 'Change it back, or call credence_unguard first: earlier decisions are then no longer followed.';
+            HINT = 'Change it back, or call credence_unguard first. Keep the old columns, by which those are found.';
     ELSIF EXISTS (
         SELECT FROM (VALUES (previous[2], case_column), (previous[3], snapshot_column)) AS named (before, now)
         JOIN pg_attribute ON attrelid = table_name AND attname = before WHERE before <> now)
@@ -361,7 +432,6 @@ BEGIN
             HINT = 'A table has one guard. Give each case a row of its own, or call credence_unguard first.';
     END IF;
     PERFORM credence.require_guard_options(table_name, options);
-    -- A guard keeps its id, so that its earlier decisions stay verified.
     SELECT string_agg(quote_literal(argument), ', ') INTO arguments
     FROM unnest(ARRAY[coalesce(previous[1], gen_random_uuid()::text), case_column, snapshot_column,
                       coalesce(meta_column, ''), options::text] || key_columns) AS argument;
@@ -405,6 +475,9 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
             'scopeColumn', scope_column, 'requireAutonomy', require_autonomy)));
 $$;
 
+COMMENT ON FUNCTION credence_unguard(regclass) IS
+    'Takes a guard off; its decisions stay in the journal, and are verified until the table is dropped';
+
 CREATE OR REPLACE FUNCTION credence.guard_problems() RETURNS TABLE (problem text, hint text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s is guarded, but its trigger %s is missing or disabled', partition, name),
@@ -428,6 +501,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         'Make it boolean, or give it another name.'
     FROM credence.guards() JOIN pg_attribute ON attrelid = relation JOIN pg_type ON pg_type.oid = atttypid
     WHERE attname = 'needs_approval' AND typcategory <> 'B'
+    UNION ALL
+    SELECT format('%s could not be read whole when it was guarded, so rows that pass its guard by are not found', relation),
+        format('Let its owner read every row, and call credence_guard on %s again.', relation)
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows
     UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'
@@ -546,6 +623,18 @@ AS 'MODULE_PATHNAME', 'credence_reviews_of';
 
 COMMENT ON FUNCTION credence.reviews_of IS 'Internal: each review in a case''s journal';
 
+CREATE FUNCTION credence.as_number(value jsonb, may_round boolean DEFAULT true) RETURNS numeric
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    exact constant numeric := CASE jsonb_typeof(value) WHEN 'number' THEN value::numeric END;
+    rounded constant numeric :=
+        CASE WHEN abs(exact) < 1e28 THEN trim_scale(round(exact, 28 - length(ltrim(trunc(abs(exact))::text, '0')))) END;
+BEGIN
+    RETURN CASE WHEN may_round OR rounded = exact THEN rounded END;
+END $$;
+
+COMMENT ON FUNCTION credence.as_number IS 'Internal: a JSON number in at most 28 digits; NULL for any other value';
+
 CREATE OR REPLACE VIEW credence.reached_facts WITH (security_barrier) AS
 SELECT facts.* FROM (
     SELECT * FROM credence.decision_facts WHERE credence.plans_for_every_case() AND credence.reads_every_case()
@@ -556,8 +645,8 @@ SELECT facts.* FROM (
 
 CREATE OR REPLACE VIEW credence_reports.decisions AS
 SELECT case_id, decision_seq, decision_table, decision_key, decision_key #>> '{}' AS decision_key_text,
-    jsonb_path_query_first(jsonb_path_query_array(decision_key, 'strict $.** ? (@.type() != "object")'),
-        'strict $ ? (@.size() == 1)[0] ? (@.type() == "number")')::numeric AS decision_key_number,
+    credence.as_number(jsonb_path_query_first(jsonb_path_query_array(decision_key, 'strict $.** ? (@.type() != "object")'),
+        'strict $ ? (@.size() == 1)[0]'), may_round => false) AS decision_key_number,
     outcome, content, content::text AS content_text, amended_content, amended_content::text AS amended_content_text,
     decided_at, decided_by, snapshot_id, held, autonomy, meta, meta::text AS meta_text, model, assumed_answers,
     tied_answers, open_unknowns, open_obligations, amended_at, superseded_at, deleted_at, reviewed_at, reviewed_by,
@@ -568,6 +657,12 @@ FROM (
         (SELECT content FROM credence.contents WHERE case_id = facts.case_id AND seq = amended_seq) AS amended_content
     FROM credence.reached_facts AS facts
 ) AS decision;
+
+CREATE OR REPLACE VIEW credence_reports.decision_answers AS
+SELECT reached_cases.case_id, decision_seq, subject, key, value, value #>> '{}' AS value_text,
+    credence.as_number(value) AS value_number, status, tied, indeterminate
+FROM credence.reached_cases, credence.facts_of(reached_cases.case_id),
+    credence.frozen_answers(reached_cases.case_id, CASE WHEN NOT erased THEN snapshot_id END);
 
 CREATE OR REPLACE VIEW credence_reports.decision_sources WITH (security_barrier) AS
 SELECT case_id, decision_seq, source_ref, kind, uri, meta, meta #>> '{}' AS meta_text, indeterminate
@@ -602,6 +697,19 @@ ORDER BY position;
 
 COMMENT ON VIEW credence_reports.feed IS
     'What happened to decisions, proposals, holds and corrections, numbered by credence_sweep() for programs to follow';
+
+CREATE OR REPLACE VIEW credence_reports.answers AS
+SELECT case_id, subject, key, value, value #>> '{}' AS value_text,
+    credence.as_number(value) AS value_number, status, tied, indeterminate
+FROM credence.live_cases, credence.live_answers(case_id);
+
+CREATE OR REPLACE VIEW credence_reports.changes AS
+SELECT case_id, seq, at, trigger, section, change, subject, key, ref, name, field,
+    before, before #>> '{}' AS before_text,
+    credence.as_number(before) AS before_number,
+    after, after #>> '{}' AS after_text,
+    credence.as_number(after) AS after_number
+FROM credence.reached_cases, credence.changes_of(case_id);
 
 CREATE OR REPLACE VIEW credence_reports.holds AS
 SELECT * FROM credence.reached_cases, credence.holds_of(case_id);
@@ -720,7 +828,7 @@ BEGIN
             (SELECT comment FROM comments WHERE name = relname || '.' || attname),
             (SELECT comment FROM comments WHERE name = attname),
             'The column ' || substring(attname FROM '^(.*)_text$') || ', as text',
-            'The column ' || substring(attname FROM '^(.*)_number$') || ', if it is one number') AS comment
+            'The column ' || substring(attname FROM '^(.*)_number$') || ', if it is one number of at most 28 digits') AS comment
         FROM pg_catalog.pg_class JOIN pg_catalog.pg_attribute ON attrelid = pg_class.oid
         WHERE relnamespace = 'credence_reports'::regnamespace
     LOOP
@@ -1182,8 +1290,8 @@ BEGIN
         EXIT WHEN FOUND;
         lost_turn := next_turn;
     END LOOP;
-    -- This comes after the insert, which may have waited for the erasure.
-    IF call <> 'erase_case' THEN
+    -- A trigger refuses a new step of a case that was cleared, but a replay writes nothing.
+    IF is_replay THEN
         PERFORM credence.require_not_erased(schema_name, case_id);
     END IF;
 END $$;
@@ -1550,66 +1658,24 @@ RETURNS jsonb LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODU
 COMMENT ON FUNCTION credence.correct_case IS 'Internal: the body of ledger.correct';
 
 CREATE OR REPLACE FUNCTION credence.erase_ledger_case(schema_name text, case_id text, reason text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    hidden text;
-    is_held boolean;
-    cited text[];
-BEGIN
-    PERFORM credence.require_administrator('erase a case'), credence.require_argument('case_id', case_id),
-        credence.require_argument('reason', reason);
-    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-        RAISE EXCEPTION 'a case can be cleared from the ledger only under READ COMMITTED' USING ERRCODE = '55000',
-            DETAIL = 'This transaction would miss the rows that were written after it began.',
-            HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
-    END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    SELECT name INTO hidden FROM unnest('{cases, claims, sources, evidence, relations, findings, obligations, holds,
-        blockers, steps, decisions}'::text[]) AS name WHERE row_security_active(name);
-    IF FOUND THEN
-        RAISE EXCEPTION 'row-level security on %.% may hide rows from the erasure', quote_ident(schema_name), hidden
-            USING ERRCODE = '42501', HINT = 'Erase as a superuser, or as an administrator with BYPASSRLS.';
-    ELSIF NOT EXISTS (SELECT FROM cases WHERE cases.case_id = $2) THEN
-        RAISE EXCEPTION 'case % does not exist', credence.quoted(case_id)
-            USING ERRCODE = 'P0002', HINT = 'credence_erase erases the record of a case that was deleted.';
-    END IF;
-    PERFORM credence.enter_step(schema_name, case_id, 'erase_case', 'erase', NULL);
-    -- Every insert for the case shares this row's lock through its foreign key, so none is under way from here on.
-    PERFORM FROM cases WHERE cases.case_id = $2 FOR UPDATE;
-    BEGIN
-        is_held := EXISTS (SELECT FROM holds WHERE holds.case_id = $2 AND released_at IS NULL)
-            OR (@extschema@.credence_current_payload(case_id, host => 'null') #>> '{oversight, held}')::boolean;
-    EXCEPTION WHEN data_exception OR program_limit_exceeded OR object_not_in_prerequisite_state THEN
-        is_held := NULL;
-    END;
-    IF is_held IS NOT FALSE THEN
-        RAISE EXCEPTION 'case % %, so it cannot be erased', credence.quoted(case_id),
-                CASE WHEN is_held THEN 'is held' ELSE 'may be held' END
-            USING ERRCODE = 'CR002', HINT = CASE WHEN is_held THEN 'Wait until a person releases the case.'
-                ELSE 'Its oversight cannot be read. Run credence_check().' END;
-    END IF;
-    -- The fence now journals any hold that it never saw, so that the erasure is the last event.
-    UPDATE holds SET ref = ref WHERE holds.case_id = $2;
-    cited := ARRAY(
-        SELECT source_ref FROM evidence WHERE evidence.case_id = $2
-        UNION SELECT ref FROM credence.cited_sources WHERE cited_sources.case_id = $2);
+LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_erase_ledger_case';
 
-    -- Only once the record is erased do the triggers let decisions and holds be blanked.
-    PERFORM @extschema@.credence_erase(case_id, reason);
-    UPDATE decisions SET outcome = NULL, meta = NULL, scope = NULL, detail = NULL WHERE decisions.case_id = $2;
-    UPDATE holds SET held_by = '', reason = '', intervention_point = NULL, released_by = NULL WHERE holds.case_id = $2;
-    UPDATE steps SET request_hash = NULL, result = NULL WHERE steps.case_id = $2;
-    -- With its blockers gone, the case must not look as if the agent may act on it.
-    UPDATE cases SET title = NULL, autonomous = nullif(autonomous, true) WHERE cases.case_id = $2;
-    DELETE FROM claims WHERE claims.case_id = $2;
-    DELETE FROM relations WHERE relations.case_id = $2;
-    DELETE FROM findings WHERE findings.case_id = $2;
-    DELETE FROM obligations WHERE obligations.case_id = $2;
-    DELETE FROM blockers WHERE blockers.case_id = $2;
-    -- The lock waits for other cases that are citing one of these right now, and the next statement sees them.
-    PERFORM FROM sources WHERE ref = ANY (cited) ORDER BY ref FOR UPDATE;
-    DELETE FROM sources WHERE ref = ANY (cited) AND NOT EXISTS (SELECT FROM evidence WHERE source_ref = sources.ref);
-END $$;
+CREATE FUNCTION credence.expire_ledger(schema_name text, before timestamptz, reason text, dry_run boolean)
+RETURNS TABLE (case_id text, action text) LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_expire_ledger';
+
+COMMENT ON FUNCTION credence.expire_ledger IS 'Internal: the body of ledger.expire';
+
+CREATE FUNCTION credence.date_ledger_cases(schema_name text) RETURNS void
+LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_date_ledger_cases';
+
+COMMENT ON FUNCTION credence.date_ledger_cases IS
+    'Internal: notes the cases that were cleared earlier, and those whose last write is not known';
+
+CREATE FUNCTION credence.keep_preserved() RETURNS trigger
+LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_keep_preserved';
+
+COMMENT ON FUNCTION credence.keep_preserved IS 'Internal: refuses to delete or rename a case that is preserved';
 
 CREATE FUNCTION credence.schema_of(relation regclass) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -1710,7 +1776,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
         ref text PRIMARY KEY,
         kind text NOT NULL,
         uri text NOT NULL,
-        meta jsonb NOT NULL DEFAULT '{}');
+        meta jsonb NOT NULL DEFAULT '{}',
+        added_at timestamptz NOT NULL DEFAULT now());
     COMMENT ON TABLE sources IS 'Documents and other origins of claims, named by their content and never updated';
 
     CREATE TABLE evidence (
@@ -1865,6 +1932,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         ('cases', 'refuse_reuse', 'AFTER INSERT OR UPDATE OF case_id', 'ROW',
          $f$@extschema@.credence_refuse_reuse('case_id')$f$,
          'The id of a deleted case with a journal is not used again'),
+        ('cases', 'keep_preserved', 'BEFORE DELETE OR UPDATE OF case_id', 'ROW', $f$credence.keep_preserved('case_id')$f$,
+         'A case that is preserved is neither deleted nor renamed'),
         ('cases', 'fence_autonomy', 'AFTER UPDATE', 'ROW WHEN (NEW.autonomous IS DISTINCT FROM OLD.autonomous)',
          $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed change of autonomy'),
         ('blockers', 'fence_autonomy', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
@@ -1890,8 +1959,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     UNION ALL
     -- The fence does this too, for holds and blockers.
     SELECT name, 'track_case', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', $f$@extschema@.credence_track('case_id')$f$,
-        'The review queue follows each change at once'
-    FROM unnest('{cases, claims, evidence, relations, findings, obligations}'::text[]) AS name
+        'The review queue and expiry learn of each change, and a case that was cleared takes none'
+    FROM unnest('{cases, claims, evidence, relations, findings, obligations, steps, decisions}'::text[]) AS name
     UNION ALL
     SELECT name, 'no_future_end', 'BEFORE INSERT OR UPDATE OF ' || ends, format('ROW WHEN (NEW.%s > now())', ends),
         format('credence.refuse_future_end(%L)', ends), 'Refuses an end time in the future'
@@ -2006,12 +2075,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ('correct', 'correct_case', 'jsonb', 'case_id text, changes jsonb, read text, note text DEFAULT NULL::text',
          'Makes a person''s batch of changes, which no agent can undo; for overseers'),
         ('erase_case', 'erase_ledger_case', 'void', 'case_id text, reason text',
-         'Clears a case''s words from the ledger, and erases its record; for administrators')
+         'Clears a case''s words from the ledger, and erases its record; for administrators'),
+        ('expire', 'expire_ledger', 'TABLE (case_id text, action text)',
+         'before timestamptz, reason text, dry_run boolean DEFAULT true',
+         'Clears and erases each case that has been left alone since then; by default it only lists them')
         ) AS functions (name, target, result, parameters, comment)
 $$;
 
 COMMENT ON FUNCTION credence.ledger_functions IS
-    'Internal: each function of the ready-made ledger; its parameters are spelled as PostgreSQL prints them';
+    'Internal: each function of the ready-made ledger; released parameters are spelled as PostgreSQL prints them';
 
 CREATE FUNCTION credence.create_ledger_function(schema_name text, target regproc) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -2131,7 +2203,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'FUNCTION ' || signature, 'EXECUTE'
     FROM credence.ready_made_ledger() AS schema_name, credence.ledger_functions(schema_name)
     WHERE to_regprocedure(signature) IS NOT NULL AND CASE level
-        WHEN 'agent' THEN name NOT IN ('release_hold', 'correct', 'erase_case')
+        WHEN 'agent' THEN name NOT IN ('release_hold', 'correct', 'erase_case', 'expire')
         WHEN 'overseer' THEN name IN ('add_source', 'place_hold', 'release_hold', 'correct') END
 $$;
 
@@ -2364,6 +2436,26 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         OR EXISTS (SELECT FROM credence.claims_without_index(schema_name))
 $$;
 
+CREATE FUNCTION credence.date_sources(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sources regclass;
+    column_type regtype;
+BEGIN
+    SELECT relation, atttypid INTO sources, column_type
+    FROM credence.ledger_tables(schema_name) LEFT JOIN pg_attribute ON (attrelid, attname) = (relation, 'added_at')
+    WHERE name = 'sources';
+    IF FOUND AND column_type IS NULL THEN
+        EXECUTE format('ALTER TABLE %s ADD COLUMN added_at timestamptz NOT NULL DEFAULT now()', sources);
+    ELSIF column_type <> 'timestamptz'::regtype THEN
+        RAISE EXCEPTION 'the ledger cannot be brought up to date: % has a column added_at of type %', sources, column_type
+            USING ERRCODE = '55000', DETAIL = 'The upgrade adds a column of that name. Nothing was changed.',
+                HINT = 'Rename yours, and try again.';
+    END IF;
+END $$;
+
+COMMENT ON FUNCTION credence.date_sources IS 'Internal: gives the ready-made sources the time at which each was added';
+
 CREATE OR REPLACE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -2379,7 +2471,7 @@ BEGIN
     END LOOP;
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
         credence.index_claims_in_force(schema_name), credence.follow_cases(schema_name),
-        credence.record_ledger(schema_name);
+        credence.record_ledger(schema_name), credence.date_sources(schema_name), credence.date_ledger_cases(schema_name);
     -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
     PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders() WHERE level <> 'reader';
 END $$;
@@ -2396,6 +2488,11 @@ END $$;
 
 COMMENT ON FUNCTION credence.require_format IS 'Internal: refuses a format that this release does not have or exceed';
 
+CREATE FUNCTION credence.note_earlier_rows(table_name regclass)
+RETURNS void LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_note_earlier_rows';
+
+COMMENT ON FUNCTION credence.note_earlier_rows IS 'Internal: notes the decided rows of a guarded table that the journal lacks';
+
 CREATE FUNCTION credence.upgrade_guards() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -2409,6 +2506,15 @@ BEGIN
     FROM (SELECT *, count(*) OVER (PARTITION BY arguments[1]) AS tables FROM credence.guards()) AS guard
     WHERE tables = 1 AND arguments[1] NOT IN (SELECT guard_id FROM credence.lifted_guards)
     ON CONFLICT DO NOTHING;
+    -- After a restore, the oid of a table that was dropped may be another's, so one without a guard must have its name too.
+    INSERT INTO credence.decision_tables (relation, guard_ids)
+    SELECT relation, array_agg(guard_id ORDER BY guard_id IN (SELECT arguments[1] FROM credence.guards()), lifted_at, guard_id)
+    FROM credence.guarded_tables AS known LEFT JOIN credence.lifted_guards AS lifted USING (guard_id)
+    WHERE relation IN (SELECT relation FROM credence.guards())
+        OR relation IN (to_regclass(known.decision_table), to_regclass(lifted.decision_table))
+    GROUP BY relation ON CONFLICT DO NOTHING;
+    PERFORM credence.note_earlier_rows(relation)
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows;
     FOR unrecorded IN
         SELECT relation FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
         ORDER BY relation::text
@@ -2532,7 +2638,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT kind, object, CASE
         WHEN name = ANY ('{credence_canonical, credence_hash, credence_source_ref, credence_render_diff,
             credence_diff_rows, require_argument, check_value, claim_ref, claim_status, credence_format,
-            require_level, guard_options, is_test_database, test_database, folded, is_agent, clock_skew}') THEN 'public'
+            require_level, guard_options, is_test_database, test_database, folded, is_agent, clock_skew, as_number}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,

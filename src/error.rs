@@ -7,6 +7,7 @@ use credence_core::{Hash, text::quoted};
 pub struct SqlState(pub i32);
 
 impl SqlState {
+    pub const SUCCESS: Self = Self::new(b"00000");
     pub const WARNING: Self = Self::new(b"01000");
     pub const BAD_ARGUMENT: Self = Self::new(b"22023");
     pub const READ_ONLY: Self = Self::new(b"25006");

@@ -34,7 +34,9 @@ extension_sql_file!("../sql/store/preservation.sql", name = "store_preservation"
 extension_sql_file!("../sql/store/protection.sql", name = "store_protection", requires = ["store_preservation"]);
 extension_sql_file!("../sql/store/locks.sql", name = "store_locks", requires = ["store_protection"]);
 extension_sql_file!("../sql/store/sweeps.sql", name = "store_sweeps", requires = ["store_locks"]);
-extension_sql_file!("../sql/store/format.sql", name = "store_format", requires = ["store_sweeps"]);
+extension_sql_file!("../sql/store/ages.sql", name = "store_ages", requires = ["store_sweeps"]);
+extension_sql_file!("../sql/store/decision_tables.sql", name = "store_decision_tables", requires = ["store_ages"]);
+extension_sql_file!("../sql/store/format.sql", name = "store_format", requires = ["store_decision_tables"]);
 extension_sql_file!("../sql/store/index.sql", name = "store_index", requires = ["store_format"]);
 extension_sql_file!("../sql/record/snapshots.sql", name = "record_snapshots", requires = ["store_index"]);
 extension_sql_file!("../sql/record/brief.sql", name = "record_brief", requires = ["record_snapshots"]);

@@ -42,11 +42,14 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         ('correct', 'correct_case', 'jsonb', 'case_id text, changes jsonb, read text, note text DEFAULT NULL::text',
          'Makes a person''s batch of changes, which no agent can undo; for overseers'),
         ('erase_case', 'erase_ledger_case', 'void', 'case_id text, reason text',
-         'Clears a case''s words from the ledger, and erases its record; for administrators')
+         'Clears a case''s words from the ledger, and erases its record; for administrators'),
+        ('expire', 'expire_ledger', 'TABLE (case_id text, action text)',
+         'before timestamptz, reason text, dry_run boolean DEFAULT true',
+         'Clears and erases each case that has been left alone since then; by default it only lists them')
         ) AS functions (name, target, result, parameters, comment)
 $$;
 COMMENT ON FUNCTION credence.ledger_functions IS
-    'Internal: each function of the ready-made ledger; its parameters are spelled as PostgreSQL prints them';
+    'Internal: each function of the ready-made ledger; released parameters are spelled as PostgreSQL prints them';
 
 CREATE FUNCTION credence.create_ledger_function(schema_name text, target regproc) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN

@@ -23,7 +23,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'FUNCTION ' || signature, 'EXECUTE'
     FROM credence.ready_made_ledger() AS schema_name, credence.ledger_functions(schema_name)
     WHERE to_regprocedure(signature) IS NOT NULL AND CASE level
-        WHEN 'agent' THEN name NOT IN ('release_hold', 'correct', 'erase_case')
+        WHEN 'agent' THEN name NOT IN ('release_hold', 'correct', 'erase_case', 'expire')
         WHEN 'overseer' THEN name IN ('add_source', 'place_hold', 'release_hold', 'correct') END
 $$;
 COMMENT ON FUNCTION credence.ledger_rights IS

@@ -57,8 +57,8 @@ BEGIN
         EXIT WHEN FOUND;
         lost_turn := next_turn;
     END LOOP;
-    -- This comes after the insert, which may have waited for the erasure.
-    IF call <> 'erase_case' THEN
+    -- A trigger refuses a new step of a case that was cleared, but a replay writes nothing.
+    IF is_replay THEN
         PERFORM credence.require_not_erased(schema_name, case_id);
     END IF;
 END $$;

@@ -50,7 +50,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
         ref text PRIMARY KEY,
         kind text NOT NULL,
         uri text NOT NULL,
-        meta jsonb NOT NULL DEFAULT '{}');
+        meta jsonb NOT NULL DEFAULT '{}',
+        added_at timestamptz NOT NULL DEFAULT now());
     COMMENT ON TABLE sources IS 'Documents and other origins of claims, named by their content and never updated';
 
     CREATE TABLE evidence (

@@ -32,6 +32,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         ('cases', 'refuse_reuse', 'AFTER INSERT OR UPDATE OF case_id', 'ROW',
          $f$@extschema@.credence_refuse_reuse('case_id')$f$,
          'The id of a deleted case with a journal is not used again'),
+        ('cases', 'keep_preserved', 'BEFORE DELETE OR UPDATE OF case_id', 'ROW', $f$credence.keep_preserved('case_id')$f$,
+         'A case that is preserved is neither deleted nor renamed'),
         ('cases', 'fence_autonomy', 'AFTER UPDATE', 'ROW WHEN (NEW.autonomous IS DISTINCT FROM OLD.autonomous)',
          $f$@extschema@.credence_fence('case_id')$f$, 'No decision misses a committed change of autonomy'),
         ('blockers', 'fence_autonomy', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW',
@@ -57,8 +59,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     UNION ALL
     -- The fence does this too, for holds and blockers.
     SELECT name, 'track_case', 'AFTER INSERT OR UPDATE OR DELETE', 'ROW', $f$@extschema@.credence_track('case_id')$f$,
-        'The review queue follows each change at once'
-    FROM unnest('{cases, claims, evidence, relations, findings, obligations}'::text[]) AS name
+        'The review queue and expiry learn of each change, and a case that was cleared takes none'
+    FROM unnest('{cases, claims, evidence, relations, findings, obligations, steps, decisions}'::text[]) AS name
     UNION ALL
     SELECT name, 'no_future_end', 'BEFORE INSERT OR UPDATE OF ' || ends, format('ROW WHEN (NEW.%s > now())', ends),
         format('credence.refuse_future_end(%L)', ends), 'Refuses an end time in the future'

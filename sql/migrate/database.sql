@@ -9,6 +9,10 @@ LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp A
 END $$;
 COMMENT ON FUNCTION credence.require_format IS 'Internal: refuses a format that this release does not have or exceed';
 
+CREATE FUNCTION credence.note_earlier_rows(table_name regclass)
+RETURNS void LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_note_earlier_rows';
+COMMENT ON FUNCTION credence.note_earlier_rows IS 'Internal: notes the decided rows of a guarded table that the journal lacks';
+
 -- A guard's triggers stay as they are. To record more columns than it did would copy data that nobody chose to copy.
 CREATE FUNCTION credence.upgrade_guards() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -23,6 +27,15 @@ BEGIN
     FROM (SELECT *, count(*) OVER (PARTITION BY arguments[1]) AS tables FROM credence.guards()) AS guard
     WHERE tables = 1 AND arguments[1] NOT IN (SELECT guard_id FROM credence.lifted_guards)
     ON CONFLICT DO NOTHING;
+    -- After a restore, the oid of a table that was dropped may be another's, so one without a guard must have its name too.
+    INSERT INTO credence.decision_tables (relation, guard_ids)
+    SELECT relation, array_agg(guard_id ORDER BY guard_id IN (SELECT arguments[1] FROM credence.guards()), lifted_at, guard_id)
+    FROM credence.guarded_tables AS known LEFT JOIN credence.lifted_guards AS lifted USING (guard_id)
+    WHERE relation IN (SELECT relation FROM credence.guards())
+        OR relation IN (to_regclass(known.decision_table), to_regclass(lifted.decision_table))
+    GROUP BY relation ON CONFLICT DO NOTHING;
+    PERFORM credence.note_earlier_rows(relation)
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows;
     FOR unrecorded IN
         SELECT relation FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
         ORDER BY relation::text

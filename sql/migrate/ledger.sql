@@ -82,6 +82,26 @@ $$;
 COMMENT ON FUNCTION credence.locks_of_upgrade IS
     'Internal: statements that take the locks for which upgrade_ledger would have to wait';
 
+-- A column of that name and type that the user has added is taken to mean the same.
+CREATE FUNCTION credence.date_sources(schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sources regclass;
+    column_type regtype;
+BEGIN
+    SELECT relation, atttypid INTO sources, column_type
+    FROM credence.ledger_tables(schema_name) LEFT JOIN pg_attribute ON (attrelid, attname) = (relation, 'added_at')
+    WHERE name = 'sources';
+    IF FOUND AND column_type IS NULL THEN
+        EXECUTE format('ALTER TABLE %s ADD COLUMN added_at timestamptz NOT NULL DEFAULT now()', sources);
+    ELSIF column_type <> 'timestamptz'::regtype THEN
+        RAISE EXCEPTION 'the ledger cannot be brought up to date: % has a column added_at of type %', sources, column_type
+            USING ERRCODE = '55000', DETAIL = 'The upgrade adds a column of that name. Nothing was changed.',
+                HINT = 'Rename yours, and try again.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION credence.date_sources IS 'Internal: gives the ready-made sources the time at which each was added';
+
 CREATE FUNCTION credence.upgrade_ledger(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -97,7 +117,7 @@ BEGIN
     END LOOP;
     PERFORM credence.create_ledger_triggers(schema_name), credence.upgrade_ledger_functions(schema_name),
         credence.index_claims_in_force(schema_name), credence.follow_cases(schema_name),
-        credence.record_ledger(schema_name);
+        credence.record_ledger(schema_name), credence.date_sources(schema_name), credence.date_ledger_cases(schema_name);
     -- The other levels get nothing here: their roles may have been kept from the cases on purpose.
     PERFORM credence.grant_on_ledger(grantee, level) FROM credence.level_holders() WHERE level <> 'reader';
 END $$;

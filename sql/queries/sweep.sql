@@ -4,7 +4,11 @@
 -- It is one statement, so that the rows that it takes out of credence.unswept are exactly those of the changes that it
 -- saw. No two of its parts are joined, since the planner cannot know their sizes.
 WITH taken AS (
-    DELETE FROM credence.unswept WHERE true RETURNING case_id, written_to
+    DELETE FROM credence.unswept WHERE true RETURNING case_id, written_to, written_at
+), dated AS (
+    INSERT INTO credence.last_writes AS known
+    SELECT case_id, max(written_at), false FROM taken WHERE written_at IS NOT NULL GROUP BY case_id
+    ON CONFLICT (case_id) DO UPDATE SET at = greatest(known.at, excluded.at), is_presumed = false
 ), extent AS (
     SELECT $2 OR EXISTS (SELECT FROM taken WHERE written_to = ANY ($3)) AS is_every_case
 ), due AS (

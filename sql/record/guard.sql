@@ -90,7 +90,7 @@ BEGIN
     IF previous[6:] <> key_columns THEN
         RAISE EXCEPTION 'the primary key of % has changed since it was guarded', table_name USING ERRCODE = '55000',
             DETAIL = format('The journal names its decisions by (%s).', array_to_string(previous[6:], ', ')),
-            HINT = 'Change it back, or call credence_unguard first: earlier decisions are then no longer followed.';
+            HINT = 'Change it back, or call credence_unguard first. Keep the old columns, by which those are found.';
     ELSIF EXISTS (
         SELECT FROM (VALUES (previous[2], case_column), (previous[3], snapshot_column)) AS named (before, now)
         JOIN pg_attribute ON attrelid = table_name AND attname = before WHERE before <> now)
@@ -100,7 +100,6 @@ BEGIN
             HINT = 'A table has one guard. Give each case a row of its own, or call credence_unguard first.';
     END IF;
     PERFORM credence.require_guard_options(table_name, options);
-    -- A guard keeps its id, so that its earlier decisions stay verified.
     SELECT string_agg(quote_literal(argument), ', ') INTO arguments
     FROM unnest(ARRAY[coalesce(previous[1], gen_random_uuid()::text), case_column, snapshot_column,
                       coalesce(meta_column, ''), options::text] || key_columns) AS argument;

@@ -61,7 +61,8 @@ COMMENT ON FUNCTION credence.drop_guard IS 'Internal: drops a guard''s triggers,
 
 CREATE FUNCTION credence_unguard(table_name regclass)
 RETURNS void LANGUAGE c VOLATILE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_unguard';
-COMMENT ON FUNCTION credence_unguard(regclass) IS 'Takes a guard off; its decisions stay in the journal';
+COMMENT ON FUNCTION credence_unguard(regclass) IS
+    'Takes a guard off; its decisions stay in the journal, and are verified until the table is dropped';
 
 CREATE FUNCTION credence.guard_problems() RETURNS TABLE (problem text, hint text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -86,6 +87,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         'Make it boolean, or give it another name.'
     FROM credence.guards() JOIN pg_attribute ON attrelid = relation JOIN pg_type ON pg_type.oid = atttypid
     WHERE attname = 'needs_approval' AND typcategory <> 'B'
+    UNION ALL
+    SELECT format('%s could not be read whole when it was guarded, so rows that pass its guard by are not found', relation),
+        format('Let its owner read every row, and call credence_guard on %s again.', relation)
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows
     UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'

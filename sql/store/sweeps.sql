@@ -8,6 +8,7 @@ CREATE TABLE credence.unswept (
     decision_seq bigint NOT NULL DEFAULT 0,
     seq bigint NOT NULL,
     written_to oid NOT NULL DEFAULT 0,
+    written_at timestamptz,
     PRIMARY KEY (case_id, decision_seq, seq)
 );
 COMMENT ON TABLE credence.unswept IS

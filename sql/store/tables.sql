@@ -130,7 +130,7 @@ CREATE TABLE credence.lifted_guards (
     lifted_at timestamptz NOT NULL DEFAULT pg_catalog.now()
 );
 COMMENT ON TABLE credence.lifted_guards IS
-    'Guards taken off by credence_unguard, whose rows credence_verify no longer looks for';
+    'Guards taken off by credence_unguard, so that their tables may be dropped';
 
 CREATE TABLE credence.guarded_tables (
     guard_id text PRIMARY KEY,

@@ -14,5 +14,6 @@ SELECT credence.lock_together(ARRAY[
 
 DROP TRIGGER old_library ON credence.heads;
 ALTER TABLE credence.decision_facts ADD COLUMN mark text;
-ALTER TABLE credence.unswept ALTER decision_seq SET DEFAULT 0, ADD COLUMN written_to oid NOT NULL DEFAULT 0;
+ALTER TABLE credence.unswept ALTER decision_seq SET DEFAULT 0, ADD COLUMN written_to oid NOT NULL DEFAULT 0,
+    ADD COLUMN written_at timestamptz;
 ALTER TABLE credence.last_sweep ADD COLUMN ledger_shape text, ADD COLUMN shared_tables oid[];

@@ -124,3 +124,15 @@ RETURNS TABLE (
 LANGUAGE c STABLE COST 1000 ROWS 1 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_reviews_of';
 COMMENT ON FUNCTION credence.reviews_of IS 'Internal: each review in a case''s journal';
+
+-- Npgsql, and so Power BI, fails a whole read if one numeric has more than 28 digits or places.
+CREATE FUNCTION credence.as_number(value jsonb, may_round boolean DEFAULT true) RETURNS numeric
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    exact constant numeric := CASE jsonb_typeof(value) WHEN 'number' THEN value::numeric END;
+    rounded constant numeric :=
+        CASE WHEN abs(exact) < 1e28 THEN trim_scale(round(exact, 28 - length(ltrim(trunc(abs(exact))::text, '0')))) END;
+BEGIN
+    RETURN CASE WHEN may_round OR rounded = exact THEN rounded END;
+END $$;
+COMMENT ON FUNCTION credence.as_number IS 'Internal: a JSON number in at most 28 digits; NULL for any other value';

@@ -11,16 +11,16 @@ COMMENT ON VIEW credence_reports.cases IS 'Each case of the ledger, as it is now
 
 CREATE VIEW credence_reports.answers AS
 SELECT case_id, subject, key, value, value #>> '{}' AS value_text,
-    CASE jsonb_typeof(value) WHEN 'number' THEN value::numeric END AS value_number, status, tied, indeterminate
+    credence.as_number(value) AS value_number, status, tied, indeterminate
 FROM credence.live_cases, credence.live_answers(case_id);
 COMMENT ON VIEW credence_reports.answers IS 'The effective answers of each case, as they are now';
 
 CREATE VIEW credence_reports.changes AS
 SELECT case_id, seq, at, trigger, section, change, subject, key, ref, name, field,
     before, before #>> '{}' AS before_text,
-    CASE jsonb_typeof(before) WHEN 'number' THEN before::numeric END AS before_number,
+    credence.as_number(before) AS before_number,
     after, after #>> '{}' AS after_text,
-    CASE jsonb_typeof(after) WHEN 'number' THEN after::numeric END AS after_number
+    credence.as_number(after) AS after_number
 FROM credence.reached_cases, credence.changes_of(case_id);
 COMMENT ON VIEW credence_reports.changes IS 'What changed between each freeze of a case and the one before';
 

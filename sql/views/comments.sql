@@ -102,7 +102,7 @@ BEGIN
             (SELECT comment FROM comments WHERE name = relname || '.' || attname),
             (SELECT comment FROM comments WHERE name = attname),
             'The column ' || substring(attname FROM '^(.*)_text$') || ', as text',
-            'The column ' || substring(attname FROM '^(.*)_number$') || ', if it is one number') AS comment
+            'The column ' || substring(attname FROM '^(.*)_number$') || ', if it is one number of at most 28 digits') AS comment
         FROM pg_catalog.pg_class JOIN pg_catalog.pg_attribute ON attrelid = pg_class.oid
         WHERE relnamespace = 'credence_reports'::regnamespace
     LOOP

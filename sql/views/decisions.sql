@@ -13,8 +13,8 @@ COMMENT ON VIEW credence.reached_facts IS 'Internal: the rows of credence.decisi
 -- The columns that look something up cost nothing unless they are asked for, and then only for the rows that are kept.
 CREATE VIEW credence_reports.decisions AS
 SELECT case_id, decision_seq, decision_table, decision_key, decision_key #>> '{}' AS decision_key_text,
-    jsonb_path_query_first(jsonb_path_query_array(decision_key, 'strict $.** ? (@.type() != "object")'),
-        'strict $ ? (@.size() == 1)[0] ? (@.type() == "number")')::numeric AS decision_key_number,
+    credence.as_number(jsonb_path_query_first(jsonb_path_query_array(decision_key, 'strict $.** ? (@.type() != "object")'),
+        'strict $ ? (@.size() == 1)[0]'), may_round => false) AS decision_key_number,
     outcome, content, content::text AS content_text, amended_content, amended_content::text AS amended_content_text,
     decided_at, decided_by, snapshot_id, held, autonomy, meta, meta::text AS meta_text, model, assumed_answers,
     tied_answers, open_unknowns, open_obligations, amended_at, superseded_at, deleted_at, reviewed_at, reviewed_by,
@@ -29,7 +29,7 @@ COMMENT ON VIEW credence_reports.decisions IS 'Every decision that was ever reco
 
 CREATE VIEW credence_reports.decision_answers AS
 SELECT reached_cases.case_id, decision_seq, subject, key, value, value #>> '{}' AS value_text,
-    CASE jsonb_typeof(value) WHEN 'number' THEN value::numeric END AS value_number, status, tied, indeterminate
+    credence.as_number(value) AS value_number, status, tied, indeterminate
 FROM credence.reached_cases, credence.facts_of(reached_cases.case_id),
     credence.frozen_answers(reached_cases.case_id, CASE WHEN NOT erased THEN snapshot_id END);
 COMMENT ON VIEW credence_reports.decision_answers IS 'The effective answers in the snapshot of each decision';

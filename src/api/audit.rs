@@ -1,6 +1,6 @@
 //! Verification, digests, exports and archives.
 
-use credence_core::journal::{Digest, Head, Period};
+use credence_core::journal::{Digest, Head, Period, Problem};
 
 use crate::{
     access::Caller,
@@ -19,23 +19,35 @@ pub fn verify(call: &Call) -> Result<Reply> {
     call.rows(|rows| {
         scope::at(Instant::Statement, || {
             let verifier = Verifier::new()?;
-            for (case_id, witnessed) in audit::cases_to_verify(&caller, only.as_deref(), digest)? {
-                for found in pg::in_scratch_memory(|| verifier.verify(&case_id, witnessed))? {
-                    rows.push(&[&case_id, found.problem, &found.detail].map(Sql::Text))?;
-                }
+            let cases = audit::cases_to_verify(&caller, only.as_deref(), digest)?;
+            let only = only.and_then(|_| Some(cases.first()?.0.clone()));
+            let mut report = |case_id: Option<&str>, found: Problem| {
+                rows.push(&[Sql::text_or_null(case_id), Sql::Text(found.problem), Sql::Text(&found.detail)])
+            };
+            for (case_id, witnessed) in cases {
+                let found = pg::in_scratch_memory(|| verifier.verify(&case_id, witnessed))?;
+                found.into_iter().try_for_each(|found| report(Some(&case_id), found))?;
             }
-            Ok(())
+            verifier
+                .finish(only.as_ref())
+                .into_iter()
+                .try_for_each(|(case_id, found)| report(case_id.as_deref(), found))
         })
     })
 }
 
 pub fn digest(call: &Call) -> Result<Reply> {
     let caller = Caller::auditor("take a digest")?;
-    let heads = scope::at(Instant::Statement, || match call.optional(0) {
-        Some(case_id) => Ok(vec![journal::head(&caller.stored_case(&case_id.text())?)?]),
-        None => journal::all_heads(),
+    // Above READ COMMITTED, the heads are those of the transaction's snapshot.
+    let at = if scope::keeps_one_snapshot() { pg::transaction_start() } else { pg::now() };
+    let digest = scope::at(Instant::Statement, || match call.optional(0) {
+        Some(case_id) => {
+            let head = journal::head(&caller.stored_case(&case_id.text())?)?;
+            Ok(Digest::taken(at, Some(head.case_id.clone()), vec![head]))
+        }
+        None => journal::all_heads().map(|heads| Digest::taken(at, None, heads)),
     })?;
-    Ok(Reply::json(&Digest::of(heads)))
+    Ok(Reply::json(&digest))
 }
 
 pub fn export(call: &Call) -> Result<Reply> {
@@ -46,7 +58,7 @@ pub fn export(call: &Call) -> Result<Reply> {
 pub fn moved_heads(call: &Call) -> Result<Reply> {
     Caller::auditor("make an archive")?;
     let digest = read_digest(call.required(0, "digest")?)?;
-    let period = Period::new([digest], call.optional(1).map(read_digest).transpose()?);
+    let period = Period::new(vec![digest], call.optional(1).map(read_digest).transpose()?);
     call.rows(|rows| {
         audit::moved_heads(&period)?.try_for_each(|Head { case_id, seq, hash }| {
             rows.push(&[Sql::Text(case_id), Sql::Bigint(*seq), Sql::text_or_null(hash.as_deref())])

@@ -59,6 +59,10 @@ pub fn refuse_reuse(call: &Call) -> Result<Reply> {
     triggers::refuse_reuse(&call.trigger()?).map(|()| Reply::Proceed(None))
 }
 
+pub fn keep_preserved(call: &Call) -> Result<Reply> {
+    triggers::keep_preserved(&call.trigger()?).map(|()| Reply::Proceed(None))
+}
+
 pub fn can_see(call: &Call) -> Result<Reply> {
     let case_id = call.required(0, "case_id")?.text();
     let answer = call.with_memory(|reach: &mut Option<Reach>| {

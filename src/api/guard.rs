@@ -17,6 +17,11 @@ pub fn register(call: &Call) -> Result<Reply> {
     guard::register(call.required(0, "table_name")?.oid()).map(|()| Reply::Void)
 }
 
+pub fn note_earlier_rows(call: &Call) -> Result<Reply> {
+    Caller::administrator("set the format")?;
+    guard::take_up(call.required(0, "table_name")?.oid()).map(|()| Reply::Void)
+}
+
 pub fn unguard(call: &Call) -> Result<Reply> {
     guard::unguard(call.required(0, "table_name")?).map(|()| Reply::Void)
 }

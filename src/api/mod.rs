@@ -71,6 +71,7 @@ sql_functions! {
     credence_diff => diff::diff,
     credence_brief => brief::brief,
     credence_register_guard => guard::register,
+    credence_note_earlier_rows => guard::note_earlier_rows,
     credence_unguard => guard::unguard,
     credence_record_decision => guard::record_decision,
     credence_record_decision_with_content => guard::record_decision_with_content,
@@ -124,4 +125,8 @@ sql_functions! {
     credence_preserve => retention::preserve,
     credence_unpreserve => retention::unpreserve,
     credence_expire => retention::expire,
+    credence_erase_ledger_case => retention::erase_ledger_case,
+    credence_expire_ledger => retention::expire_ledger,
+    credence_date_ledger_cases => retention::date_ledger_cases,
+    credence_keep_preserved => bindings::keep_preserved,
 }

@@ -20,6 +20,9 @@ pub fn moved_heads(period: &Period) -> Result<impl Iterator<Item = &Head>> {
             .detail(format!("Case {case_id} has seq {start} in since, and seq {end} in digest."))
             .hint("Give the later digest first. If you did, history was cut short: run credence_verify with since."));
     }
+    if period.times.are_swapped() {
+        return Err(Error::bad_argument("since is later than digest").hint("Give the later digest first."));
+    }
     if let Some((head, _)) = period.shrunk().next() {
         warn(format!("case {} is in since, but not in digest", quoted(&head.case_id)));
     }

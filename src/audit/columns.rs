@@ -1,107 +1,91 @@
 //! Compares the columns of a guarded row with the content of its decision.
 
-use std::collections::BTreeMap;
-
 use credence_core::{
     Json,
-    journal::{
-        Recorded,
-        content::{Amended, Decided},
-    },
+    journal::{Recorded, content::Amended},
 };
-use serde::Deserialize;
 
 use crate::{
     error::Result,
-    guard::recording::{self, Shape},
-    pg::{Relation, catalog},
-    store::{
-        CaseId,
-        contents::{self, Stored},
-        guards::Guard,
+    guard::{expected::Expected, recording, shape::Shape},
+    pg::{
+        self, Relation, Sql,
+        catalog::{self, Column},
+        scope,
     },
+    store::{CaseId, contents, guards::Guard},
 };
 
-pub struct Comparison<'a> {
-    table: &'a Relation,
-    guard: &'a Guard,
-    case_id: &'a CaseId,
-    shape: Shape,
+/// The columns in which a row differs from the journal, in order.
+pub fn changed(table: &Relation, expected: &[Expected], row: &Json) -> Result<Vec<String>> {
+    let (row, mut changed) = (row.members(), Vec::new());
+    for was in expected {
+        if let Some((column, now)) = table.column(&was.column).zip(row.get(&was.column))
+            && !(was.is_replaced && now.is_null())
+            && !is_same(column, was, &was.value, now)?
+            && !is_same_after_cast(table, column, was, now)?
+        {
+            changed.push(was.column.clone());
+        }
+    }
+    changed.sort();
+    changed.dedup();
+    Ok(changed)
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(table: &'a Relation, guard: &'a Guard, case_id: &'a CaseId) -> Self {
-        Self { table, guard, case_id, shape: Shape::of(table, guard) }
-    }
-
-    fn content(&self, seq: Option<i64>) -> Result<Option<Stored>> {
-        Ok(seq.map(|seq| contents::get(self.case_id, seq)).transpose()?.flatten())
-    }
-
-    /// Whether the row was amended to a value that is no outcome, and the guard's outcomes have not changed since.
-    pub fn left_outcomes(&self, recorded: &Recorded, row: &Json) -> Result<bool> {
-        let stored = self.content(recorded.content_seq.filter(|_| recorded.superseded))?;
-        let then = stored.as_ref().and_then(Shape::stored_with);
-        // Release 0.2.0 took an outcome in other letters for none, so the row may still have the value that it left for.
-        let outcome_in = |row: &Json| row.members().remove(self.guard.options.outcome_column.as_ref()?);
-        let left_for = stored.and_then(|stored| outcome_in(&stored.read::<Amended>()?.row));
-        let has_stayed = left_for.is_some() && left_for == outcome_in(row);
-        Ok(recorded.superseded && !has_stayed && then.is_none_or(|then| self.shape.keeps_outcomes(&then)))
-    }
-
-    /// The columns in which a row differs from the journal. A row whose decision was superseded may change freely.
-    pub fn changed_columns(&self, recorded: &Recorded, row: &Json) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct WithRow {
-            row: Json,
+fn is_same(column: Column, was: &Expected, then: &Json, now: &Json) -> Result<bool> {
+    match (now.as_text(), then.as_text()) {
+        (Some(now_text), Some(then_text)) if now != then && was.is_outcome && catalog::is_scalar(column.base_type) => {
+            Ok(pg::attempt(|| recording::equals_any(column, &now_text, &[then_text])).unwrap_or(false))
         }
-        let Some(stored) = self.content(recorded.content_seq.filter(|_| !recorded.superseded))? else {
-            return Ok(Vec::new());
-        };
-        let (then, followed) = (Shape::stored_with(&stored), recording::columns(self.table, self.guard));
-        let (mut now, mut before) =
-            (row.members(), stored.read().map(|WithRow { row }| row.members()).unwrap_or_default());
-        before
-            .retain(|name, _| followed.contains(name) && then.as_ref().is_none_or(|then| self.shape.keeps(then, name)));
-        let mut changed: Vec<_> = before
-            .into_iter()
-            .filter(|(name, was)| now.remove(name).is_some_and(|now| now != *was))
-            .map(|(name, _)| name)
-            .collect();
-        if !now.is_empty() {
-            changed.extend(self.changed_outcome_and_scope(recorded, &now)?);
-        }
-        Ok(changed)
+        _ => Ok(now == then),
     }
+}
 
-    /// Compares the outcome and the scope, which a decision records even if they are not among `record_columns`.
-    fn changed_outcome_and_scope(&self, recorded: &Recorded, now: &BTreeMap<String, Json>) -> Result<Vec<String>> {
-        let stored = self.content(Some(recorded.seq))?;
-        let Some((decided, then)) = stored.and_then(|stored| stored.read::<Decided>().zip(Shape::stored_with(&stored)))
-        else {
-            return Ok(Vec::new());
-        };
-        let value_of = |name: &String| now.get(name).filter(|_| self.shape.keeps(&then, name));
-        let mut changed = Vec::new();
-        if let Some(name) = self.guard.options.outcome_column.as_ref().filter(|_| self.shape.keeps_outcomes(&then))
-            && let Some(outcome) = value_of(name)
-            && !self.is_same_outcome(name, outcome, &decided.outcome)?
-        {
-            changed.push(name.clone());
-        }
-        let scope_column = then.scope_column.as_ref().filter(|_| then.scope_column == self.shape.scope_column);
-        changed
-            .extend(scope_column.filter(|name| value_of(name).is_some_and(|scope| *scope != decided.scope)).cloned());
-        Ok(changed)
-    }
-
-    /// Uses the column's own equality, since an update to an equal value, such as a citext in capitals, adds no event.
-    fn is_same_outcome(&self, name: &str, now: &Json, then: &Json) -> Result<bool> {
-        match (self.table.column(name), now.as_text(), then.as_text()) {
-            (Some(column), Some(a), Some(b)) if now != then && catalog::is_scalar(column.base_type) => {
-                recording::equals_any(column, &a, &[b])
+/// Whether the column has another type now, and `ALTER TABLE` would have made this of the recorded value. It casts from
+/// the old type, or with `USING` by way of text, and does so in the time zone of its own session.
+fn is_same_after_cast(table: &Relation, column: Column, was: &Expected, now: &Json) -> Result<bool> {
+    let new_type = column.type_name();
+    let Some(old_type) = was.type_then.as_ref().filter(|old| **old != new_type) else { return Ok(false) };
+    let find = || pg::query_one("SELECT $1::regtype::oid", &[Sql::Text(old_type)], |row| Ok(row.at(0).oid()));
+    let from_old = pg::attempt(find).ok().flatten().map(catalog::type_name);
+    let from_old =
+        from_old.map(|old| format!("SELECT value::{new_type} FROM jsonb_to_record($1) AS was (value {old})"));
+    let (name, recorded) = (["value".to_owned()], Json::of(&std::collections::BTreeMap::from([("value", &was.value)])));
+    let as_json = |row: &pg::Row| {
+        let value = row.get(0).map_or(Sql::Null(column.base_type), Sql::Value);
+        Ok(recording::object_from(&name, &[value], "a column")?.members().into_values().next().unwrap_or_default())
+    };
+    for sql in from_old.into_iter().chain([format!("SELECT ($1 ->> 'value')::{new_type}")]) {
+        for settings in [scope::PLAIN_FORMATS, scope::PLAIN_FORMATS_BUT_ZONE] {
+            let cast =
+                || scope::as_role(table.owner, settings, || pg::query_one(&sql, &[Sql::json(&recorded)], as_json));
+            if let Ok(Some(then)) = pg::attempt(cast)
+                && is_same(column, was, &then, now)?
+            {
+                return Ok(true);
             }
-            _ => Ok(now == then),
         }
     }
+    Ok(false)
+}
+
+/// Whether the row was amended to a value that is no outcome, and the guard's outcomes have not changed since.
+pub fn left_outcomes(
+    table: &Relation,
+    guard: &Guard,
+    case_id: &CaseId,
+    recorded: &Recorded,
+    row: &Json,
+) -> Result<bool> {
+    if !recorded.superseded {
+        return Ok(false);
+    }
+    let stored = recorded.content_seq.map(|seq| contents::get(case_id, seq)).transpose()?.flatten();
+    let then = stored.as_ref().and_then(Shape::stored_with);
+    // Release 0.2.0 took an outcome in other letters for none, so the row may still have the value that it left for.
+    let outcome_in = |row: &Json| row.members().remove(guard.options.outcome_column.as_ref()?);
+    let left_for = stored.and_then(|stored| outcome_in(&stored.read::<Amended>()?.row));
+    let has_stayed = left_for.is_some() && left_for == outcome_in(row);
+    Ok(!has_stayed && then.is_none_or(|then| Shape::of(table, guard).keeps_outcomes(&then)))
 }

@@ -6,7 +6,10 @@ mod content;
 mod decisions;
 mod export;
 mod index;
+mod keys;
 mod selection;
+mod tables;
+mod unjournalled;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,9 +20,9 @@ use credence_core::{
     text::quoted,
     time,
 };
-use decisions::GuardedTables;
 pub use export::export;
 pub use selection::cases_to_verify;
+use tables::Tables;
 
 use crate::{
     error::Result,
@@ -33,13 +36,13 @@ use crate::{
 };
 
 pub struct Verifier {
-    tables: GuardedTables,
+    tables: Tables,
 }
 
 impl Verifier {
     /// Everything is read at the active snapshot, so concurrent writes raise no false alarm.
     pub fn new() -> Result<Self> {
-        Ok(Self { tables: GuardedTables::load()? })
+        Ok(Self { tables: Tables::load()? })
     }
 
     pub fn verify(&self, case_id: &CaseId, witnessed: Vec<Head>) -> Result<Vec<Problem>> {
@@ -66,10 +69,15 @@ impl Verifier {
         if problems.is_empty() {
             problems = index::check(case_id)?;
         }
-        problems.extend(self.tables.check(case_id, expected.decisions.values())?);
+        problems.extend(decisions::check(&self.tables, case_id, expected.decisions.values())?);
         let mut seen = HashSet::new();
         problems.retain(|found| seen.insert(found.detail.clone()));
         Ok(problems)
+    }
+
+    /// The rows that passed their guard by, each with the case that it names. This comes after every `verify`.
+    pub fn finish(self, only: Option<&CaseId>) -> Vec<(Option<String>, Problem)> {
+        self.tables.all.iter().flat_map(|table| unjournalled::check(table, only)).collect()
     }
 }
 

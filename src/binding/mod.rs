@@ -5,6 +5,7 @@ mod cases;
 mod evidence;
 pub mod host;
 mod read;
+pub mod ready_made;
 mod relation;
 mod rewrite;
 mod saved;

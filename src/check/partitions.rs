@@ -1,14 +1,14 @@
 //! ATTACH PARTITION brings rows into a guarded table without firing any trigger.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::{Fault, warning};
 use crate::{
     error::Result,
-    guard::recording,
+    guard::{recording, rows},
     pg::{self, Relation, Sql, catalog, scope},
     store::{
-        self, decisions,
+        decisions,
         guards::{self, Guard},
     },
 };
@@ -33,11 +33,6 @@ pub fn rows_that_are_no_decisions() -> Result<Vec<Fault>> {
     Ok(faults)
 }
 
-/// An expression for whether inserting a row makes a decision.
-fn would_be_decision(table: &Relation, guard: &Guard) -> String {
-    recording::is_decided(table, guard).filter(|_| !guard.decides_on_every_insert()).unwrap_or("true".into())
-}
-
 /// Finds the partitions, attached after the guard, that have more decided rows than the journal has decisions.
 fn undecided_partitions(table: &Relation, guard: &Guard) -> Result<Vec<String>> {
     let later = guards::later_partitions(&guard.id, table.oid)?;
@@ -50,7 +45,7 @@ fn undecided_partitions(table: &Relation, guard: &Guard) -> Result<Vec<String>> 
          WHERE {2} GROUP BY 1, 2",
         catalog::quote(&guard.snapshot_column),
         table.name(),
-        would_be_decision(table, guard),
+        recording::would_be_decision(table, guard),
     );
     let mut found = Vec::new();
     let compare = |row: &pg::Row| {
@@ -62,41 +57,14 @@ fn undecided_partitions(table: &Relation, guard: &Guard) -> Result<Vec<String>> 
     scope::as_role(table.owner, &[], || pg::query(&sql, &[], compare))?;
     // Too many rows on a snapshot do not show which partition has them. Keys do, but can change their type, so both
     // signs are needed.
-    let mut names = Vec::new();
-    let journalled = if found.is_empty() { HashSet::new() } else { journalled_keys(guard)? };
-    for partition in found.into_iter().filter_map(Relation::lock) {
-        if has_other_rows(table, &partition, guard, &journalled)? {
-            names.push(partition.name());
-        }
+    let mut with_other_rows = Vec::new();
+    if !found.is_empty() {
+        let journalled = decisions::undeleted_rows(std::slice::from_ref(&guard.id))?;
+        rows::for_each_decided(table, guard, ("tableoid = ANY ($1)", &[Sql::Oids(&found)]), |row| {
+            let is_news = !with_other_rows.contains(&row.partition) && !journalled.contains(&row.snapshot_and_key);
+            with_other_rows.extend(is_news.then_some(row.partition));
+            Ok(())
+        })?;
     }
-    Ok(names)
-}
-
-/// The snapshot and the key of each of the guard's decisions that has not been deleted.
-fn journalled_keys(guard: &Guard) -> Result<HashSet<Vec<u8>>> {
-    let sql = "SELECT jsonb_build_array(snapshot_id, detail -> 'key') FROM credence.events \
-        WHERE event LIKE 'decision.%' AND detail ->> 'guard' = $1 GROUP BY 1 \
-        HAVING count(*) FILTER (WHERE event = 'decision.recorded') > count(*) FILTER (WHERE event = 'decision.deleted')";
-    let keys = store::as_owner(|| pg::query_all(sql, &[Sql::Text(&guard.id)], |row| Ok(row.at(0).canonical())))?;
-    Ok(keys.into_iter().collect())
-}
-
-fn has_other_rows(table: &Relation, partition: &Relation, guard: &Guard, keys: &HashSet<Vec<u8>>) -> Result<bool> {
-    let key_columns: Vec<_> = guard.key_columns.iter().map(|name| catalog::quote(name)).collect();
-    let sql = format!(
-        "SELECT jsonb_build_array({}::text, (SELECT to_jsonb(key.*) FROM (SELECT {}) AS key)) \
-         FROM {} WHERE tableoid = $1 AND {}",
-        catalog::quote(&guard.snapshot_column),
-        key_columns.join(", "),
-        table.name(),
-        would_be_decision(table, guard),
-    );
-    let mut has_other = false;
-    let compare = |row: &pg::Row| {
-        has_other |= !keys.contains(&row.at(0).canonical());
-        Ok(())
-    };
-    let settings = scope::PLAIN_FORMATS;
-    scope::as_role(table.owner, settings, || pg::query(&sql, &[Sql::Oid(partition.oid)], compare))?;
-    Ok(has_other)
+    Ok(with_other_rows.into_iter().filter_map(Relation::lock).map(|partition| partition.name()).collect())
 }

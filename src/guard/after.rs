@@ -6,12 +6,12 @@ use credence_core::{
     journal::{DecisionDetail, content::Decided},
 };
 
-use super::{Firing, key, passage::pass_decision, recording};
+use super::{Firing, key, passage::pass_decision, recording, shape};
 use crate::{
     error::{Error, Result},
     pg::Tuple,
     record::approvals::Check,
-    store::{decisions, proposals},
+    store::{decision_tables, decisions, proposals},
 };
 
 impl Firing<'_> {
@@ -26,6 +26,10 @@ impl Firing<'_> {
         if let Some(column) = tie.filter(|_| !self.has_outcomes()) {
             return Err(self.tie_error(column)?);
         }
+        if tie.is_some() {
+            let (before, now) = (key::of(&self.guard, old)?, key::of(&self.guard, new)?);
+            self.move_note(&before, Some(&now))?;
+        }
         if !decides && self.snapshot(old)?.is_none() {
             return Ok(());
         }
@@ -35,6 +39,11 @@ impl Firing<'_> {
             (Some(last), _) if !last.has_ended => self.follow_update(&last, old, new, changes_outcome),
             _ => Ok(()),
         }
+    }
+
+    /// For a row that was decided before the guard, and now has another key or none.
+    pub(super) fn move_note(&self, old: &Json, new: Option<&Json>) -> Result<()> {
+        if Some(old) == new { Ok(()) } else { decision_tables::move_note(self.table()?.oid, old, new) }
     }
 
     fn record(&self, row: &Tuple, supersedes: Option<i64>) -> Result<()> {
@@ -75,8 +84,7 @@ impl Firing<'_> {
                 table: named.name.clone(),
                 ..DecisionDetail::default()
             };
-            let content =
-                decided.as_ref().map(|decided| recording::content(&table, &self.guard, decided)).transpose()?;
+            let content = decided.as_ref().map(|decided| shape::content(&table, &self.guard, decided)).transpose()?;
             decisions::record(lock, (id.parse()?, &basis.outline), decision, passed.is_marked, content.as_ref())
         })?;
 

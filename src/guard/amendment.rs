@@ -9,7 +9,7 @@ use credence_core::{
     journal::{DecisionDetail, content::Amended},
 };
 
-use super::{Firing, recording, row::Last};
+use super::{Firing, expected, recording, row::Last, shape};
 use crate::{
     access::Caller,
     error::{Error, Result},
@@ -18,7 +18,7 @@ use crate::{
         scope::{self, Instant},
     },
     record::approvals::Check,
-    store::{CaseLock, decisions, guards::Guard, history, journal, proposals},
+    store::{CaseLock, decisions, guards::Guard, history, index::facts, journal, proposals},
 };
 
 /// What an update does to a row's decision, besides changing its columns.
@@ -39,7 +39,11 @@ impl Firing<'_> {
             false => Effect::None,
         };
         let now = self.recorded_columns(new)?;
-        if effect == Effect::None && self.recorded_columns(old)? == now && !self.moves_terms(last, old, new)? {
+        if effect == Effect::None
+            && self.recorded_columns(old)? == now
+            && !self.moves_terms(last, old, new)?
+            && !self.changes_former_column(last, old, new)?
+        {
             return Ok(());
         }
         // Another trigger of the statement may have changed the row again, and have journalled that already.
@@ -52,6 +56,26 @@ impl Firing<'_> {
         let latest = self.as_it_is_now(row)?;
         let is_amended = latest != self.recorded_columns(row)? || self.moves_terms(last, row, row)?;
         if is_amended { self.amend(last, (row, row), latest, Effect::None) } else { Ok(()) }
+    }
+
+    /// Whether the update changes a column that was recorded for this decision, and that the guard has since given up. The
+    /// amendment then lacks it, but shows that the row has moved on.
+    fn changes_former_column(&self, Last { case_id, recorded, .. }: &Last, old: &Tuple, new: &Tuple) -> Result<bool> {
+        if self.guard.records_every_column() {
+            return Ok(false);
+        }
+        let read = || {
+            let amended = facts::find(case_id, recorded.seq)?.and_then(|facts| facts.decision.amended);
+            expected::of(&self.table()?, case_id, recorded.seq, amended.map_or(recorded.seq, |(seq, _)| seq))
+        };
+        for was in scope::at(Instant::Fresh, read)? {
+            let is_followed = was.is_outcome && self.guard.options.outcome_column.as_ref() == Some(&was.column);
+            let object = |row| recording::object(row, std::slice::from_ref(&was.column), "the row to be recorded");
+            if !is_followed && object(old)? != object(new)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// A term may be a column that the guard does not record. `new` is read again if it has been updated since.
@@ -112,7 +136,7 @@ impl Firing<'_> {
                 ..recorded.decision.clone().follow_up(recorded.seq, held)
             };
             let is_erased = recorded.seq < journal::last_erasure(case_id)?;
-            let content = (!is_erased).then(|| recording::content(&self.table()?, &self.guard, &Amended { row }));
+            let content = (!is_erased).then(|| shape::content(&self.table()?, &self.guard, &Amended { row }));
             decisions::record_amendment(lock, recorded.snapshot_id, amendment, content.transpose()?.as_ref())
         };
         self.with_lock(case_id, self.trigger.acting_role(), |lock| scope::at(Instant::Fresh, || amend(lock)))

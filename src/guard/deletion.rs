@@ -1,7 +1,7 @@
 //! Journalling that a guarded row is gone.
 //!
 //! A row can name any snapshot, and a table can have any name. So a case is locked only once a decision of this very
-//! guard has been found for the row, or if the role could write to the case's journal anyway.
+//! table has been found for the row, or if the role could write to the case's journal anyway.
 
 use credence_core::{
     Hash, Json,
@@ -24,13 +24,11 @@ use crate::{
 
 impl Firing<'_> {
     pub(super) fn after_delete(&self, row: &Tuple) -> Result<()> {
-        if self.snapshot(row)?.is_some() {
-            let key = key::of(&self.guard, row)?;
-            if !record(self, row, &key)? {
-                self.leave_deleted(&key);
-            }
+        let key = key::of(&self.guard, row)?;
+        if self.snapshot(row)?.is_some() && !record(self, row, &key)? {
+            self.leave_deleted(&key);
         }
-        Ok(())
+        self.move_note(&key, None)
     }
 }
 
@@ -42,10 +40,11 @@ fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
     let actor = trigger.acting_role();
     scope::at(Instant::Fresh, || {
         let Some(store::SnapshotRow { case_id, .. }) = store::snapshot_row(id)? else { return Ok(false) };
-        let is_ours = |recorded: &Recorded| recorded.decision.guard.as_ref() == Some(&guard.id);
+        let guard_ids = firing.guard_ids()?;
+        let is_ours = |recorded: &Recorded| recorded.is_by(&guard_ids);
         let mut found = decisions::with_key(&case_id, id, key)?;
         if !found.iter().any(is_ours) {
-            for former in key::former_spellings(trigger, guard, &case_id, key)? {
+            for former in firing.former_keys(&guard_ids, &case_id, row)? {
                 found.extend(decisions::with_key(&case_id, id, &former)?);
             }
         }

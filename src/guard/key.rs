@@ -1,13 +1,16 @@
 //! A guarded row's primary key as a JSON object, which is how the journal names the row.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    rc::Rc,
+};
 
-use credence_core::Json;
+use credence_core::{Json, text::quoted};
 
-use super::recording;
+use super::{Firing, recording};
 use crate::{
-    error::Result,
-    pg::{self, PerTransaction, Sql, Trigger, Tuple, catalog},
+    error::{Error, Result},
+    pg::{self, PerTransaction, Relation, Sql, Tuple, catalog},
     store::{CaseId, decisions, guards::Guard},
 };
 
@@ -17,43 +20,65 @@ pub fn of(guard: &Guard, row: &Tuple) -> Result<Json> {
     recording::object(row, &guard.key_columns, WHAT)
 }
 
-/// The keys in the journal, by the key that each is in the types that the columns have now.
-type Converted = Rc<HashMap<String, Vec<Json>>>;
+/// An earlier key's values, under the names that their columns have now. One whose column is gone is taken to be in the
+/// column that has joined the `present` key in its place.
+pub fn in_present_columns(table: &Relation, present: &[String], key: &Json) -> Result<BTreeMap<String, Json>> {
+    let members = key.members();
+    let mut joined = present.iter().filter(|name| !members.contains_key(*name) && table.column(name).is_some());
+    let rename = |(name, value): (&String, &Json)| {
+        let gone = || Error::wrong_state(format!("its key column {} is gone", quoted(name)));
+        let name = table.column(name).map(|_| name).or_else(|| joined.next()).ok_or_else(gone)?;
+        Ok((name.clone(), value.clone()))
+    };
+    members.iter().map(rename).collect()
+}
+
+/// The keys in the journal: by the columns that have them now, and then by the key that each is in those.
+type Converted = Rc<HashMap<Vec<String>, HashMap<String, Vec<Json>>>>;
 
 thread_local! {
     /// By guard, case and state of the catalog. Without it, deleting many such rows would take quadratic time.
     static CONVERTED: PerTransaction<HashMap<(String, CaseId, u64), Converted>> = PerTransaction::default();
 }
 
-/// The other ways in which the journal wrote this key, before a column was given another type.
-pub fn former_spellings(trigger: &Trigger, guard: &Guard, case_id: &CaseId, key: &Json) -> Result<Vec<Json>> {
-    let place = (guard.id.clone(), case_id.clone(), pg::catalog_generation());
-    let converted = match CONVERTED.with(|known| known.with(|known| known.get(&place).cloned())) {
-        Some(converted) => converted,
-        None => {
-            let mut converted = HashMap::<String, Vec<Json>>::new();
-            for former in decisions::keys_of(case_id, &guard.id)? {
-                // A key that the present types cannot hold is no key of a present row.
-                let now = pg::attempt(|| pg::in_scratch_memory(|| in_present_types(trigger, guard, &former)));
-                if let Some(now) = now.ok().filter(|now| *now != former) {
-                    converted.entry(now.as_str().into()).or_default().push(former);
-                }
-            }
-            let converted = Rc::new(converted);
-            CONVERTED.with(|known| known.with(|known| known.insert(place, Rc::clone(&converted))));
-            converted
+impl Firing<'_> {
+    /// The other ways in which the journal named this row, before its key was given other columns or types.
+    pub(super) fn former_keys(&self, guard_ids: &[String], case_id: &CaseId, row: &Tuple) -> Result<Vec<Json>> {
+        let place = (self.guard.id.clone(), case_id.clone(), pg::catalog_generation());
+        let known = CONVERTED.with(|known| known.with(|known| known.get(&place).cloned()));
+        let converted = known.map_or_else(|| self.convert_keys(guard_ids, case_id), Ok)?;
+        CONVERTED.with(|known| known.with(|known| known.insert(place, Rc::clone(&converted))));
+        let mut found = Vec::new();
+        for (columns, keys) in converted.iter() {
+            found.extend(keys.get(recording::object(row, columns, WHAT)?.as_str()).into_iter().flatten().cloned());
         }
-    };
-    Ok(converted.get(key.as_str()).cloned().unwrap_or_default())
-}
-
-fn in_present_types(trigger: &Trigger, guard: &Guard, key: &Json) -> Result<Json> {
-    let (members, mut texts) = (key.members(), Vec::new());
-    for name in &guard.key_columns {
-        let (column, member) = (trigger.column(name)?, members.get(name).cloned().unwrap_or_else(Json::null));
-        let unquoted = member.decode::<String>("key").ok().filter(|_| column.base_type != catalog::JSONBOID);
-        texts.push((column, unquoted.unwrap_or_else(|| member.as_str().into())));
+        Ok(found)
     }
-    let values: Vec<Sql> = texts.iter().map(|(column, text)| column.input(text)).collect();
-    recording::object_from(&guard.key_columns, &values, WHAT)
+
+    fn convert_keys(&self, guard_ids: &[String], case_id: &CaseId) -> Result<Converted> {
+        let (table, mut converted) = (self.table()?, HashMap::<_, HashMap<_, Vec<_>>>::new());
+        for former in decisions::keys_of(case_id, guard_ids)? {
+            let Ok(members) = in_present_columns(&table, &self.guard.key_columns, &former) else { continue };
+            // A key that the present types cannot hold is no key of a present row.
+            let Ok(now) = pg::attempt(|| pg::in_scratch_memory(|| self.in_present_types(&members))) else { continue };
+            let is_present_key = members.len() == self.guard.key_columns.len()
+                && self.guard.key_columns.iter().all(|name| members.contains_key(name));
+            if now != former || !is_present_key {
+                let keys = converted.entry(members.into_keys().collect()).or_default();
+                keys.entry(now.as_str().into()).or_default().push(former);
+            }
+        }
+        Ok(Rc::new(converted))
+    }
+
+    fn in_present_types(&self, members: &BTreeMap<String, Json>) -> Result<Json> {
+        let mut texts = Vec::new();
+        for (name, member) in members {
+            let column = self.trigger.column(name)?;
+            let unquoted = member.decode::<String>("key").ok().filter(|_| column.base_type != catalog::JSONBOID);
+            texts.push((column, unquoted.unwrap_or_else(|| member.as_str().into())));
+        }
+        let values: Vec<Sql> = texts.iter().map(|(column, text)| column.input(text)).collect();
+        recording::object_from(&Vec::from_iter(members.keys().cloned()), &values, WHAT)
+    }
 }

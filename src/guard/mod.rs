@@ -10,13 +10,16 @@ mod batch;
 mod before;
 mod by_hand;
 mod deletion;
-mod key;
+pub mod expected;
+pub mod key;
 mod lifetime;
 mod passage;
 mod pending;
 pub mod recording;
 pub mod refusal;
 mod row;
+pub mod rows;
+pub mod shape;
 mod terms;
 
 use std::cell::RefCell;
@@ -24,7 +27,7 @@ use std::cell::RefCell;
 pub use admission::check_read;
 use batch::Batch;
 pub use by_hand::record_decision;
-pub use lifetime::{register, unguard};
+pub use lifetime::{register, take_up, unguard};
 
 use crate::{
     error::{Error, Result},
@@ -64,6 +67,13 @@ impl Firing<'_> {
         let ancestor = || store::as_owner(|| pg::query_one(sql, &[Sql::Oid(fired_on)], |row| Ok(row.at(0).oid())));
         let table = self.trigger.is_inherited().then(ancestor).transpose()?.flatten().unwrap_or(fired_on);
         Relation::lock(table).ok_or_else(|| Error::wrong_state(format!("guard {} is gone", self.guard.id)))
+    }
+
+    /// This guard and the table's earlier ones, whose decisions it follows too.
+    fn guard_ids(&self) -> Result<Vec<String>> {
+        let mut ids = store::decision_tables::of(self.table()?.oid)?.map(|known| known.guard_ids).unwrap_or_default();
+        ids.extend((!ids.contains(&self.guard.id)).then(|| self.guard.id.clone()));
+        Ok(ids)
     }
 
     /// Anyone can copy a guard's triggers to a table of their own, and must not reach the journal through them.

@@ -88,7 +88,7 @@ impl Firing<'_> {
         let read = pg::attempt(|| oversight_of(lock.case_id));
         let oversight = read.as_ref().ok().and_then(Option::as_ref);
         let held = oversight.map(|oversight| oversight.held);
-        let is_preserved = matches!(act, Act::Delete { .. }) && journal::is_preserved(lock)?;
+        let is_preserved = matches!(act, Act::Delete { .. }) && journal::preservations(lock.case_id)? > 0;
         let case = gate::Case { held, autonomy: None, is_preserved, objections: &[], proposals: &[] };
         // Whoever may update the table can amend, but only those who reach the case are told what people have said.
         let reaches = || Caller::reader("read").and_then(|caller| caller.reaches(lock.case_id, caller.sight_to_read()));

@@ -1,16 +1,12 @@
 //! The columns of a guarded row as JSON, which is how the journal keeps them.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet, HashMap},
-};
+use std::collections::BTreeSet;
 
 use credence_core::{
     Json,
     canonical::{MAX_VALUE_BYTES, check_limits},
     text::folded,
 };
-use serde::{Deserialize, Serialize};
 
 use super::Firing;
 use crate::{
@@ -20,14 +16,13 @@ use crate::{
         catalog::{self, Column},
         scope,
     },
-    store::{contents::Stored, guards::Guard},
+    store::guards::Guard,
 };
 
 /// The columns that the guard records. A virtual one has no value in a trigger, and follows from the others.
 pub fn columns(table: &Relation, guard: &Guard) -> Vec<String> {
-    let named = guard.options.record_columns.clone().unwrap_or_default();
-    if !named.iter().any(|name| name == "*") {
-        return named;
+    if !guard.records_every_column() {
+        return guard.options.record_columns.clone().unwrap_or_default();
     }
     table
         .column_names()
@@ -68,12 +63,17 @@ pub fn is_decided(table: &Relation, guard: &Guard) -> Option<String> {
     Some(format!("({exactly} OR credence.folded({}::text) IN ({}))", catalog::quote(name), outcomes.join(", ")))
 }
 
+/// An expression for whether inserting a row makes a decision.
+pub fn would_be_decision(table: &Relation, guard: &Guard) -> String {
+    is_decided(table, guard).filter(|_| !guard.decides_on_every_insert()).unwrap_or("true".into())
+}
+
 fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }
 
 /// The same by the column's own equality alone. Stored contents have this text, to tell whether the outcomes changed.
-fn is_decided_as_spelled(table: &Relation, guard: &Guard) -> Option<String> {
+pub(super) fn is_decided_as_spelled(table: &Relation, guard: &Guard) -> Option<String> {
     let name = guard.options.outcome_column.as_ref()?;
     let base_type = table.column(name)?.base_type;
     let (equality, name) = (catalog::equality(base_type)?, comparable(name, base_type));
@@ -108,7 +108,7 @@ pub(super) fn object(row: &Tuple, names: &[String], what: &str) -> Result<Json> 
 }
 
 /// `what` names the object in errors.
-pub(super) fn object_from(names: &[String], values: &[Sql], what: &str) -> Result<Json> {
+pub fn object_from(names: &[String], values: &[Sql], what: &str) -> Result<Json> {
     let mut members: Vec<_> = names.iter().zip(values).collect();
     members.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
     members.dedup_by_key(|member| member.0);
@@ -122,66 +122,6 @@ pub(super) fn object_from(names: &[String], values: &[Sql], what: &str) -> Resul
     text.push(b'}');
     check_limits(&text, || what.into())?;
     Ok(Json::from_canonical(&text)?)
-}
-
-/// What a table's recorded columns were at some time. A column that has another type now, or that was dropped and
-/// added again, has values that no trigger saw.
-#[derive(Serialize, Deserialize)]
-pub struct Shape {
-    table: u32,
-    /// Each column's number and type.
-    columns: BTreeMap<String, (i16, String)>,
-    /// The test for a row that has one of the guard's outcomes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    decided: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scope_column: Option<String>,
-}
-
-impl Shape {
-    pub fn of(table: &Relation, guard: &Guard) -> Self {
-        let describe = |name: String| table.column(&name).map(|column| (name, (column.number, column.type_name())));
-        let columns = columns_in_content(table, guard).into_iter().filter_map(describe).collect();
-        Self {
-            table: table.oid.to_u32(),
-            columns,
-            decided: is_decided_as_spelled(table, guard),
-            scope_column: guard.options.scope_column.clone(),
-        }
-    }
-
-    pub fn stored_with(content: &Stored) -> Option<Self> {
-        serde_json::from_str(content.columns.as_deref()?).ok()
-    }
-
-    /// Whether the same values are outcomes as then. A row can have got one of any others while it was none.
-    pub fn keeps_outcomes(&self, then: &Self) -> bool {
-        self.decided == then.decided
-    }
-
-    /// Whether the column is still what it was then. Numbers mean nothing after a restore, which makes another table.
-    pub fn keeps(&self, then: &Self, name: &str) -> bool {
-        let is_same = |(now, was): (&(i16, String), &(i16, String))| {
-            now.1 == was.1 && (now.0 == was.0 || self.table != then.table)
-        };
-        self.columns.get(name).zip(then.columns.get(name)).is_some_and(is_same)
-    }
-}
-
-pub(super) fn content(table: &Relation, guard: &Guard, value: &impl Serialize) -> Result<Stored> {
-    type ByTableAndGuard = HashMap<(u32, String), String>;
-    thread_local! {
-        /// For one state of the catalog.
-        static SHAPES: RefCell<(u64, ByTableAndGuard)> = RefCell::default();
-    }
-    let (generation, place) = (pg::catalog_generation(), (table.oid.to_u32(), guard.id.clone()));
-    let (known_in, mut shapes) = SHAPES.take();
-    if known_in != generation {
-        shapes.clear();
-    }
-    let shape = shapes.entry(place).or_insert_with(|| Json::of(&Shape::of(table, guard)).as_str().into()).clone();
-    SHAPES.set((generation, shapes));
-    Ok(Stored { columns: Some(shape), ..Stored::new(value)? })
 }
 
 impl Firing<'_> {

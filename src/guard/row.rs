@@ -85,21 +85,20 @@ impl Firing<'_> {
         let Some(id) = self.snapshot(row)?.and_then(|id| id.parse::<Hash>().ok()) else { return Ok(None) };
         let last = scope::at(Instant::Fresh, || {
             let Some(store::SnapshotRow { case_id, .. }) = store::snapshot_row(id)? else { return Ok(None) };
-            let key = key::of(&self.guard, row)?;
+            let (key, guard_ids) = (key::of(&self.guard, row)?, self.guard_ids()?);
             let last_under = |key: &Json| -> Result<_> {
-                Ok(decisions::last_of_row(&case_id, &self.guard.id, key)?.filter(|last| last.0.snapshot_id == id))
+                Ok(decisions::last_of_row(&case_id, &guard_ids, key)?.filter(|last| last.0.snapshot_id == id))
             };
             let mut last = last_under(&key)?;
-            // The key may have had another type, or have been shared for a while under a deferrable constraint.
+            // The key may have had other columns or types, or have been shared for a while under a deferrable constraint.
             if last.is_none() {
-                for former in key::former_spellings(self.trigger, &self.guard, &case_id, &key)? {
+                for former in self.former_keys(&guard_ids, &case_id, row)? {
                     last = last.or(last_under(&former)?);
                 }
             }
             if last.is_none() && self.is_decided(row)? {
                 let mut shared = decisions::with_key(&case_id, id, &key)?.into_iter();
-                let is_ours = |recorded: &Recorded| recorded.decision.guard.as_ref() == Some(&self.guard.id);
-                last = last.or(shared.rfind(is_ours).map(|recorded| (recorded, false)));
+                last = last.or(shared.rfind(|recorded| recorded.is_by(&guard_ids)).map(|recorded| (recorded, false)));
             }
             Ok::<_, Error>(last.map(|(recorded, has_ended)| Last { case_id, recorded, has_ended }))
         })?;

@@ -104,9 +104,17 @@ impl Report {
 }
 
 pub fn warn(warning: Error) {
-    let report = Report::of(Error { code: SqlState::WARNING, ..warning });
-    // SAFETY: a warning returns, unless it serves a pending cancellation, which the boundary turns into a panic.
-    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| report.send(pg_sys::WARNING)) }
+    tell(Error { code: SqlState::WARNING, ..warning }, pg_sys::WARNING);
+}
+
+pub fn notice(message: String) {
+    tell(Error::new(SqlState::SUCCESS, message), pg_sys::NOTICE);
+}
+
+fn tell(message: Error, level: u32) {
+    let report = Report::of(message);
+    // SAFETY: below ERROR this returns, unless it serves a pending cancellation, which the boundary turns into a panic.
+    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| report.send(level)) }
 }
 
 /// After an `Err`, PostgreSQL's state is undefined until the transaction or a subtransaction is aborted.

@@ -24,7 +24,7 @@ mod strings;
 mod trigger;
 mod value;
 
-pub use boundary::{attempt, reworded, warn};
+pub use boundary::{attempt, notice, reworded, warn};
 pub(crate) use call::sql_functions;
 pub use call::{Call, Reply, Rows, dispatch};
 pub use generation::catalog_generation;
@@ -34,11 +34,11 @@ pub use memory::in_scratch_memory;
 pub use pgrx::pg_sys::Oid;
 pub use probe::Probe;
 pub use progress::{Epoch, Position, Subtransaction, rows_written_to};
-pub use query::{Row, execute, execute_one, has_rows, query, query_all, query_one, query_while};
+pub use query::{Row, execute, execute_all, execute_one, has_rows, query, query_all, query_one, query_while};
 pub use relation::{Kind, Relation, has_no_pages};
 pub use server::{
     PerTransaction, is_in_trigger, is_replicating, is_running_extension_script, notify, notify_on, now, random_bytes,
-    require_writable,
+    require_writable, statement_start, transaction_start,
 };
 pub use trigger::{Trigger, Tuple};
 pub use value::{Sql, Value, respell};

@@ -63,11 +63,15 @@ pub fn execute(sql: &str, parameters: &[Sql]) -> Result<()> {
     run(sql, parameters, false, &mut |_| Ok(true)).map(drop)
 }
 
-/// As [`execute`], reading the last row returned.
-pub fn execute_one<T>(sql: &str, parameters: &[Sql], mut read: impl FnMut(&Row) -> Result<T>) -> Result<Option<T>> {
-    let mut last = None;
-    run(sql, parameters, false, &mut |row| read(row).map(|item| last = Some(item)).map(|()| true))?;
-    Ok(last)
+/// As [`execute`], reading each row returned.
+pub fn execute_all<T>(sql: &str, parameters: &[Sql], mut read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    run(sql, parameters, false, &mut |row| read(row).map(|item| all.push(item)).map(|()| true))?;
+    Ok(all)
+}
+
+pub fn execute_one<T>(sql: &str, parameters: &[Sql], read: impl FnMut(&Row) -> Result<T>) -> Result<Option<T>> {
+    Ok(execute_all(sql, parameters, read)?.pop())
 }
 
 #[repr(C)]

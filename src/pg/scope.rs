@@ -18,6 +18,9 @@ pub const PLAIN_FORMATS: Settings = &[
     (c"bytea_output", c"hex"),
 ];
 
+/// The same, in the session's own time zone.
+pub const PLAIN_FORMATS_BUT_ZONE: Settings = PLAIN_FORMATS.split_at(1).1;
+
 /// For reading the text of views and plans, which these settings change.
 pub const PLAIN_SQL: Settings = &[(c"standard_conforming_strings", c"on"), (c"quote_all_identifiers", c"off")];
 

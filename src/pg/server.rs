@@ -102,6 +102,17 @@ pub fn now() -> i64 {
     unsafe { pg_sys::GetCurrentTimestamp() }
 }
 
+/// When the client's present statement began, on the same clock.
+pub fn statement_start() -> i64 {
+    // SAFETY: this only reads the backend's state.
+    unsafe { pg_sys::GetCurrentStatementStartTimestamp() }
+}
+
+pub fn transaction_start() -> i64 {
+    // SAFETY: this only reads the backend's state.
+    unsafe { pg_sys::GetCurrentTransactionStartTimestamp() }
+}
+
 /// Whether changes are being copied from elsewhere, as a logical replication worker does.
 pub fn is_replicating() -> bool {
     // SAFETY: this only reads a setting.

@@ -202,6 +202,7 @@ pub enum Sql<'a> {
     /// A bytea, compressed now by the given method if that saves space. PostgreSQL leaves rows under 2 kB alone.
     Compressed(&'a [u8], std::ffi::c_char),
     Texts(&'a [&'a str]),
+    Strings(&'a [String]),
     Oids(&'a [Oid]),
     Value(Value<'a>),
     /// Text for a type's input function, with the type and its modifier. A domain's constraints are checked.
@@ -253,7 +254,7 @@ impl<'a> Sql<'a> {
             Self::Text(_) => pg_sys::TEXTOID,
             Self::Jsonb(_) => pg_sys::JSONBOID,
             Self::Bytes(_) | Self::Compressed(..) => pg_sys::BYTEAOID,
-            Self::Texts(_) => pg_sys::TEXTARRAYOID,
+            Self::Texts(_) | Self::Strings(_) => pg_sys::TEXTARRAYOID,
             Self::Oids(_) => pg_sys::OIDARRAYOID,
         }
     }
@@ -309,6 +310,7 @@ impl<'a> Sql<'a> {
                 // SAFETY: the elements are oid datums, described here as pg_type describes oid.
                 unsafe { pg_sys::construct_array(elements.as_mut_ptr(), count, pg_sys::OIDOID, 4, true, align).into() }
             }
+            Self::Strings(texts) => return Sql::Texts(&texts.iter().map(String::as_str).collect::<Vec<_>>()).datum(),
             Self::Texts(texts) => {
                 let mut elements = texts.iter().map(|text| varlena_of(text.as_bytes())).collect::<Result<Vec<_>>>()?;
                 let (count, align) = (elements.len() as i32, pg_sys::TYPALIGN_INT as _);

@@ -1,6 +1,6 @@
 //! Decisions, which are rows of the journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use credence_core::{
     Hash, Json,
@@ -98,6 +98,12 @@ pub struct Recorded {
     pub writer: (u32, bool),
 }
 
+impl Recorded {
+    pub fn is_by(&self, guard_ids: &[String]) -> bool {
+        self.decision.guard.as_ref().is_some_and(|id| guard_ids.contains(id))
+    }
+}
+
 /// Those with this key and snapshot, from any table, oldest first.
 pub fn with_key(case_id: &CaseId, snapshot_id: Hash, key: &Json) -> Result<Vec<Recorded>> {
     // The order is outside the scan, which keeps the planner to the index that has the hash.
@@ -124,11 +130,11 @@ pub fn with_key(case_id: &CaseId, snapshot_id: Hash, key: &Json) -> Result<Vec<R
     Ok(found.into_values().collect())
 }
 
-/// The decision that a guard's last event for this key is about, unless that was its deletion, and whether the event
+/// The decision that these guards' last event for this key is about, unless that was its deletion, and whether the event
 /// was the amendment that ended it. The range on the hash keeps the planner to the index that has it.
-pub fn last_of_row(case_id: &CaseId, guard_id: &str, key: &Json) -> Result<Option<(Recorded, bool)>> {
+pub fn last_of_row(case_id: &CaseId, guard_ids: &[String], key: &Json) -> Result<Option<(Recorded, bool)>> {
     let sql = "SELECT seq, event, snapshot_id, detail FROM credence.events \
-        WHERE case_id = $1 AND event LIKE 'decision.%' AND detail -> 'key' = $2 AND detail ->> 'guard' = $3 \
+        WHERE case_id = $1 AND event LIKE 'decision.%' AND detail -> 'key' = $2 AND detail ->> 'guard' = ANY ($3) \
             AND jsonb_hash(detail -> 'key') BETWEEN jsonb_hash($2) AND jsonb_hash($2) \
         ORDER BY jsonb_hash(detail -> 'key') DESC, seq DESC LIMIT 1";
     let read = |row: &pg::Row| {
@@ -138,7 +144,7 @@ pub fn last_of_row(case_id: &CaseId, guard_id: &str, key: &Json) -> Result<Optio
             Recorded { seq, snapshot_id: stored_id(row.string(2).as_deref())?, decision, writer: (0, false) };
         Ok((row.at(1).text() != kind::DECISION_DELETED).then_some((recorded, has_ended)))
     };
-    Ok(as_owner(|| pg::query_one(sql, &[case_id.sql(), Sql::json(key), Sql::Text(guard_id)], read))?.flatten())
+    Ok(as_owner(|| pg::query_one(sql, &[case_id.sql(), Sql::json(key), Sql::Strings(guard_ids)], read))?.flatten())
 }
 
 /// The `seq` and the snapshot of the first decision that a guard of the table recorded for this key. The table's name
@@ -155,11 +161,20 @@ pub fn first_of_row(case_id: &CaseId, table: Oid, key: &Json) -> Result<Option<(
     as_owner(|| pg::query_one(sql, &about, |row| Ok((row.at(0).bigint(), row.at(1).string()))))
 }
 
-/// Every key under which a guard has recorded a decision of the case.
-pub fn keys_of(case_id: &CaseId, guard_id: &str) -> Result<Vec<Json>> {
+/// Every key under which one of the guards has recorded a decision of the case.
+pub fn keys_of(case_id: &CaseId, guard_ids: &[String]) -> Result<Vec<Json>> {
     let sql = "SELECT DISTINCT detail -> 'key' FROM credence.events \
-        WHERE case_id = $1 AND event = 'decision.recorded' AND detail ->> 'guard' = $2";
-    as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Text(guard_id)], |row| row.at(0).json()))
+        WHERE case_id = $1 AND event = 'decision.recorded' AND detail ->> 'guard' = ANY ($2)";
+    as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Strings(guard_ids)], |row| row.at(0).json()))
+}
+
+/// The snapshot and the key, as a JSON array, of each of the guards' decisions that has not been deleted.
+pub fn undeleted_rows(guard_ids: &[String]) -> Result<HashSet<Vec<u8>>> {
+    let sql = "SELECT jsonb_build_array(snapshot_id, detail -> 'key') FROM credence.events \
+        WHERE event LIKE 'decision.%' AND detail ->> 'guard' = ANY ($1) GROUP BY 1 \
+        HAVING count(*) FILTER (WHERE event = 'decision.recorded') > count(*) FILTER (WHERE event = 'decision.deleted')";
+    let rows = as_owner(|| pg::query_all(sql, &[Sql::Strings(guard_ids)], |row| Ok(row.at(0).canonical())))?;
+    Ok(rows.into_iter().collect())
 }
 
 /// How many undeleted decisions a guard has on each snapshot.

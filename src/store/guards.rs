@@ -59,6 +59,10 @@ impl Guard {
         Rules { refusing, require_autonomy: self.options.require_autonomy }
     }
 
+    pub fn records_every_column(&self) -> bool {
+        self.options.record_columns.iter().flatten().any(|name| name == "*")
+    }
+
     pub fn decides_on_every_insert(&self) -> bool {
         self.options.every_insert || self.options.outcome_column.is_none()
     }
@@ -120,6 +124,15 @@ pub fn later_partitions(guard_id: &str, table: Oid) -> Result<Vec<Oid>> {
 /// The ids of the guards that were taken off on purpose.
 pub fn lifted() -> Result<Vec<String>> {
     as_owner(|| pg::query_all("SELECT guard_id FROM credence.lifted_guards", &[], |row| Ok(row.at(0).string())))
+}
+
+/// Those of them whose table did not go on to lose another guard in some other way.
+pub fn lifted_for_good() -> Result<Vec<String>> {
+    let sql = "SELECT guard_id FROM credence.lifted_guards EXCEPT \
+        SELECT earlier.guard_id FROM credence.guarded_tables AS earlier JOIN credence.guarded_tables AS lost USING (relation) \
+        WHERE lost.guard_id NOT IN ( \
+            SELECT arguments[1] FROM credence.guards() UNION SELECT guard_id FROM credence.lifted_guards)";
+    as_owner(|| pg::query_all(sql, &[], |row| Ok(row.at(0).string())))
 }
 
 pub fn note_lifted(guard_id: &str, table: &str) -> Result<()> {

@@ -5,13 +5,13 @@ use std::{collections::HashSet, rc::Rc};
 use credence_core::{
     Hash, Json,
     history::{self, stored_id},
-    journal::{Entry, Head},
+    journal::{Entry, Head, kind},
     text::quoted,
     time,
 };
 
 use super::{
-    CaseId, CaseLock, as_owner,
+    CaseId, CaseLock, ages, as_owner,
     contents::{self, Stored},
     unswept,
 };
@@ -25,6 +25,10 @@ const PAGE_ROWS: usize = 1000;
 /// The columns that an [`Entry`] is read from, and the place of the next one.
 pub(super) const ENTRY: &str = "seq, event, snapshot_id, trigger, actor, at, detail, prev_hash";
 pub(super) const AFTER_ENTRY: usize = 8;
+/// What a case has no more of once it is cleared from the ledger. It can still be frozen, preserved and erased, and the
+/// rows of its decisions can be blanked or deleted.
+const WORK: [&str; 5] =
+    [kind::DECISION_RECORDED, kind::DECISION_REVIEWED, kind::PROPOSED, kind::ANSWERED, kind::CORRECTED];
 
 /// What to add to the journal.
 pub struct NewEvent<'a> {
@@ -55,6 +59,9 @@ pub struct Event {
 
 impl CaseLock<'_> {
     pub fn append(&self, new: NewEvent) -> Result<Event> {
+        if WORK.contains(&new.event) && ages::is_cleared(self.case_id)? {
+            return Err(ages::takes_no_more(self.case_id));
+        }
         let (case_id, actor) = (self.case_id.sql(), catalog::role_name(self.actor));
         let last = "SELECT seq, hash, at FROM credence.events WHERE case_id = $1 ORDER BY seq DESC LIMIT 1";
         let insert = "INSERT INTO credence.events \
@@ -101,7 +108,7 @@ impl CaseLock<'_> {
             new.content.map(|content| content.insert(self.case_id, entry.seq)).transpose()?;
             self.move_head(entry.seq)?;
             if new.needs_sweep {
-                unswept::note(self.case_id, unswept::JOURNAL)?;
+                unswept::note_event(self.case_id)?;
             }
             pg::notify(&serde_json::json!({"event": new.event, "id": new.snapshot_id}).to_string())?;
             self.state.last_event.set(Some((entry.seq, Some(hash.clone()), at)));
@@ -275,7 +282,8 @@ pub fn traced_case(text: &str, is_in_digest: bool) -> Result<Option<CaseId>> {
     as_owner(|| pg::query_one(sql, &[Sql::Text(text), Sql::Bool(is_in_digest)], |row| Ok(CaseId::found(row, 0))))
 }
 
-pub fn is_preserved(lock: &CaseLock) -> Result<bool> {
-    let sql = "SELECT 1 FROM credence.retention WHERE case_id = $1 AND is_preserved";
-    Ok(as_owner(|| pg::execute_one(sql, &[lock.case_id.sql()], |_| Ok(())))?.is_some())
+/// How many preservations of the case have not been ended.
+pub fn preservations(case_id: &CaseId) -> Result<i64> {
+    let sql = "SELECT preservations FROM credence.retention WHERE case_id = $1";
+    Ok(as_owner(|| pg::query_one(sql, &[case_id.sql()], |row| Ok(row.at(0).bigint())))?.unwrap_or(0))
 }

@@ -1,8 +1,10 @@
 //! The extension's own tables. Everything here runs with their owner's rights: callers check who may see what.
 
+pub mod ages;
 mod case_id;
 pub mod chunks;
 pub mod contents;
+pub mod decision_tables;
 pub mod decisions;
 pub mod format;
 pub mod freeze;

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{CaseId, as_owner, format, relation};
+use super::{CaseId, ages, as_owner, format, relation};
 use crate::{
     error::Result,
     pg::{self, Oid, PerTransaction, Sql, Subtransaction},
@@ -14,30 +14,58 @@ use crate::{
 const MOST_REMEMBERED: usize = 10_000;
 
 /// Stands for the table of a change that is in the journal.
-pub const JOURNAL: Oid = Oid::INVALID;
+const JOURNAL: Oid = Oid::INVALID;
 
 thread_local! {
-    static NOTED: PerTransaction<HashMap<(CaseId, Oid), Subtransaction>> = PerTransaction::default();
+    /// Who noted each case and table, and when.
+    static NOTED: PerTransaction<HashMap<(CaseId, Oid), (Subtransaction, i64)>> = PerTransaction::default();
 }
 
-/// Notes that a write to this table has changed the case. Once in a transaction is enough.
-pub fn note(case_id: &CaseId, table: Oid) -> Result<()> {
-    let key = (case_id.clone(), table);
-    if NOTED.with(|noted| noted.with(|noted| noted.get(&key).is_some_and(|writer| writer.is_kept())))
-        || !format::has_newest_sql()
-    {
+/// Notes that the case has had an event. Once in a transaction is enough.
+pub fn note_event(case_id: &CaseId) -> Result<()> {
+    if is_noted(case_id, JOURNAL, i64::MIN) || !format::has_newest_sql() {
         return Ok(());
     }
-    let unique = i64::from_ne_bytes(pg::random_bytes());
-    pg::insert(relation(c"unswept"), &[case_id.sql(), Sql::Bigint(0), Sql::Bigint(unique), Sql::Oid(table)])?;
-    if NOTED.with(|noted| noted.with(|noted| noted.len())) >= MOST_REMEMBERED {
-        forget();
+    insert(case_id, JOURNAL, None).map(|()| remember(case_id, JOURNAL))
+}
+
+/// Notes that a write to this table has changed the case, and when. Once in a client's statement is enough.
+///
+/// If the case was cleared, `admit` is asked for every row: it refuses the write, or says whether it brings words back.
+pub fn note_write(case_id: &CaseId, table: Oid, admit: impl FnOnce() -> Result<bool>) -> Result<()> {
+    if is_noted(case_id, table, pg::statement_start()) || !format::has_newest_sql() {
+        return Ok(());
     }
-    NOTED.with(|noted| noted.with(|noted| noted.insert(key, Subtransaction::current())));
+    let is_cleared = ages::is_cleared(case_id)?;
+    // Until the upgrade's second step, other writes pass unnoted, so this one may not be the last.
+    let counts = if is_cleared { admit()? } else { format::current()? == format::NEWEST };
+    insert(case_id, table, counts.then(pg::now))?;
+    if !is_cleared {
+        remember(case_id, table);
+    }
     Ok(())
 }
 
-/// Must follow any removal of rows, which may be this transaction's own.
+fn is_noted(case_id: &CaseId, table: Oid, since: i64) -> bool {
+    let key = (case_id.clone(), table);
+    NOTED.with(|noted| noted.with(|noted| noted.get(&key).is_some_and(|(writer, at)| *at >= since && writer.is_kept())))
+}
+
+fn remember(case_id: &CaseId, table: Oid) {
+    if NOTED.with(|noted| noted.with(|noted| noted.len())) >= MOST_REMEMBERED {
+        forget();
+    }
+    let note = (Subtransaction::current(), pg::statement_start());
+    NOTED.with(|noted| noted.with(|noted| noted.insert((case_id.clone(), table), note)));
+}
+
+fn insert(case_id: &CaseId, table: Oid, at: Option<i64>) -> Result<()> {
+    let unique = Sql::Bigint(i64::from_ne_bytes(pg::random_bytes()));
+    let row = [case_id.sql(), Sql::Bigint(0), unique, Sql::Oid(table), Sql::timestamp_or_null(at)];
+    pg::insert(relation(c"unswept"), &row)
+}
+
+/// Must follow the clearing of a case, and any removal of rows, which may be this transaction's own.
 pub fn forget() {
     NOTED.with(|noted| noted.with(HashMap::clear));
 }

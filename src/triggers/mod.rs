@@ -3,10 +3,12 @@
 //! Any writer can put them on a table of their own. So none locks a case unless its table is part of the ledger.
 
 mod fence;
+mod preserved;
 mod reuse;
 mod track;
 
 pub use fence::fence;
+pub use preserved::keep_preserved;
 pub use reuse::refuse_reuse;
 pub use track::track;
 

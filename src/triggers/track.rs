@@ -1,10 +1,15 @@
-//! `credence_track`: notes that a write has changed a case, for the review queue and the next sweep.
+//! `credence_track`: notes that a write has changed a case, for the review queue, the next sweep and expiry. On the
+//! ready-made ledger it also keeps a case that was cleared from being filled again.
 
 use super::CaseColumn;
 use crate::{
+    binding::ready_made::ReadyMade,
     error::Result,
-    pg::Trigger,
-    store::{self, CaseId, unswept},
+    pg::{
+        self, Trigger,
+        scope::{self, Instant},
+    },
+    store::{self, CaseId, ages, unswept},
 };
 
 /// Every case is noted, since the writer cannot see a first decision that has yet to commit.
@@ -17,5 +22,28 @@ pub fn track(trigger: &Trigger) -> Result<()> {
     let storable = |text: Option<String>| text.map(|text| CaseId::exact(&text)).filter(CaseId::is_storable);
     let (old, new) = (storable(old), storable(new));
     let none = (old.is_none() && new.is_none()).then(|| CaseId::exact(""));
-    [old, new, none].iter().flatten().try_for_each(|case_id| unswept::note(case_id, trigger.table()))
+    let left = old.as_ref().filter(|_| old != new).or(none.as_ref());
+    left.into_iter().try_for_each(|case_id| unswept::note_write(case_id, trigger.table(), || Ok(false)))?;
+    let Some(case_id) = &new else { return Ok(()) };
+    unswept::note_write(case_id, trigger.table(), || match brings_words(trigger, old == new)? {
+        // A refusal would stop the subscription, and with it the holds of other cases. Expiry clears the case again.
+        true if !pg::is_replicating() => Err(ages::takes_no_more(case_id)),
+        brings_words => Ok(brings_words),
+    })
+}
+
+/// The user's own columns are not asked about, so that they can be cleared afterwards.
+fn brings_words(trigger: &Trigger, was_in_case: bool) -> Result<bool> {
+    let ledger = scope::at(Instant::Latest, ReadyMade::find)?;
+    let part = ledger.and_then(|ledger| ledger.parts().find(|(_, table)| table.includes(trigger.table())));
+    let Some((part, table)) = part else { return Ok(false) };
+    let rows = trigger.old_row().zip(trigger.new_row()).filter(|_| was_in_case && !part.is_deleted());
+    let Some((old, new)) = rows else { return Ok(true) };
+    for (column, _) in part.blanked.iter().filter(|(column, _)| table.column(column).is_some()) {
+        let written = new.text(column)?.filter(|text| !text.is_empty());
+        if written.is_some() && written != old.text(column)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

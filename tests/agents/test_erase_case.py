@@ -120,3 +120,58 @@ def test_an_erasure_waits_for_writes_that_are_under_way(db):
         erasure = db.connect().start_blocked(ERASE)
     erasure.result()
     assert db.column("SELECT case_id FROM ledger.claims") == ["d"]
+
+
+@pytest.mark.parametrize("clear", [ERASE, "SELECT ledger.expire(clock_timestamp(), 'Retention ended', false)"])
+def test_a_case_that_was_cleared_takes_no_write_by_any_route(db, clear):
+    db.run(
+        "CREATE TABLE payments (id int PRIMARY KEY, case_id text, snapshot_id text); SELECT credence_guard('payments')"
+    )
+    db.run("DELETE FROM ledger.blockers; INSERT INTO payments VALUES (1, 'c')")
+    db.run(clear)
+    apply(db, "intake", INTAKE, case="e")
+    for write in [
+        "SELECT ledger.assert_claim('c', 'applicant', 'income', '1')",
+        "SELECT ledger.place_hold('c', 'compliance', 'late')",
+        "INSERT INTO ledger.findings (case_id, summary) VALUES ('c', 'late')",
+        "INSERT INTO ledger.obligations (case_id, description) VALUES ('c', 'late')",
+        "INSERT INTO ledger.relations (case_id, kind, from_ref, to_ref) VALUES ('c', 'late', 'a', 'b')",
+        "INSERT INTO ledger.blockers VALUES ('c', 'late')",
+        "INSERT INTO ledger.decisions (case_id, step, outcome) VALUES ('c', 'late', 'late')",
+        "UPDATE ledger.decisions SET detail = '1' WHERE case_id = 'c'",
+        "UPDATE ledger.cases SET title = 'late' WHERE case_id = 'c'",
+        "UPDATE ledger.cases SET autonomous = true WHERE case_id = 'c'",
+        "UPDATE ledger.findings SET case_id = 'c' WHERE case_id = 'e'",
+        "INSERT INTO payments VALUES (2, 'c')",
+        "SELECT credence_propose('c', 'late', 'late', credence_current_hash('c'))",
+        "SELECT credence_review('c', max(decision_seq), 'overturned', 'late') FROM credence_reports.decisions",
+        """SELECT ledger.correct('c', '{"unknowns": [{"summary": "late"}]}', credence_current_hash('c'))""",
+    ]:
+        assert "erased" in db.refuses("55000", write), write
+    db.freeze()
+    db.run("DELETE FROM payments")
+    assert problems(db) == []
+
+
+def test_a_write_earlier_in_the_erasing_statement_opens_no_way_for_a_later_one(db):
+    db.refuses(
+        "55000",
+        f"SELECT ledger.assert_claim('c', 'a', 'b', '1'); {ERASE}; SELECT ledger.assert_claim('c', 'a', 'b', '2')",
+    )
+
+
+@pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ"])
+def test_a_plain_insert_that_waited_for_the_erasure_is_refused(db, level):
+    other = db.connect()
+    other.run(f"SET default_transaction_isolation = '{level}'")
+    with db.transaction():
+        db.run(ERASE)
+        late = other.start_blocked("SELECT ledger.assert_claim('c', 'applicant', 'income', '1')")
+    assert late.exception().sqlstate in ("55000", "40001")
+
+
+def test_a_replicated_write_is_let_in_and_expires_again(db):
+    db.run(ERASE)
+    db.connect().run(f"SET session_replication_role = replica; INSERT INTO ledger.blockers VALUES ('c', '{WORD}')")
+    assert ("c", "erased") in db.rows("SELECT * FROM ledger.expire(now(), 'Retention ended', false)")
+    assert WORD not in run("pg_dump", env=db.env).stdout

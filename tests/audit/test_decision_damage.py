@@ -17,7 +17,7 @@ def test_a_decision_that_is_gone_without_decision_deleted_is_named(loan, superus
 
 def test_a_decision_under_another_key_is_gone(loan, superuser):
     superuser.run("UPDATE approvals SET id = 100 WHERE id = 1")
-    assert found(superuser).keys() == {"decision_missing"}
+    assert found(superuser).keys() == {"decision_missing", "decision_not_journalled"}
 
 
 def test_a_decision_that_points_at_another_snapshot_is_named(loan, superuser):

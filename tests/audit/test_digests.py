@@ -1,5 +1,7 @@
 """A digest shows what a consistent store cannot: a history that was rewritten or cut short."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from support import Jsonb, cases, credence
@@ -19,11 +21,21 @@ def wipe(superuser):
 
 def test_a_digest_has_the_head_of_each_journal(db, digest):
     last = db.dicts('SELECT case_id AS "caseId", seq, hash FROM credence.events WHERE seq = 9 ORDER BY case_id')
-    assert digest == {"version": 1, "heads": last}
-    assert db.one("SELECT credence_digest('other')") == {"version": 1, "heads": last[1:]}
+    assert digest == {"version": 2, "heads": last, "takenAt": ANY}
+    assert db.one("SELECT credence_digest('other')") == {**digest, "heads": last[1:], "caseId": "other", "takenAt": ANY}
+    assert cases.problems(db, None, {"version": 1, "heads": last}) == []
     empty = db.one("SELECT credence_digest(%s)", db.add_case("new"))
     assert empty["heads"] == [{"caseId": "new", "seq": 0, "hash": None}]
     assert cases.problems(db, "new", empty) == []
+
+
+def test_a_digest_is_dated_at_the_instant_that_it_shows(db):
+    taken = "SELECT (credence_digest() ->> 'takenAt')::timestamptz"
+    for isolation, is_at_start in [("READ COMMITTED", False), ("REPEATABLE READ", True)]:
+        with db.transaction(isolation):
+            start, later = db.rows("SELECT now(), clock_timestamp()")[0]
+            at = db.one(taken)
+            assert at == start if is_at_start else later < at < db.one("SELECT clock_timestamp()")
 
 
 def test_honest_work_after_a_digest_is_no_problem(db, digest):
@@ -81,7 +93,10 @@ def test_a_malformed_digest_is_refused_and_not_ignored(db, digest):
         {},
         [],
         head,
-        {**digest, "version": 2},
+        {**digest, "version": 1},
+        {**digest, "version": 3},
+        {**digest, "takenAt": "2027-01-31"},
+        {"heads": [], "version": 2},
         {**digest, "signed": True},
         {**digest, "heads": [{**head, "hash": None}]},
         {**digest, "heads": [{**head, "hash": head["hash"][:-1]}]},

@@ -1,12 +1,14 @@
-"""credence_expire, alone and against holds, writers, preservations and sweeps."""
+"""ledger.expire, alone and against holds, writers, preservations and sweeps."""
 
+from collections import Counter
 from datetime import datetime
 
+import psycopg
 import pytest
 
 from support import Client, cases, in_background, wait_until
 
-EXPIRE = "SELECT * FROM credence_expire(%s, 'too old', dry_run => false)"
+EXPIRE = "SELECT * FROM ledger.expire(%s, 'too old', dry_run => false)"
 GATE = 7
 UNFENCE = "ALTER TABLE ledger.holds DISABLE TRIGGER fence"
 
@@ -41,33 +43,32 @@ def test_a_dry_run_says_what_a_real_one_then_does_once(db):
     db.hold("held"), db.hold("released"), cases.release_all(db, "released")
     db.run("SELECT credence_preserve('preserved', 'lawsuit')")
     before = frozen(db)
-    frozen(db, "young"), db.add_case("never frozen"), db.freeze("touched", {"again": True})
-    kept, untouched = {"held": "held", "preserved": "preserved"}, db.one("SELECT credence_digest()")
+    frozen(db, "young"), db.freeze("touched", {"again": True})
+    kept, untouched = {"held": "held", "preserved": "preserved"}, cases.heads(db)
 
     with db.transaction("READ COMMITTED, READ ONLY"):
-        listed = db.rows("SELECT * FROM credence_expire(%s, 'too old')", before)
+        listed = db.rows("SELECT * FROM ledger.expire(%s, 'too old')", before)
     assert dict(listed) == {**kept, "old": "would erase", "released": "would erase"}
-    assert db.one("SELECT credence_digest()") == untouched
+    assert cases.heads(db) == untouched
 
     assert dict(db.rows(EXPIRE, before)) == {**kept, "old": "erased", "released": "erased"}
     assert set(db.column("SELECT case_id FROM credence.chunks")) == {"held", "preserved", "touched", "young"}
     assert db.column("SELECT detail ->> 'reason' FROM credence.events WHERE event = 'case.erased'") == ["too old"] * 2
     assert cases.problems(db) == []
 
-    assert dict(db.rows(EXPIRE, "infinity")) == {**kept, "touched": "erased", "young": "erased"}
-    once = db.one("SELECT credence_digest()")
-    assert dict(db.rows(EXPIRE, "infinity")) == kept
-    assert db.one("SELECT credence_digest()") == once
+    assert dict(db.rows(EXPIRE, "now")) == {**kept, "touched": "erased", "young": "erased"}
+    once = cases.heads(db)
+    assert dict(db.rows(EXPIRE, "now")) == kept
+    assert cases.heads(db) == once
 
 
-def test_it_works_in_format_1_and_again_after_a_later_freeze(db):
-    frozen(db, "c", "held")
-    db.hold("held")
-    assert db.rows(EXPIRE, "infinity") == [("c", "erased"), ("held", "held")]
-    db.freeze()
-    at = db.one("SELECT max(at) FROM credence.events")
-    assert db.rows(EXPIRE, at) == [("held", "held")]
-    assert db.rows(EXPIRE, "infinity")[0] == ("c", "erased")
+def test_a_case_that_is_frozen_after_its_erasure_expires_again(db):
+    frozen(db, "c")
+    assert db.rows(EXPIRE, "now") == [("c", "erased")]
+    db.freeze(meta={"job": "nightly"})
+    assert db.rows(EXPIRE, db.one("SELECT max(at) FROM credence.events")) == []
+    assert db.rows(EXPIRE, "now") == [("c", "erased")]
+    assert db.rows("SELECT FROM credence.chunks") == []
 
 
 @pytest.mark.parametrize(
@@ -86,13 +87,13 @@ def test_it_works_in_format_1_and_again_after_a_later_freeze(db):
 def test_a_case_that_may_be_held_is_kept(db, blinding):
     frozen(db, "c")
     db.connect().run(blinding)
-    assert db.rows(EXPIRE, "infinity") == [("c", "held")]
+    assert db.rows(EXPIRE, "now") == [("c", "held")]
 
 
 def test_the_record_of_a_deleted_case_expires(db):
     before = frozen(db, "c")
     db.run("DELETE FROM ledger.cases")
-    assert db.rows(EXPIRE, before) == [("c", "erased")]
+    assert (db.rows(EXPIRE, before), db.rows(EXPIRE, "now"), db.rows(EXPIRE, "now")) == ([], [("c", "erased")], [])
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,9 @@ def test_the_record_of_a_deleted_case_expires(db):
         "SELECT credence_snapshot('c')",
         "SELECT ledger.place_hold('c', 'compliance', 'just now')",
         "SELECT credence_preserve('c', 'lawsuit')",
+        "SELECT ledger.assert_claim('c', 'applicant', 'debts', '1')",
+        "UPDATE ledger.claims SET withdrawn_at = now() WHERE case_id = 'c'",
+        "UPDATE ledger.cases SET title = 'Reopened' WHERE case_id = 'c'",
     ],
 )
 def test_a_locked_case_is_passed_over_without_waiting(db, work):
@@ -113,12 +117,12 @@ def test_a_locked_case_is_passed_over_without_waiting(db, work):
 
 
 def test_it_looks_again_at_what_changed_after_it_began(db):
-    before = frozen(db, "a", "frozen", "held", "preserved", "unfenced", "z")
+    before = frozen(db, "a", "frozen", "held", "preserved", "unfenced", "written", "z")
     db.run("ALTER TABLE ledger.holds ENABLE TRIGGER fence")
     pause_at(db, "a")
     run = db.connect().start_blocked(EXPIRE, before)
 
-    db.freeze("frozen", {"again": True}), db.hold("held")
+    db.freeze("frozen", {"again": True}), db.hold("held"), db.claim("written", "debts", 1)
     db.run("SELECT credence_preserve('preserved', 'lawsuit')")
     db.connect().run("""SET session_replication_role = replica;
                          INSERT INTO ledger.holds (case_id, ref, held_by, reason) VALUES ('unfenced', 'h', 'x', 'y')""")
@@ -128,17 +132,13 @@ def test_it_looks_again_at_what_changed_after_it_began(db):
     assert erased(db) == ["a", "z"]
 
 
-def test_an_old_snapshot_misses_neither_a_hold_nor_a_preservation(db):
+def test_an_old_snapshot_lists_but_does_not_clear(db):
     frozen(db, "c")
     other = db.connect()
-    with db.transaction("REPEATABLE READ"):
-        db.run("SELECT 1")
-        other.hold()
-        assert db.rows(EXPIRE, "infinity") == [("c", "held")]
-    cases.release_all(db)
     db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-    other.run("SELECT credence_preserve('c', 'lawsuit')")
-    db.refuses("40001", EXPIRE, "infinity")
+    other.hold()
+    assert db.rows("SELECT * FROM ledger.expire(now(), 'too old')") == [("c", "held")]
+    assert "READ COMMITTED" in db.refuses("55000", EXPIRE, "now")
 
 
 def test_it_locks_only_what_it_erases(db):
@@ -162,7 +162,7 @@ def test_it_stops_for_a_writer_and_the_next_call_does_the_rest(db):
 
     assert run.result() == [("a", "erased"), ("b", "erased"), ("c", "busy"), ("d", "busy")]
     assert expirer.notices == ["expiry stopped with 2 cases to go, since a writer is waiting"]
-    assert hold.result()
+    assert "was erased" in str(hold.exception())
     assert db.rows(EXPIRE, before) == [("c", "erased"), ("d", "erased")]
     assert cases.problems(db) == []
 
@@ -182,30 +182,37 @@ def test_among_busy_writers_nothing_is_erased_after_its_hold_or_preservation(db)
 
     def each(client: Client, sql: str, numbers: range) -> None:
         for number in numbers:
-            client.run(sql, str(number))
+            try:
+                client.run(sql, str(number))
+            except psycopg.errors.ObjectNotInPrerequisiteState as refusal:
+                assert "was erased" in str(refusal)
 
     writers = [
         in_background(each, db.connect(), "SELECT ledger.place_hold(%s, 'compliance', 'x')", range(399, 99, -3)),
         in_background(each, db.connect(), "SELECT credence_preserve(%s, 'lawsuit')", range(398, 99, -3)),
         in_background(each, db.connect(), "SELECT credence_snapshot(%s::text)", range(397, 99, -3)),
     ]
-    wait_until(lambda: db.rows(EXPIRE, "infinity") is not None and all(writer.done() for writer in writers))
+    wait_until(lambda: db.rows(EXPIRE, "now") is not None and all(writer.done() for writer in writers))
 
     assert [writer.exception() for writer in writers] == [None] * 3
-    assert {action for _, action in db.rows(EXPIRE, "infinity")} - {"erased"} == {"held", "preserved"}
+    kept = Counter(action for _, action in db.rows(EXPIRE, "now") if action != "erased")
+    assert kept == Counter(held=db.one("SELECT count(*) FROM ledger.holds"), preserved=100)
     too_late = """SELECT case_id FROM credence.events AS erasure JOIN credence.events AS stop USING (case_id)
                   WHERE erasure.event = 'case.erased' AND stop.event IN ('hold.placed', 'case.preserved')
                       AND stop.seq < erasure.seq"""
     assert db.column(too_late) == []
-    assert db.one("SELECT count(*) FROM credence.retention WHERE is_erased") == 100
+    assert db.one("SELECT count(*) FROM credence.retention WHERE is_erased") == 200 - kept["held"]
     assert cases.problems(db) == []
 
 
 def test_what_is_refused(db, new_role):
-    call = "SELECT * FROM credence_expire(%s, %s, %s)"
+    call = "SELECT * FROM ledger.expire(%s, %s, %s)"
     for arguments in [(None, "old", True), ("now", None, True), ("now", " ", True), ("now", "old", None)]:
         db.refuses("22023", call, *arguments)
+    for ahead in ["infinity", db.one("SELECT now() + interval '6 minutes'")]:
+        assert "future" in db.refuses("22023", call, ahead, "old", True)
+    assert db.rows(call, db.one("SELECT now() + interval '4 minutes'"), "old", True) == []
     role = new_role()
-    db.run(f"GRANT EXECUTE ON FUNCTION credence_expire TO {role}")
+    db.run(f"GRANT EXECUTE ON FUNCTION credence.expire_ledger TO {role}")
     db.as_role(role, "auditor").refuses("42501", call, "now", "old", True)
-    db.refuses("25006", "SET TRANSACTION READ ONLY; SELECT credence_expire(now(), 'old', false)")
+    db.refuses("25006", "SET TRANSACTION READ ONLY; SELECT ledger.expire(now(), 'old', false)")

@@ -62,7 +62,13 @@ def test_rows_that_changed_places_are_named(loan, superuser):
 def test_a_journal_that_is_gone_leaves_its_snapshots_and_chunks_unexplained(loan, superuser):
     superuser.run("DELETE FROM credence.events WHERE case_id = 'c'")
     problems = found(superuser)
-    assert problems.keys() == {"event_missing", "snapshot_not_journalled", "chunk_stray", "content_stray"}
+    assert problems.keys() == {
+        "event_missing",
+        "snapshot_not_journalled",
+        "chunk_stray",
+        "content_stray",
+        "decision_not_journalled",
+    }
     assert loan.held in problems["snapshot_not_journalled"]
 
 
@@ -77,6 +83,8 @@ def test_damage_deep_in_a_long_journal_is_named(db, superuser):
         "event_missing": "the journal should go on at seq 1001, but goes on at seq 1002",
         "content_stray": "there is content for seq 1001, which the journal does not have",
         "event_changed": "seq 2001 does not match its hash",
+        "decision_not_journalled": 'row {"id":1000} of public.approvals is decided, '
+        "but the journal has no decision for it",
     }
 
 

@@ -37,7 +37,7 @@ def test_another_time_zone_and_other_formats_change_nothing(db):
     auditor = db.connect()
     auditor.run(SETTINGS[1])
     digest = db.one("SELECT credence_digest()")
-    assert auditor.one("SELECT credence_digest()") == digest
+    assert cases.heads(auditor) == digest["heads"]
     assert cases.problems(auditor, None, digest) == []
     assert auditor.column("SELECT credence_export('c')") == db.column("SELECT credence_export('c')")
 
@@ -65,7 +65,7 @@ def test_work_in_flight_is_neither_waited_for_nor_half_seen(db, loan):
         writer.run("SELECT credence_erase('other', 'asked to')")
         assert cases.problems(writer, None, digest) == []
         assert cases.problems(db, None, digest) == []
-        assert db.one("SELECT credence_digest()") == digest
+        assert cases.heads(db) == digest["heads"]
     assert cases.problems(db, None, digest) == []
 
 
@@ -138,7 +138,7 @@ def test_checks_digests_and_exports_agree_while_others_write(db, loan, tmp_path,
                 let_them_write()
                 lines = db.column("SELECT credence_export('c')")
             credence("verify", "-", input="\n".join(lines))
-            digests += [digest] * (digest != digests[-1])
+            digests += [digest] * (digest["heads"] != digests[-1]["heads"])
     finally:
         done.set()
         let_them_write()

@@ -10,7 +10,7 @@ DECLARED = {
         credence.require_argument credence.check_value credence.claim_ref credence.claim_status
         credence.tidy_changes credence.items_of credence.plan_claims credence.quoted credence_render_brief
         credence.folded credence.clock_skew credence.fingerprint credence.respell credence.read_detail
-        credence.check_meta""",
+        credence.check_meta credence.as_number""",
     ("public", PLANS): "credence.plans_for_every_case credence.plans_for_few_cases",
     ("public", WRITES): """
         credence_reset_test_database credence.empty_test_store
@@ -22,7 +22,7 @@ DECLARED = {
         credence.register_guard credence.put_guard credence.guard_decision credence_guard credence_record_decision
         credence.bring_back_claim credence_read credence_propose credence_answer credence_may_act credence.write_changes
         credence.correction_in_the_way credence.lock_case credence.write_correction credence.correct_case
-        credence.named_items ledger.correct credence_track credence.refuse_agent""",
+        credence.named_items ledger.correct credence_track credence.refuse_agent ledger.expire""",
     ("public", READS): """
         credence_brief credence.ready_made_ledger credence.schema_of credence_last_sweep
         credence_archive credence.moved_heads credence.export_to_head
@@ -59,7 +59,8 @@ DECLARED = {
         credence.missing_ledger_triggers credence.tables_not_following_cases credence.claims_without_index
         credence.view_that_policies_would_bind credence.ledger_rights credence.level_holders credence.owned_ledger""",
     ("administrator", WRITES): """
-        credence_preserve credence_unpreserve credence_expire
+        credence_preserve credence_unpreserve credence_expire credence.expire_ledger credence.keep_preserved
+        credence.date_ledger_cases credence.date_sources credence.note_earlier_rows
         credence_create_ledger credence_bind credence_bind_empty credence_unbind credence_set_host credence_erase
         credence_grant credence_revoke credence.grant_levels credence.save_binding credence.require_erasure
         credence.create_ledger_tables credence.create_ledger_triggers credence.create_ledger_function

@@ -4,7 +4,8 @@ READABLE_BY = {
     "reader": "snapshots events chunks timeline decisions bindings",
     "auditor": "heads host lifted_guards binding_witnesses",
     "administrator": """in_use guarded_tables formats contents decision_facts cited_sources standings unswept
-        last_sweep reached_facts retention unindexed_cases uncounted_holds feed""",
+        last_sweep reached_facts retention unindexed_cases uncounted_holds feed last_writes cleared_cases
+        decision_tables earlier_rows""",
     "public": "test_database ledger",
 }
 RELATIONS = "FROM pg_class WHERE relnamespace::regnamespace::text IN ('credence', 'ledger') AND relkind IN ('r', 'v')"

@@ -87,7 +87,7 @@ def test_every_reader_gives_the_same_standing_and_holds(db, visit, browser, tmp_
         report.goto(path.as_uri())
         since = report.locator(".since h3")
         assert [
-            IN_REPORT[since.locator(".tag").first.text_content()],
+            IN_REPORT[since.locator(".tag").first.text_content().partition(" up to ")[0]],
             since.locator("mark").count() == 1,
         ] == expected, case
         released = db.column("SELECT released FROM credence_reports.holds WHERE case_id = %s", case)

@@ -1,5 +1,7 @@
 """Reviewing decisions and holding cases."""
 
+import re
+
 import pytest
 
 from support import cases, credence, own_tables
@@ -43,7 +45,8 @@ def test_a_person_finds_a_decision_that_no_longer_stands_holds_the_case_and_over
     assert_all_verify(db, tmp_path, "loan-7")
     bundle, report = cases.export(db, tmp_path, "loan-7"), tmp_path / "report.html"
     credence("report", bundle, "--output", report)
-    assert download.value.path().read_text() == report.read_text()
+    now = re.compile(r'<section id="now".*?</section>| <a class="tag \w+" href="#now">.*?</a>', re.S)
+    assert now.sub("", download.value.path().read_text()) == report.read_text()
     page.goto(report.as_uri())
     for words in ["Income was overstated", "Not affordable on 41000"]:
         shows(page, f"#timeline ol > li:has(.said:has-text('{words}'))", "by role reviewer")
@@ -232,3 +235,27 @@ def test_holds_in_the_users_own_tables_are_read_only(db, visit):
 
     shows(page, "#hold", "sanctions match", "read-only", "your application's own tables")
     assert buttons(page) == []
+
+
+def test_a_downloaded_report_has_a_dated_section_on_the_case_as_it_is_now(db, visit, browser):
+    open_loan(db, "loan-7"), approve(db, "loan-7"), db.freeze("loan-7", {"job": "nightly"})
+    console, report = visit("harbour"), browser.new_page()
+
+    def download():
+        report.set_content(console.request.get("/report?case=loan-7").text())
+        assert re.match(rf"The case now, at {db.one('SELECT current_date')} \d\d:", report.inner_text("#now h2"))
+
+    download()
+    shows(report, "#now", "Not held", "Stands", "Nothing has changed up to")
+    correct_income(db, "loan-7"), db.run("INSERT INTO ledger.blockers VALUES ('loan-7', 'Under audit')")
+    download()
+    shows(report, "#lead", "Unchanged up to", "Changed at")
+    shows(report, "#now", "Needs review", "52000 → 41000", "Under audit")
+    assert report.locator(".tag.unchanged").count() == 0
+    db.hold("loan-7")
+    download()
+    shows(report, "#now", "sanctions match")
+    db.run("DROP VIEW ledger.bound_claims")
+    download()
+    shows(report, "#now", "Not known", "Indeterminate", "The case cannot be compared")
+    report.close()

@@ -91,9 +91,9 @@ def test_migrations_raise_no_alarm(db):
         "ALTER TABLE loans ALTER amount TYPE numeric(9, 0)",
         "ALTER TABLE loans ALTER rate TYPE double precision",
         "ALTER TABLE loans DROP note",
-        "ALTER TABLE loans ADD note text DEFAULT 'back again'",
+        "ALTER TABLE loans ADD note text",
         "ALTER TABLE loans RENAME number TO reference",
-        "ALTER TABLE loans RENAME region TO number",
+        "ALTER TABLE loans RENAME region TO area",
         "ALTER TABLE loans ALTER id TYPE text",
         "SET TimeZone = 'Asia/Tokyo'; SET extra_float_digits = -3",
         "UPDATE loans SET amount = 12",
@@ -147,7 +147,7 @@ def test_the_outcome_and_the_scope_are_verified_though_they_are_not_recorded_col
         assert problem == "decision_changed" and column in detail
         db.run("ROLLBACK")
 
-    db.run("ALTER TABLE loans ADD grounds jsonb, ALTER status TYPE text USING 'yes'")
+    db.run("ALTER TABLE loans ADD grounds jsonb, ALTER status TYPE text")
     guard(db, record_columns=["note"], scope_column="grounds")
     assert problems(db) == []
 

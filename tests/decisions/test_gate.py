@@ -222,6 +222,7 @@ def test_another_spelling_decides_a_row_that_the_journal_lacks(db):
     guard(db)
     db.hold()
     db.refuses("CR002", "UPDATE loans SET status = 'approved'")
+    db.run("DELETE FROM loans")
 
 
 def test_a_decision_from_before_needs_approval_can_still_be_amended(db):

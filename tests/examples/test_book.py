@@ -48,6 +48,33 @@ def test_the_book_has_some_of_everything_and_every_chart_has_data(book):
         assert listed and set(listed) <= set(shown[dataset.stem][0])
 
 
+def test_expiring_the_book_leaves_no_words_but_those_of_the_cases_that_are_kept(book):
+    queue = "SELECT case_id, decision_seq FROM credence_reports.review_queue"
+    book.run("SELECT credence_sweep()")
+    queued = set(book.rows(queue))
+    preserved = min(case for case, _ in queued)
+    book.run("SELECT credence_preserve(%s, 'A dispute')", preserved)
+
+    actions = dict(book.rows("SELECT * FROM ledger.expire(now(), 'Seven years', dry_run => false)"))
+
+    kept = {case for case, action in actions.items() if action != "erased"}
+    assert actions[preserved] == "preserved" and len(kept) < 30 and len(actions) > 290
+    assert book.notices[-1] == "erasure does not clear your own tables: public.loan_decisions"
+    book.run("DELETE FROM loan_decisions WHERE case_id <> ALL (%s)", list(kept))
+    assert set(dict(book.rows("SELECT * FROM ledger.expire(now(), 'Seven years')"))) == kept
+    book.run("SELECT count(credence_snapshot(case_id)) FROM ledger.cases")
+    assert set(book.rows(queue)) == {row for row in queued if row[0] in kept}
+    assert book.one("SELECT credence_sweep()") == len(book.rows(queue))
+    dump = run("pg_dump", "--data-only", env=book.env).stdout
+    dump += "".join(bytes.fromhex(chunk).decode("latin-1") for chunk in re.findall(r"\\\\x([0-9a-f]+)", dump))
+    named = re.findall(r"(?:s3://loans/|bureau://reports/|, no\. )(\d+)", dump)
+    assert {f"loan-{number}" for number in named} == kept
+    words = re.compile(r"(?<!by the )applicant|underwriter|screener|surveyor|Other debts")
+    rows = [line.split("\t") for line in dump.splitlines() if words.search(line)]
+    assert {cell for row in rows for cell in row if re.fullmatch(r"loan-\d+", cell)} <= kept
+    assert cases.problems(book) == []
+
+
 @pytest.mark.parametrize("chart", sorted(SUPERSET.glob("dashboard/charts/*.yaml")), ids=lambda path: path.stem)
 def test_the_saved_query_is_that_of_the_chart_as_it_is_now(chart):
     """If this fails, run scripts/superset --check."""

@@ -40,7 +40,7 @@ def test_a_statement_that_writes_the_ledger_reads_it_as_it_was(db, read):
         "credence_as_of(case_id, 'infinity')",
         "ARRAY(SELECT credence_history(case_id, 'applicant', 'income'))",
         "ARRAY(SELECT credence_export(case_id))",
-        "credence_digest(case_id)",
+        "credence_digest(case_id) -> 'heads'",
     ],
 )
 def test_a_statement_that_freezes_reads_the_journal_as_it_was(db, read):

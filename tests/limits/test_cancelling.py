@@ -58,9 +58,13 @@ def test_the_calls_that_grow_with_the_journal(db):
     db.run("""SELECT credence_snapshot('c', meta => jsonb_build_object('n', n)) FROM generate_series(1, 1000) AS n;
               INSERT INTO ledger.cases (case_id) SELECT generate_series(1, 2000);
               SELECT credence_snapshot(case_id) FROM ledger.cases""")
-    for call in "credence_history('c', 'applicant', 'income')", "credence_digest()", "credence_check()":
+    for call in (
+        "credence_history('c', 'applicant', 'income')",
+        "jsonb_array_length(credence_digest() -> 'heads')",
+        "credence_check()",
+    ):
         assert_cancels(db, f"SELECT * FROM {call}")
-    assert_cancels(db, "SELECT * FROM credence_expire('infinity', 'too old')")
+    assert_cancels(db, "SELECT * FROM ledger.expire(now(), 'too old')")
     assert_cancels(db, "SELECT credence_erase('c', 'asked to be forgotten')")
 
 

@@ -62,6 +62,7 @@ def test_its_steps_still_replay(restored):
            VALUES ('loan-8', 'apply', 'blank', credence_hash(%s), '{}')""",
         blank,
     )
-    db.run("""UPDATE ledger.steps SET request_hash = credence_hash('"Referred"') WHERE call = 'decide'""")
+    db.run("""UPDATE ledger.steps SET request_hash = credence_hash('"Referred"')
+              WHERE (case_id, call) = ('loan-8', 'decide')""")
     assert apply(db, "blank", blank, "loan-8") == {}
     assert decide(db, "underwrite", "Referred", "loan-8")["replayed"]

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -19,7 +20,7 @@ class Quarter:
         done = credence(
             "verify", self.archive, *(options or ["--digest", self.end, "--since", self.start]), check=False
         )
-        assert done.returncode == 0 or done.stdout == ""
+        assert done.returncode in (0, 3) or done.stdout == ""
         return done.returncode, done.stdout + done.stderr
 
 
@@ -36,10 +37,13 @@ def quarter(db: Client, tmp_path: Path) -> Quarter:
 
 def test_a_whole_period_verifies_from_a_file_or_a_pipe(db, quarter):
     code, said = quarter.verify()
-    events = db.one("SELECT count(*) FROM credence.events WHERE case_id <> 'quiet'")
-    assert (code, said.splitlines()[0]) == (
+    start, end = (
+        json.loads(path.read_text())["takenAt"][:19].replace("T", " ") for path in [quarter.start, quarter.end]
+    )
+    assert (code, *said.splitlines()[:2]) == (
         0,
-        f"Verified: an archive of 3 cases, {events} events, 12 snapshots, 6 decisions",
+        "Verified: an archive of 3 cases, 19 events, 8 snapshots, 4 decisions in the period",
+        f"Period: from {start} UTC to {end} UTC.",
     )
     assert "Every case that moved between the digests is here, and 1 did not move" in said
     assert "The digest is unsigned, and is worth what its origin is" in said
@@ -47,14 +51,52 @@ def test_a_whole_period_verifies_from_a_file_or_a_pipe(db, quarter):
         "verify", "-", "--digest", quarter.end, "--since", quarter.start, input=quarter.archive.read_text()
     )
     assert piped.stdout == said
-    assert "a case that was left out" in credence("verify", quarter.archive).stdout
+
+
+def test_an_archive_that_is_not_proven_complete_exits_with_3(quarter, tmp_path):
+    key = signing.new_key(tmp_path)
+    signed = [*signing.signed(quarter.end, key), "--since", quarter.start]
+    for options, code in [([], 3), (signed, 3), ([*signed, "--signature", signing.sign(key, quarter.start)], 0)]:
+        done = credence("verify", quarter.archive, *options, check=False)
+        assert (done.returncode, "not proven complete" in done.stdout) == (code, code == 3)
+        done = credence("report", quarter.archive, *options, "-o", tmp_path / "pages", check=False)
+        assert (done.returncode, "not proven complete" in done.stderr) == (code, code == 3)
+
+
+def test_a_period_is_only_what_the_digests_prove(db, quarter):
+    def undate(path):
+        path.write_text(json.dumps({"heads": json.loads(path.read_text())["heads"], "version": 1}))
+
+    later = quarter.start.read_text()
+    quarter.start.write_text(json.dumps({**json.loads(later), "takenAt": "2999-01-01T00:00:00.000000Z"}))
+    assert quarter.verify() == (1, ANY) and "taken after the later one" in quarter.verify()[1]
+    assert "later" in db.refuses(
+        "22023", "SELECT credence_archive(%s, %s)", quarter.end.read_text(), quarter.start.read_text()
+    )
+    undate(quarter.start)
+    assert "Period: from an earlier digest that has no date to 2" in quarter.verify()[1]
+    undate(quarter.end)
+    assert "to a digest that has no date" in quarter.verify()[1]
+    signing.archive(db, cases.save(db, "SELECT credence_digest('b')", quarter.end))
+    assert "No period is proven" in quarter.verify("--digest", quarter.end)[1]
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"\n \n", b"hello\n", b'{"heads": [], "version": 1}', b"\x89PNG\xff\x00", "{}".encode("utf-16")]
+)
+def test_a_file_that_is_no_bundle_at_all_is_unusable_and_not_damaged(quarter, tmp_path, content):
+    quarter.archive.write_bytes(content)
+    assert quarter.verify()[0] == 2
+    for command in [["verify"], ["log"], ["report", "-o", tmp_path / "page.html"]]:
+        assert credence(*command, quarter.archive, check=False).returncode == 2
+    assert not (tmp_path / "page.html").exists()
 
 
 @pytest.mark.parametrize("kept", ["bc", "ac", "ab", "b", ""])
 def test_each_case_that_was_taken_out_is_named(quarter, kept):
     header, bundles = signing.bundles(quarter.archive)
     rest = "".join(bundle for name, bundle in zip("abc", bundles, strict=True) if name in kept)
-    for first_line in [header, header.replace('"cases":3', f'"cases":{len(kept)}'), ""]:
+    for first_line in [header, header.replace('"cases":3', f'"cases":{len(kept)}'), *[""] * bool(kept)]:
         quarter.archive.write_text(first_line + rest)
         code, said = quarter.verify()
         assert (code, [name for name in "abc" if f'case "{name}": it is missing' not in said]) == (1, list(kept))
@@ -123,7 +165,7 @@ def test_an_erasure_after_the_digest_verifies_and_is_named(db, quarter):
     db.run("SELECT credence_erase('b', 'asked to')")
     signing.archive(db, quarter.end, quarter.start)
     code, said = quarter.verify()
-    assert (code, 'came after the digest, so only a later digest can confirm it: "b".' in said) == (0, True)
+    assert (code, 'came after the digest, so only a later digest can confirm it: "b".' in said) == (3, True)
     signing.archive(db, cases.save_digest(db, quarter.end.parent, "end.json"), quarter.start)
     said = quarter.verify()[1]
     assert "The content of 1 case was erased" in said and "after the digest" not in said

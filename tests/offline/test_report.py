@@ -80,7 +80,8 @@ def test_decisions_on_one_snapshot_each_say_what_came_after_them(db, report):
         db.run("INSERT INTO approvals (case_id) SELECT 'c' FROM generate_series(1, 3)")
     page = report("--max-decisions", "5")
     since = page.locator("#decisions tbody td:last-child").all_inner_texts()
-    assert since == [*["Changed"] * 3, *["Unchanged"] * 2, "Not frozen since"]
+    last = db.one("SELECT to_char(max(at) AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS') FROM credence.events")
+    assert since == [*["Changed"] * 3, *[f"Unchanged up to {last}"] * 2, "Not frozen since"]
     described = page.locator("article .since").all_inner_texts()
     assert ["Claim added" in section for section in described] == [True, True, False, False, False]
 
@@ -177,7 +178,7 @@ def test_the_summary_of_a_wide_row_starts_with_what_looks_like_its_outcome(db, r
 def test_indeterminate_never_looks_like_unchanged(db, loan, report):
     verdict = "#decision-7 .since h3 .tag"
     page = report()
-    assert text(page, verdict) == "Unchanged"
+    assert text(page, verdict).startswith("Unchanged up to 2")
     unchanged = look(page, verdict)
 
     db.run("SELECT credence_unbind('holds'), credence_unbind('findings')")

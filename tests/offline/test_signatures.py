@@ -21,7 +21,7 @@ def verify(db, digest):
 
     def verify(*options):
         done = credence("verify", archive, *options, check=False)
-        assert done.returncode == 0 or done.stdout == ""
+        assert done.returncode in (0, 3) or done.stdout == ""
         return done.returncode, done.stdout + done.stderr
 
     return verify
@@ -99,6 +99,12 @@ LINES = {
     "{name} cert-authority {key}": False,
     "{name} cert-authority {stranger}\n{name} {key}": True,
     "# {name} {key}": False,
+    "!{name} {key}": False,
+    '"{name},!{name}" {key}': False,
+    "*@bank.example,!{name} {key}": False,
+    "{name},!rec* {key}": False,
+    "{name},!other@bank.example {key}": True,
+    "*@bank.example {key}": True,
 }
 
 
@@ -121,6 +127,18 @@ def test_a_retired_key_counts_only_for_the_time_that_is_given(digest, verify, tm
     options[-1].write_text(f'{SIGNER} valid-after="{datetime.now(UTC):%Y%m%d%H%M}" {key}')
     code, said = verify(*options)
     assert (code, "depends on the time zone" in said) == (1, True)
+
+
+def test_after_a_change_of_key_each_signature_has_its_own_time(digest, verify, tmp_path):
+    start, old = tmp_path / "start.json", new_key(tmp_path, "old")
+    start.write_text('{"heads": [], "version": 1}')
+    options = [*signed(digest), "--since", start, "--signature", sign(old, start)]
+    options[5].write_text(
+        f'{SIGNER} valid-before="20200101Z" {public(old)}\n{SIGNER} valid-after="20200201Z" {public(tmp_path / "key")}'
+    )
+    early, late = ["--verify-time", "20191231Z"], ["--verify-time", "20200331Z"]
+    times = [[], early, late, early + late, late + early, late + early + early]
+    assert [verify(*options, *given)[0] for given in times] == [1, 1, 1, 1, 0, 2]
 
 
 def test_what_is_not_supported_is_trouble(digest, verify, tmp_path):

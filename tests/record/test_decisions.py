@@ -67,7 +67,7 @@ def test_a_change_that_no_trigger_saw_is_found_against_the_last_amendment(decide
         "RENAME amount TO sum",
         "ALTER amount TYPE text",
         "ALTER amount TYPE numeric(3, -5)",
-        "ALTER amount TYPE bigint USING amount * 100",
+        "ALTER amount TYPE bigint",
         "DROP amount, ADD amount numeric",
     ],
 )

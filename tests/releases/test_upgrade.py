@@ -51,7 +51,7 @@ def record_of(db):
     cases = db.column("SELECT DISTINCT case_id FROM credence.events")
     return {
         "events": db.one(EVENTS),
-        "digest": db.one("SELECT credence_digest()::text"),
+        "digest": db.one("SELECT jsonb_build_object('heads', credence_digest() -> 'heads', 'version', 1)::text"),
         "stored": db.rows("""SELECT payload_hash, credence_canonical(credence_payload(payload_hash))
                              FROM credence.snapshots WHERE case_id NOT IN ('erased', 'withdrawn') ORDER BY 1"""),
         "live": dict(db.rows("SELECT case_id, credence_current_hash(case_id) FROM ledger.cases")),

@@ -97,5 +97,10 @@ def save_digest(db: Client, directory: Path, name: str = "digest.json") -> Path:
     return save(db, "SELECT credence_digest()", directory / name)
 
 
+def heads(db: Client) -> list[dict[str, Any]]:
+    """A digest without its time."""
+    return db.one("SELECT credence_digest() -> 'heads'")
+
+
 def problems(db: Client, case: str | None = None, digest: dict[str, Any] | None = None) -> list[tuple[str, str, str]]:
     return db.rows("SELECT case_id, problem, detail FROM credence_verify(%s::text, %s::jsonb)", case, digest)

@@ -102,7 +102,7 @@ def read_everything(db: Client) -> dict[str, list[tuple[Any, ...]]]:
         "credence_as_of('loan-7', now())",
         "credence_history('loan-7', 'account', 'payment 60')",
         "credence_export('loan-7')",
-        "credence_digest()",
+        "jsonb_array_elements(credence_digest() -> 'heads')",
         "(SELECT count(*) FROM credence_verify(NULL, credence_digest())) AS problems",
         "(SELECT count(*) FROM credence_check()) AS problems",
         "credence.timeline",

@@ -175,3 +175,39 @@ def test_a_standby_shows_what_the_primary_does(new_server):
     wait_until(lambda: read(analyst, "review_queue", "checked_at IS NOT NULL"))
 
     assert read_all(analyst) == read_all(db) and all(read_all(db).values())
+
+
+NUMBERS = {
+    "52000.5": "52000.5",
+    "-0.1": "-0.1",
+    "3.1400000000000001234567e-15": "0.0000000000000031400000000000",
+    "1e-40": "0",
+    "1234567890.123456789012345678901234567890": "1234567890.123456789012345679",
+    "9999999999999999999999999999": "9999999999999999999999999999",
+    "-1e28": None,
+    "1e30": None,
+    "1e400": None,
+}
+
+
+def test_a_number_column_always_fits_a_decimal_of_28_digits(db):
+    db.run(
+        "CREATE TABLE votes (id numeric PRIMARY KEY, case_id text, snapshot_id text); SELECT credence_guard('votes')"
+    )
+    db.freeze(db.add_case())
+    for number in NUMBERS:
+        db.claim("c", number, Decimal(number))
+    db.run("INSERT INTO votes SELECT unnest(%s::numeric[]), 'c'", list(NUMBERS))
+    fitting = {exact: fit and Decimal(fit) for exact, fit in NUMBERS.items()}
+
+    for view in ["answers", "decision_answers"]:
+        assert dict(db.rows(f"SELECT key, value_number FROM credence_reports.{view}")) == fitting
+    keys = db.column("SELECT decision_key_number FROM credence_reports.decisions ORDER BY decision_seq")
+    assert keys == [fit if fit == Decimal(exact) else None for exact, fit in fitting.items()]
+    db.run("""UPDATE ledger.claims SET withdrawn_at = now();
+              INSERT INTO ledger.claims (case_id, subject, key, value)
+              SELECT case_id, subject, key, to_jsonb(value::numeric * 1.000000000000001) FROM ledger.claims""")
+    db.freeze()
+    changes = db.column("SELECT unnest(ARRAY[before_number, after_number]) FROM credence_reports.changes")
+    digits = [number.as_tuple() for number in changes if number is not None]
+    assert digits and all(len(number.digits) <= 28 and number.exponent >= -28 for number in digits)

@@ -13,14 +13,14 @@ use credence_core::{
 };
 use credence_report::{
     Bounds, Report,
-    archive::{self, Card, Catalogue, INDEX, Index},
+    archive::{self, Card, Catalogue, Checked, INDEX, Index},
     case::CaseBuilder,
 };
 
 use crate::{
     args::Evidence,
     input::{self, Lines, name},
-    outcome::{Outcome, Stop},
+    outcome::{Outcome, Status, Stop},
     trust::{Trust, origin_lines},
 };
 
@@ -31,13 +31,17 @@ pub fn verify(evidence: &Evidence, lines: Lines) -> Result<Outcome, Stop> {
     let Trust { digests, since, origins } = evidence.trust()?;
     let findings = read(lines, ArchiveVerifier::new(digests, since), |_| Ok(()))?;
     require_no_faults(evidence, &findings)?;
-    let Findings { cases, events, snapshots, decisions, .. } = findings;
-    let counts = [(cases, "case"), (events, "event"), (snapshots, "snapshot"), (decisions, "decision")];
-    let counts = counts.map(|(number, noun)| count(number, noun)).join(", ");
-    let mut lines = vec![format!("{}: an archive of {counts}", style("Verified").green().bold())];
-    lines.extend(archive::assurance(&findings, &origins));
-    lines.extend(archive::doubts(&findings, &origins).into_iter().map(|doubt| style(doubt).yellow().to_string()));
-    Ok(Outcome::lines(lines.into_iter().chain(origin_lines(&origins))))
+    let checked = Checked { findings: &findings, origins: &origins };
+    let verdict = match checked.shortfall() {
+        None => style("Verified").green(),
+        Some(_) => style("Verified, but not proven complete").yellow(),
+    };
+    let mut lines =
+        vec![format!("{}: an archive of {}, {}", verdict.bold(), count(findings.cases, "case"), checked.totals())];
+    lines.extend(checked.period().into_iter().chain(checked.assurance()));
+    lines.extend(checked.doubts().into_iter().map(|doubt| style(doubt).yellow().to_string()));
+    let status = if checked.shortfall().is_some() { Status::Indeterminate } else { Status::Yes };
+    Ok(Outcome { status, ..Outcome::lines(lines.into_iter().chain(origin_lines(&origins))) })
 }
 
 /// Writes each case's page once its bundle has verified. The index comes last, so an interrupted run leaves none.
@@ -47,17 +51,17 @@ pub fn report(evidence: &Evidence, lines: Lines, directory: &Path, bounds: Bound
         trust => (trust?, None),
     };
     clear(directory).map_err(|cause| unwritable(directory, cause))?;
-    let (mut case, mut catalogue) = (CaseBuilder::default(), Catalogue::default());
+    let (mut case, mut cards) = (CaseBuilder::default(), Vec::new());
     let visit = |step| {
         match step {
             Step::Begun => case = CaseBuilder::default(),
             Step::Row(row) => case.push(*row),
-            Step::Verified(summary) => {
+            Step::Verified(summary, period) => {
                 let case = std::mem::take(&mut case).finish(summary);
-                let report = Report::of(&case, bounds, &|| {})?.with_origins(&trust.origins);
-                let card = Card::of(&report);
+                let report = Report::of(&case, bounds, &|| {})?.with_origins(&trust.origins).in_archive();
+                let card = Card::of(&report, period);
                 write(&directory.join(&card.page), &report)?;
-                catalogue.push(card).iter().try_for_each(|sheet| write(&directory.join(sheet.page()), sheet))?;
+                cards.push(card);
             }
         }
         Ok(())
@@ -66,10 +70,12 @@ pub fn report(evidence: &Evidence, lines: Lines, directory: &Path, bounds: Bound
         Some(fault) => Findings { faults: vec![fault], ..Findings::default() },
         None => read(lines, ArchiveVerifier::new(trust.digests, trust.since), visit)?,
     };
-    catalogue.last_sheets().iter().try_for_each(|sheet| write(&directory.join(sheet.page()), sheet))?;
-    let file = name(&evidence.bundle.path);
-    write(&directory.join(INDEX), &Index { file: &file, findings: &findings, origins: &trust.origins, catalogue })?;
-    require_no_faults(evidence, &findings).map(|()| Outcome::SILENT)
+    let (file, catalogue) = (name(&evidence.bundle.path), &Catalogue::of(cards));
+    catalogue.sheets().try_for_each(|sheet| write(&directory.join(sheet.page()), &sheet))?;
+    let checked = Checked { findings: &findings, origins: &trust.origins };
+    write(&directory.join(INDEX), &Index { file: &file, checked, catalogue })?;
+    require_no_faults(evidence, &findings)?;
+    checked.shortfall().map_or(Ok(Outcome::SILENT), |reason| Err(Stop::Unproven { archive: file, reason }))
 }
 
 fn read(

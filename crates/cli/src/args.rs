@@ -24,11 +24,11 @@ Every command verifies the whole bundle first. verify and report also read an ar
 A file named - is standard input.
 
 Exit codes:
-     diff                                        the other commands
-  0  unchanged                                   the bundle verifies
-  1  changed                                     it does not
-  2  an error, or a bundle that does not verify  an error
-  3  indeterminate: no change was found, but not everything could be compared"
+     diff                                             the other commands
+  0  unchanged                                        it verifies
+  1  changed                                          it does not
+  2  an error, or a bundle that does not verify       an error, or a file that is no bundle
+  3  no change was found, but not all was compared    an archive verifies, but is not proven complete"
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -141,9 +141,10 @@ pub struct Digests {
     /// The keys that may sign, in the format of ssh-keygen(1)
     #[arg(long, value_name = "FILE", requires = "signatures")]
     pub allowed_signers: Option<PathBuf>,
-    /// Ask whether a key was valid at this time, such as 20270131Z, and not whether it is now
-    #[arg(long, value_name = "TIME", requires = "signatures", value_parser = Moment::parse)]
-    pub verify_time: Option<Moment>,
+    /// Ask whether a key was valid at this time, such as 20270131Z, and not whether it is now (once for all signatures, or
+    /// once for each, in their order)
+    #[arg(long = "verify-time", value_name = "TIME", requires = "signatures", value_parser = Moment::parse)]
+    pub verify_times: Vec<Moment>,
 }
 
 #[derive(clap::Args)]

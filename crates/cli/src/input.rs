@@ -79,11 +79,19 @@ impl<'a> Lines<'a> {
         let path = &*bundle.path;
         let (file, length) = open(path).map_err(|cause| trouble(path, cause))?;
         let mut reader = BufReader::new(file);
-        let start = through_first_line(&mut reader).map_err(|cause| trouble(path, cause))?;
+        let mut start = through_first_line(&mut reader).map_err(|cause| trouble(path, cause))?;
         if start.len() as u64 == LONGEST_HEADER_BYTES && !start.ends_with(b"\n") {
             return Err(trouble(path, "it is no bundle or archive, since its first line is longer than 64 KiB"));
         }
         let is_archive = since.is_some() || ArchiveVerifier::is_header(&start);
+        // A bundle whose header is damaged is still one, and fails to verify.
+        if !starts_as_bundle(&*start) {
+            (&mut reader).take(LONGEST_HEADER_BYTES).read_to_end(&mut start).map_err(|cause| trouble(path, cause))?;
+            if !String::from_utf8_lossy(&start).contains("\"check\":") {
+                let what = if start.trim_ascii().is_empty() { "it is empty" } else { "it is no bundle or archive" };
+                return Err(trouble(path, format!("{what}; export one in UTF-8 with psql -At -o FILE")));
+            }
+        }
         Ok(Self { path, is_archive, reader: Box::new(io::Cursor::new(start).chain(reader)), length })
     }
 

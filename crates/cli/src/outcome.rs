@@ -15,6 +15,7 @@ pub enum Status {
     /// Different, or does not verify.
     No = 1,
     Trouble = 2,
+    /// No change was found but not all was compared, or an archive verifies but may not be complete.
     Indeterminate = 3,
 }
 
@@ -37,10 +38,11 @@ impl Outcome {
     }
 }
 
-/// Why a command has no answer.
+/// Why a command has no answer, or none without doubt.
 #[derive(Debug)]
 pub enum Stop {
     Unverified { bundle: String, reason: String },
+    Unproven { archive: String, reason: &'static str },
     Trouble(String),
 }
 
@@ -51,6 +53,7 @@ impl Stop {
         let _ = writeln!(io::stderr(), "{} {self}", style("credence:").for_stderr().red().bold());
         match self {
             Self::Unverified { .. } => Status::No,
+            Self::Unproven { .. } => Status::Indeterminate,
             Self::Trouble(_) => Status::Trouble,
         }
     }
@@ -60,6 +63,9 @@ impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unverified { bundle, reason } => write!(f, "{bundle} does not verify: {reason}"),
+            Self::Unproven { archive, reason } => {
+                write!(f, "the report was written, but {archive} is not proven complete: {reason}")
+            }
             Self::Trouble(message) => f.write_str(message),
         }
     }

@@ -62,11 +62,11 @@ impl AllowedSigners {
     }
 
     /// The principals of the first line that lets the key sign, or why none does.
-    pub fn principals(&self, key: &KeyData, namespace: &str, at: Moment) -> Result<&str, String> {
+    pub fn principals(&self, key: &KeyData, namespace: &str, at: Moment) -> Result<String, String> {
         let mut refusal = "is not among the allowed signers".to_owned();
         for entry in self.0.iter().filter(|entry| entry.key == *key) {
             match entry.refusal(namespace, at) {
-                None => return Ok(&entry.principals),
+                None => return Ok(entry.names().join(",")),
                 Some(reason) => refusal = format!("is on line {} of the allowed signers, but {reason}", entry.line),
             }
         }
@@ -106,7 +106,22 @@ impl Entry {
         if is_repeated { Err(format!("the option {name} is repeated")) } else { Ok(()) }
     }
 
+    /// Those whom the line allows. A signature does not say who made it, so beside a negation a pattern allows nobody: the
+    /// signer could be the one who is ruled out.
+    fn names(&self) -> Vec<&str> {
+        let all = || self.principals.split(',');
+        let is_sure = |name: &str| !name.contains(['*', '?']) || !all().any(|other| other.starts_with('!'));
+        all()
+            .filter(|name| {
+                !name.is_empty() && !name.starts_with('!') && is_sure(name) && is_in_list(name, &self.principals)
+            })
+            .collect()
+    }
+
     fn refusal(&self, namespace: &str, at: Moment) -> Option<&'static str> {
+        if self.names().is_empty() {
+            return Some("its principal is negated, or may be; name the signer without a !");
+        }
         if self.is_authority {
             return Some("as a cert-authority, and certificates are not supported");
         }
@@ -117,7 +132,9 @@ impl Entry {
         match (has_begun, self.valid_before.map_or(Some(true), |end| at.is_no_later_than(end))) {
             (Some(true), Some(true)) => None,
             (Some(false), _) => Some("is not yet valid"),
-            (_, Some(false)) => Some("has expired; if a time stamp shows an earlier signing, give --verify-time"),
+            (_, Some(false)) => {
+                Some("has expired; if a time stamp shows an earlier signing, give --verify-time for each signature")
+            }
             _ => Some("its validity depends on the time zone; end the times with Z, for UTC"),
         }
     }

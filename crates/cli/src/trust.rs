@@ -71,8 +71,13 @@ pub fn origin_lines(origins: &[Origin]) -> impl Iterator<Item = String> {
 fn signatures<'a>(args: &'a Digests, refuse: &dyn Fn(String) -> Stop) -> Result<Vec<Signature<'a>>, Stop> {
     let Some(path) = &args.allowed_signers else { return Ok(Vec::new()) };
     let allowed = AllowedSigners::parse(without_mark(&input::text(path)?)).map_err(|cause| trouble(path, cause))?;
-    let at = args.verify_time.unwrap_or_else(Moment::now);
-    let admit = |path: &'a PathBuf| {
+    let times = match args.verify_times[..] {
+        [] => vec![Moment::now()],
+        [at] => vec![at],
+        _ if args.verify_times.len() == args.signatures.len() => args.verify_times.clone(),
+        _ => return Err(Stop::Trouble("give --verify-time once, or once for each --signature, in their order".into())),
+    };
+    let admit = |(path, at): (&'a PathBuf, Moment)| {
         let signature = read_signature(path)?;
         let (key, subject) = (signature.public_key(), format!("the signature {}", name(path)));
         if signature.namespace() != NAMESPACE {
@@ -83,9 +88,9 @@ fn signatures<'a>(args: &'a Digests, refuse: &dyn Fn(String) -> Stop) -> Result<
         let principals = allowed
             .principals(key, NAMESPACE, at)
             .map_err(|reason| refuse(format!("{subject} is by the key {fingerprint}, which {reason}")))?;
-        Ok(Signature { path, signer: Signer { name: principals.into(), fingerprint }, signature, fits_a_digest: false })
+        Ok(Signature { path, signer: Signer { name: principals, fingerprint }, signature, fits_a_digest: false })
     };
-    args.signatures.iter().map(admit).collect()
+    args.signatures.iter().zip(times.into_iter().cycle()).map(admit).collect()
 }
 
 fn read_signature(path: &Path) -> Result<SshSig, Stop> {

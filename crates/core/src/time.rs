@@ -14,6 +14,11 @@ pub fn utc(micros: i64) -> String {
     format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{fraction:06}Z")
 }
 
+/// What [`utc`] gave, for people to read, such as `2027-01-31 09:00:00`.
+pub fn to_the_second(utc: &str) -> String {
+    utc.split('.').next().unwrap_or_default().replace('T', " ")
+}
+
 /// Reads `YYYYMMDDhhmmss` as seconds since 2000-01-01 UTC. None unless there is such a time.
 pub fn from_digits(digits: &str) -> Option<i64> {
     let part = |from: usize, to: usize| digits.get(from..to)?.parse::<i64>().ok();

@@ -91,7 +91,7 @@ impl Case {
     }
 
     /// The last row that froze the case, and the state that it found.
-    pub(crate) fn last_freeze(&self) -> Option<(&Row, Hash)> {
+    pub fn last_freeze(&self) -> Option<(&Row, Hash)> {
         self.journal.rows.iter().rev().find_map(|row| Some((row, row.event().state_found()?)))
     }
 

@@ -16,6 +16,8 @@ mod listing;
 mod outline;
 mod page;
 mod people;
+pub mod present;
+mod preservation;
 pub mod proof;
 pub mod standing;
 pub mod states;

@@ -4,9 +4,8 @@ use askama::Template;
 use credence_core::{
     Result,
     bundle::{Row, Summary},
-    history::{End, Hold, Kept, Occasion, Stamp},
-    journal::{content::Preserved, kind},
-    render::{Line, Role, phrases::count},
+    history::{Decision, End, Hold, Occasion, Stamp},
+    render::{Role, phrases::count},
     text::brief,
 };
 
@@ -16,6 +15,8 @@ use crate::{
     event::erasure_reason,
     holds::HoldState,
     people::{self, CorrectionView, ProposalView},
+    present::Present,
+    preservation::Preservation,
     proof,
     standing::{self, Judged, Since},
     timeline::{self, Moment},
@@ -30,6 +31,7 @@ const MOST_IN_LEAD: usize = 5;
 pub struct Report<'a> {
     case_id: String,
     pub(crate) summary: &'a Summary,
+    pub(crate) rows: &'a [Row],
     /// The times of the first and the last event.
     pub(crate) span: Option<(String, String)>,
     last_frozen_at: Option<String>,
@@ -38,8 +40,7 @@ pub struct Report<'a> {
     has_later_hold_event: bool,
     /// The time and reason of the last erasure.
     pub(crate) erasure: Option<(String, String)>,
-    /// When and why the record was preserved, if it still is.
-    pub(crate) preservation: Option<(Stamp, Kept<Line>)>,
+    pub(crate) preservation: Option<Preservation>,
     pub(crate) decisions: Vec<Judged<'a>>,
     proposals: Listing<ProposalView>,
     corrections: Listing<CorrectionView>,
@@ -48,6 +49,8 @@ pub struct Report<'a> {
     timeline: Vec<Moment>,
     bounds: Bounds,
     origins: &'a [proof::Origin],
+    is_in_archive: bool,
+    present: Option<Present>,
 }
 
 impl<'a> Report<'a> {
@@ -63,12 +66,13 @@ impl<'a> Report<'a> {
         Ok(Self {
             case_id: brief(&summary.case_id).into(),
             summary,
+            rows,
             span: rows.first().zip(rows.last()).map(|(first, last)| (when(first), when(last))),
             last_frozen_at: last_freeze.map(when),
             last_hold_state: last_held.map(HoldState::as_kept),
             has_later_hold_event,
             erasure: rows.iter().rev().find_map(|row| Some((when(row), erasure_reason(&row.entry)?))),
-            preservation: preservation(rows),
+            preservation: Preservation::of(rows, bounds.max_items),
             decisions: standing::judge(case, &states, &holds, bounds, progress)?,
             timeline: timeline::moments(&states, &holds, bounds.max_freezes)?,
             proposals: people::proposals(&case.proposals, bounds.max_items),
@@ -77,6 +81,8 @@ impl<'a> Report<'a> {
             holds: Listing::first(holds.all, bounds.max_items),
             bounds,
             origins: &[],
+            is_in_archive: false,
+            present: None,
         })
     }
 
@@ -85,9 +91,38 @@ impl<'a> Report<'a> {
         Self { origins, ..self }
     }
 
+    /// Links the page to the index beside it.
+    pub fn in_archive(self) -> Self {
+        Self { is_in_archive: true, ..self }
+    }
+
+    pub fn with_present(self, present: Present) -> Self {
+        Self { present: Some(present), ..self }
+    }
+
+    /// The record says nothing of the time after its last freeze, so "unchanged" always comes with that date.
+    pub(crate) fn since_in_words(&self, since: Since) -> String {
+        match self.last_frozen_at.as_ref().filter(|_| since == Since::Unchanged) {
+            Some(at) => format!("{} up to {at}", since.label()),
+            None => since.label().into(),
+        }
+    }
+
+    /// From the newest to the oldest.
+    fn in_force(&self) -> impl Iterator<Item = &Judged<'a>> {
+        self.decisions.iter().rev().filter(|judged| judged.decision.life.is_in_force())
+    }
+
+    /// Those besides the lead, from the newest to the oldest.
+    pub(crate) fn other_overturns(&self) -> impl Iterator<Item = &Judged<'a>> {
+        let lead = self.lead().map(|lead| lead.decision.life.seq);
+        let is_other = move |life: &Decision| life.is_overturned() && Some(life.seq) != lead;
+        self.decisions.iter().rev().filter(move |judged| is_other(judged.decision.life))
+    }
+
     /// The decision that the page leads with: the latest that is in force, or else the latest.
     pub(crate) fn lead(&self) -> Option<&Judged<'a>> {
-        self.decisions.iter().rfind(|judged| judged.decision.life.is_in_force()).or(self.decisions.last())
+        self.in_force().next().or(self.decisions.last())
     }
 
     /// Whether the timeline leaves out what the earliest freezes changed.
@@ -101,15 +136,9 @@ impl<'a> Report<'a> {
 
     /// For how many decisions in force the case has changed since, and for how many that is not known.
     pub(crate) fn changed_since(&self) -> (usize, usize) {
-        let count = |since| self.decisions.iter().filter(|judged| judged.since == since).count();
-        (count(Since::Changed), count(Since::Indeterminate) + count(Since::Erased) + count(Since::NothingLater))
+        let count = |test: fn(Since) -> bool| self.decisions.iter().filter(|judged| test(judged.since)).count();
+        (count(|since| since == Since::Changed), count(Since::is_unknown))
     }
-}
-
-fn preservation(rows: &[Row]) -> Option<(Stamp, Kept<Line>)> {
-    let last = rows.iter().rfind(|row| [kind::PRESERVED, kind::UNPRESERVED].contains(&&*row.entry.event))?;
-    let reason = last.event().read().map(|Preserved { reason }| Line::text(&reason));
-    (last.entry.event == kind::PRESERVED).then(|| (Stamp::of(&last.entry), reason))
 }
 
 /// Shows nothing of the case: what was read before the failure is no more proven than what came after.
@@ -123,4 +152,11 @@ pub struct Unverified<'a> {
 /// An instant like the others on the page, unless that would drop decimals that are not zero.
 pub fn readable_time(instant: &str) -> String {
     instant.strip_suffix(".000000Z").map_or_else(|| instant.to_owned(), |whole| whole.replace('T', " "))
+}
+
+/// A text as a string of CSS. All but letters and digits is escaped, so that it cannot end the string or the style.
+pub(crate) fn css_string(text: &str) -> String {
+    let escaped =
+        |c: char| if c.is_alphanumeric() || " -_.".contains(c) { c.into() } else { format!("\\{:x} ", c as u32) };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }

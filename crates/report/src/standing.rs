@@ -40,17 +40,21 @@ impl Since {
         }
     }
 
-    /// Whatever is not known looks alike, and unlike either answer.
+    pub fn is_unknown(self) -> bool {
+        matches!(self, Self::Indeterminate | Self::Erased | Self::NothingLater)
+    }
+
+    /// Whatever is not known looks alike, and unlike either answer. Nothing is green, since the record ends at some date.
     pub fn class(self) -> &'static str {
         match self {
-            Self::Unchanged => "unchanged",
+            Self::Unchanged => "dated",
             Self::Changed => "changed",
             Self::Ended => "ended",
             Self::Indeterminate | Self::Erased | Self::NothingLater => "unknown",
         }
     }
 
-    pub fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Unchanged => "Unchanged",
             Self::Changed => "Changed",

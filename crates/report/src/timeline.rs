@@ -14,6 +14,7 @@ use crate::{
     event::{contents, decision_name, erasure_reason, proposal_seq, recorded_seq},
     holds::HoldState,
     journal::Journal,
+    preservation,
     states::States,
 };
 
@@ -55,7 +56,7 @@ pub fn moments(states: &States, holds: &Holds, most: usize) -> Result<Vec<Moment
             .filter(|_| entry.seq >= first_compared)
             .and_then(|id| Some(states.diff(previous.replace(id)?, id)))
             .transpose()?;
-        let (class, title) = class_and_title(&entry.event);
+        let (class, title) = class_and_title(row);
         Ok(Moment {
             seq: entry.seq,
             stamp: row.event().stamp(),
@@ -74,8 +75,8 @@ pub fn moments(states: &States, holds: &Holds, most: usize) -> Result<Vec<Moment
     contents(journal).zip(&holds.held_after).map(moment).collect()
 }
 
-fn class_and_title(event: &str) -> (&'static str, &'static str) {
-    match event {
+fn class_and_title(row: &Row) -> (&'static str, &'static str) {
+    match row.entry.event.as_str() {
         kind::TAKEN => ("freeze", "Frozen"),
         kind::REVISITED => ("freeze", "Back in an earlier state"),
         kind::RESTORED => ("freeze", "Frozen again after an erasure"),
@@ -89,6 +90,7 @@ fn class_and_title(event: &str) -> (&'static str, &'static str) {
         kind::HOLD_PLACED => ("hold", "Hold placed"),
         kind::HOLD_RELEASED => ("hold", "Hold ended"),
         kind::PRESERVED => ("retention", "Record preserved against erasure"),
+        kind::UNPRESERVED if preservation::left_by(row) > Some(0) => ("retention", "One of its preservations ended"),
         kind::UNPRESERVED => ("retention", "Record no longer preserved"),
         kind::ERASED => ("destroyed", "Content erased"),
         _ => ("unknown", "An event of a kind that this report does not know"),

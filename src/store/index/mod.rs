@@ -39,7 +39,7 @@ pub fn rebuild(lock: &CaseLock) -> Result<()> {
 fn build(lock: &CaseLock) -> Result<()> {
     let Replayed { facts, sources } = scope::at(Instant::Fresh, || Replayed::of(lock.case_id))?;
     facts.iter().try_for_each(|facts| facts.save(lock.case_id))?;
-    unswept::note(lock.case_id, unswept::JOURNAL)?;
+    unswept::note_event(lock.case_id)?;
     sources::save(lock.case_id, &sources)?;
     lock.state.is_indexed.set(true);
     as_owner(|| pg::execute("UPDATE credence.heads SET is_indexed = true WHERE case_id = $1", &[lock.case_id.sql()]))
@@ -68,7 +68,7 @@ pub fn upgrade() -> Result<()> {
             let (before, now) = (&stored.decision, &replayed.decision);
             if before != now && before.seq == now.seq {
                 replayed.save(case_id)?;
-                unswept::note(case_id, unswept::JOURNAL)?;
+                unswept::note_event(case_id)?;
             }
         }
         Ok(())

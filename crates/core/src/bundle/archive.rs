@@ -1,13 +1,13 @@
 //! Checks an archive a line at a time: a header, and then the bundle of each case that moved in a period.
 
-use std::{collections::HashSet, fmt};
+use std::{collections::HashSet, fmt, ops::RangeInclusive};
 
 use serde::Deserialize;
 
 use super::{Failure, Row, Summary, Verifier};
 use crate::{
     Json,
-    journal::{Digest, Period, kind},
+    journal::{Digest, Period, Times, kind},
     render::phrases::count,
     text::quoted,
 };
@@ -31,7 +31,8 @@ pub enum Step {
     /// A case's bundle begins. If the case before it was not `Verified`, that case's rows must be discarded.
     Begun,
     Row(Box<Row>),
-    Verified(Summary),
+    /// With the `seq`s of its events that lie within the period.
+    Verified(Summary, RangeInclusive<i64>),
 }
 
 /// Why an archive cannot be trusted.
@@ -52,10 +53,11 @@ impl fmt::Display for Fault {
 #[derive(Debug, Default)]
 pub struct Findings {
     pub faults: Vec<Fault>,
+    pub times: Times,
     pub cases: usize,
-    pub events: usize,
-    pub snapshots: usize,
-    pub decisions: usize,
+    pub in_period: Totals,
+    /// The events from before the period, with which the cases' bundles start.
+    pub earlier_events: usize,
     pub erased_cases: usize,
     /// The cases whose last erasure lies after the digest, which therefore does not vouch for it.
     pub erased_later: Vec<String>,
@@ -63,6 +65,13 @@ pub struct Findings {
     pub later_events: usize,
     /// The cases that have the same head in both digests, and so need not be in the archive.
     pub unmoved: usize,
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Totals {
+    pub events: usize,
+    pub snapshots: usize,
+    pub decisions: usize,
 }
 
 enum Place {
@@ -77,6 +86,9 @@ struct OpenBundle {
     case_id: String,
     verifier: Verifier,
     erased_at: Option<i64>,
+    period: RangeInclusive<i64>,
+    /// Those of the archive, if this case verifies.
+    totals: Totals,
 }
 
 /// It goes on after a case that fails, so that every such case is named. It keeps one bundle's state at a time.
@@ -146,6 +158,10 @@ impl ArchiveVerifier {
             }
             Some(_) => {}
         }
+        let times = period.as_ref().map(|period| period.times.clone()).unwrap_or_default();
+        if times.are_swapped() {
+            fail(None, "the earlier digest was taken after the later one; they are swapped".into());
+        }
         for head in missing {
             fail(Some(&head.case_id), format!("it is missing, though the digest saw it reach seq {}", head.seq));
         }
@@ -154,6 +170,7 @@ impl ArchiveVerifier {
             let reason = format!("the earlier digest saw seq {}, but the later one {later}", head.seq);
             fail(Some(&head.case_id), format!("{reason}; history was destroyed, or the digests are swapped"));
         }
+        findings.times = times;
         findings.unmoved = period.iter().flat_map(Period::cases).filter(|(_, has_moved)| !has_moved).count();
         findings
     }
@@ -185,7 +202,9 @@ impl ArchiveVerifier {
         }
         let digest = self.period.as_ref().map(|period| Digest::of(period.witnessed(&case_id)));
         let verifier = Verifier::new(digest.as_slice());
-        self.place = Place::InBundle(Box::new(OpenBundle { case_id, verifier, erased_at: None }));
+        let period = self.period.as_ref().map_or(1..=i64::MAX, |period| period.events_of(&case_id));
+        let totals = self.findings.in_period;
+        self.place = Place::InBundle(Box::new(OpenBundle { case_id, verifier, erased_at: None, period, totals }));
     }
 
     fn read_in_bundle(&mut self, line: &[u8]) -> Result<Option<Step>, Failure> {
@@ -193,28 +212,32 @@ impl ArchiveVerifier {
         match bundle.verifier.push_as_line(self.line, line) {
             Ok(Some(row)) => {
                 bundle.erased_at = (row.entry.event == kind::ERASED).then_some(row.entry.seq).or(bundle.erased_at);
+                if bundle.period.contains(&row.entry.seq) {
+                    bundle.totals.events += 1;
+                    bundle.totals.snapshots += usize::from(row.entry.event == kind::TAKEN);
+                    bundle.totals.decisions += usize::from(row.entry.event == kind::DECISION_RECORDED);
+                }
                 Ok(Some(Step::Row(Box::new(row))))
             }
             Ok(None) if !bundle.verifier.has_ended() => Ok(None),
-            Ok(None) | Err(Failure::Unsound { .. }) => Ok(self.close().map(Step::Verified)),
+            Ok(None) | Err(Failure::Unsound { .. }) => Ok(self.close()),
             Err(other_version) => Err(other_version),
         }
     }
 
-    /// Ends the bundle that is open, and gives its summary if it verified.
-    fn close(&mut self) -> Option<Summary> {
+    /// Ends the bundle that is open, and says so if it verified.
+    fn close(&mut self) -> Option<Step> {
         let Place::InBundle(bundle) = std::mem::replace(&mut self.place, Place::BetweenBundles) else { return None };
-        let OpenBundle { case_id, verifier, erased_at } = *bundle;
+        let OpenBundle { case_id, verifier, erased_at, period, totals } = *bundle;
         let summary = verifier.finish().map_err(|failure| self.fail(Some(case_id), failure.to_string())).ok()?;
         let (findings, witnessed) = (&mut self.findings, summary.witnessed.unwrap_or(summary.events));
         findings.cases += 1;
-        findings.events += summary.events as usize;
-        findings.snapshots += summary.counts.snapshots;
-        findings.decisions += summary.counts.decisions;
+        findings.in_period = totals;
+        findings.earlier_events += (period.start() - 1) as usize;
         findings.erased_cases += usize::from(erased_at.is_some());
         findings.erased_later.extend((erased_at > Some(witnessed)).then(|| summary.case_id.clone()));
         findings.later_events += (summary.events - witnessed) as usize;
-        Some(summary)
+        Some(Step::Verified(summary, period))
     }
 }
 

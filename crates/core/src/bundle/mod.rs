@@ -10,7 +10,7 @@ mod verifier;
 mod working;
 mod writer;
 
-pub use archive::{ArchiveVerifier, Fault, Findings, Step};
+pub use archive::{ArchiveVerifier, Fault, Findings, Step, Totals};
 pub use events::Row;
 pub use replay::{Edits, Replay};
 pub use verifier::{Failure, Summary, Verifier};

@@ -59,9 +59,8 @@ impl Stamp {
         Self { at: entry.at.clone(), role: entry.actor.clone() }
     }
 
-    /// The time to the second, such as `2027-01-31 09:00:00`.
     pub fn when(&self) -> String {
-        self.at.split('.').next().unwrap_or_default().replace('T', " ")
+        crate::time::to_the_second(&self.at)
     }
 
     /// The role, escaped for people to read.

@@ -5,6 +5,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use super::kind;
 use crate::{Hash, Json};
 
 /// The detail of `decision.recorded`, `decision.amended` and `decision.deleted`.
@@ -98,11 +99,25 @@ impl FreezeDetail {
 }
 
 /// The detail of `case.preserved` and `case.unpreserved`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PreservationDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_hash: Option<String>,
+    /// How many preservations the event leaves. It is left out of the only one and its end, which format 2 can tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_force: Option<i64>,
+}
+
+impl PreservationDetail {
+    pub fn new(content_hash: String, before: i64, after: i64) -> Self {
+        Self { content_hash: Some(content_hash), in_force: (before.max(after) > 1).then_some(after) }
+    }
+
+    /// How many preservations an event with this detail leaves.
+    pub fn left_by(&self, event: &str) -> i64 {
+        self.in_force.unwrap_or((event == kind::PRESERVED).into())
+    }
 }
 
 /// The detail of `proposal.made`.

@@ -7,9 +7,8 @@ use crate::{
     interrupt::Cancellable,
     json::{nullable, object},
     text::quoted,
+    time,
 };
-
-const VERSION: u32 = 1;
 
 /// The last row of one case's journal; `seq` 0 and no hash for an empty one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,24 +21,51 @@ pub struct Head {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Digest {
+    /// The case that it was asked for, if it is not of every case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case_id: Option<String>,
     pub heads: Vec<Head>,
+    /// UTC with six decimals. Version 1 has no time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_at: Option<String>,
     pub version: u32,
 }
 
 impl Digest {
     pub fn of(heads: Vec<Head>) -> Self {
-        Self { heads, version: VERSION }
+        Self { case_id: None, heads, taken_at: None, version: 1 }
+    }
+
+    /// `at` is in microseconds since 2000-01-01 UTC.
+    pub fn taken(at: i64, case_id: Option<String>, heads: Vec<Head>) -> Self {
+        Self { case_id, heads, taken_at: Some(time::utc(at)), version: 2 }
     }
 
     pub fn from_json(json: &Json) -> Result<Self> {
-        let digest: Self = object(json.as_str(), "digest")?;
-        if digest.version != VERSION {
-            let version = digest.version;
+        // A later version may differ in everything else.
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        if let Ok(Versioned { version: version @ (0 | 3..) }) = object(json.as_str(), "digest") {
             return Err(Error::Invalid(format!(
-                "digest has version {version}, and this release reads version {VERSION}"
+                "digest has version {version}, and this release reads versions 1 and 2"
             )));
+        }
+        let digest: Self = object(json.as_str(), "digest")?;
+        let is_time = |text: &String| time::from_iso(text).is_some_and(|at| time::utc(at) == *text);
+        let fault = match digest.version {
+            1 => (digest.taken_at.is_some() || digest.case_id.is_some()).then_some("version 1 has only heads"),
+            _ => digest
+                .taken_at
+                .as_ref()
+                .is_none_or(|at| !is_time(at))
+                .then_some("takenAt must be in UTC, with six decimals"),
+        };
+        if let Some(fault) = fault {
+            return Err(Error::Invalid(format!("malformed digest: {fault}")));
         }
         let is_hash = |text: &&String| text.len() == 64 && text.parse::<Hash>().is_ok();
         if let Some(text) =

@@ -79,7 +79,7 @@ impl Entry {
             kind::DECISION_RECORDED => &["guard", "held", "key", "table"],
             kind::DECISION_DELETED => &["guard", "held", "key", "recordedSeq", "table"],
             kind::ERASED => &["reason"],
-            kind::DECISION_AMENDED => &[],
+            kind::DECISION_AMENDED | kind::PRESERVED | kind::UNPRESERVED => &[],
             kind::PROPOSED | kind::ANSWERED | kind::CORRECTED => return 3,
             _ => return 2,
         };
@@ -87,10 +87,12 @@ impl Entry {
         let format_of = |name: &String| match name.as_str() {
             "marked" if self.event == kind::DECISION_RECORDED => 3,
             "proposalSeq" if [kind::DECISION_RECORDED, kind::DECISION_AMENDED].contains(&&*self.event) => 3,
+            "inForce" if [kind::PRESERVED, kind::UNPRESERVED].contains(&&*self.event) => 3,
             name if in_format_1.contains(&name) => 1,
             _ => 2,
         };
-        members.keys().map(format_of).max().unwrap_or(if self.event == kind::DECISION_AMENDED { 2 } else { 1 })
+        let is_newer_kind = [kind::DECISION_AMENDED, kind::PRESERVED, kind::UNPRESERVED].contains(&&*self.event);
+        members.keys().map(format_of).max().unwrap_or(if is_newer_kind { 2 } else { 1 })
     }
 
     /// Whether the row says that the case was frozen in the state `snapshot_id`.

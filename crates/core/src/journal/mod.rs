@@ -17,7 +17,7 @@ pub use detail::{
 };
 pub use digest::{Digest, Head};
 pub use entry::{Entry, kind};
-pub use period::Period;
+pub use period::{Period, Times};
 
 /// Something wrong with a case's history.
 #[derive(Debug, Clone, PartialEq, Eq)]

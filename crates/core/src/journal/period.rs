@@ -1,5 +1,7 @@
 //! What happened between digests: which cases moved, and to which heads.
 
+use std::ops::RangeInclusive;
+
 use super::{Digest, Head};
 use crate::interrupt::{self, Cancellable};
 
@@ -7,12 +9,40 @@ use crate::interrupt::{self, Cancellable};
 pub struct Period {
     start: Vec<Head>,
     end: Vec<Head>,
+    pub times: Times,
+}
+
+/// When a period's digests were taken, as far as they say.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Times {
+    pub start: Option<String>,
+    pub end: Option<String>,
+    /// Whether each of the later digests is of one case only, and so says nothing of the others.
+    pub is_partial: bool,
+}
+
+impl Times {
+    pub fn are_swapped(&self) -> bool {
+        self.end.is_some() && self.start > self.end
+    }
 }
 
 impl Period {
     /// Without `since`, the period starts before the first event. It ends at the latest head that any digest has.
-    pub fn new(digests: impl IntoIterator<Item = Digest>, since: Option<Digest>) -> Self {
-        Self { start: merged(since), end: merged(digests) }
+    pub fn new(digests: Vec<Digest>, since: Option<Digest>) -> Self {
+        let whole = || digests.iter().filter(|digest| digest.case_id.is_none());
+        let times = Times {
+            start: since.as_ref().and_then(|since| since.taken_at.clone()),
+            end: whole().filter_map(|digest| digest.taken_at.clone()).max(),
+            is_partial: whole().next().is_none(),
+        };
+        Self { start: merged(since), end: merged(digests), times }
+    }
+
+    /// The `seq`s of the case's events that lie within the period.
+    pub fn events_of(&self, case_id: &str) -> RangeInclusive<i64> {
+        let start = of_case(&self.start, case_id).last().map_or(0, |head| head.seq);
+        start.saturating_add(1)..=self.end_of(case_id).unwrap_or(0)
     }
 
     /// Each case's head at the end of the period, and whether it differs from its head at the start.

@@ -74,3 +74,25 @@ fn a_payload_that_was_lost_and_stored_again_is_a_problem_of_the_store_and_not_of
     assert_eq!(check(&journal).0, ["restored_without_erasure"]);
     assert_eq!(read(&journal.export(), &[]).unwrap().1.len(), 3);
 }
+
+#[test]
+fn preservations_add_up_but_those_of_format_2_count_as_one() {
+    let (start, end) = (kind::PRESERVED, kind::UNPRESERVED);
+    let is_sound = |events: &[(&str, Option<i64>)]| {
+        let mut journal = Journal::default();
+        for (event, count) in events {
+            let detail = count.map_or(json!({}), |count| json!({"inForce": count}));
+            journal.append_with(event, None, detail, json!({"reason": "complaint"}));
+        }
+        journal.erase();
+        journal.contents.clear();
+        check(&journal).0.is_empty()
+    };
+    assert!(is_sound(&[(start, None), (start, None), (end, None)]));
+    assert!(is_sound(&[(start, None), (start, None), (start, Some(2)), (end, Some(1)), (end, None)]));
+    assert!(!is_sound(&[(start, None), (start, Some(2)), (end, Some(1))]));
+    assert!(!is_sound(&[(start, None), (start, Some(2)), (end, None)]));
+    assert!(!is_sound(&[(start, None), (start, Some(2)), (end, Some(0))]));
+    assert!(!is_sound(&[(start, None), (start, Some(2)), (start, None), (end, None)]));
+    assert!(!is_sound(&[(start, Some(0))]));
+}

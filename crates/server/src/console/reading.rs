@@ -6,12 +6,12 @@ use credence_core::{
     Json,
     bundle::Verifier,
     diff::{Diff, Labels, State},
-    journal::content::Reviewed,
     payload::{Field, Oversight, Payload},
 };
 use credence_report::{
     case::{Case, CaseBuilder},
     knowledge::Knowledge,
+    present::{Standing, Verdict},
 };
 use tokio_postgres::Row;
 
@@ -69,76 +69,25 @@ pub async fn title(db: &Transaction, case_id: &str) -> Result<Option<String>, Tr
     Ok(rows.first().and_then(|row| row.get(0)))
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
-    Stands,
-    Changed,
-    Indeterminate,
+/// By `decision_seq`.
+pub async fn standings(db: &Transaction, case_id: &str) -> Result<HashMap<i64, Standing>, Trouble> {
+    let sql = "SELECT decision_seq, verdict, reasons, review_verdict, needs_review \
+        FROM credence_reports.standing WHERE case_id = $1";
+    let read = |row: &Row| Standing {
+        verdict: Verdict::named(row.get(1)),
+        reasons: row.get(2),
+        review_verdict: row.get(3),
+        needs_review: row.get(4),
+    };
+    Ok(db.rows(sql, &[case_id]).await?.iter().map(|row| (row.get(0), read(row))).collect())
 }
 
-impl Verdict {
-    /// A word that this release does not know is no reason to say that nothing changed.
-    pub fn named(name: &str) -> Self {
-        match name {
-            "stands" => Self::Stands,
-            "changed" => Self::Changed,
-            _ => Self::Indeterminate,
-        }
-    }
-
-    pub fn class(self) -> &'static str {
-        match self {
-            Self::Stands => "unchanged",
-            Self::Changed => "changed",
-            Self::Indeterminate => "unknown",
-        }
-    }
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Stands => "Stands",
-            Self::Changed => "Changed",
-            Self::Indeterminate => "Indeterminate",
-        }
-    }
-}
-
-/// A row of `credence_reports.standing`. A decision that was superseded or deleted has none.
-pub struct Standing {
-    pub verdict: Verdict,
-    pub reasons: Vec<String>,
-    pub review_verdict: Option<String>,
-    pub needs_review: bool,
-}
-
-impl Standing {
-    /// By `decision_seq`.
-    pub async fn of_case(db: &Transaction, case_id: &str) -> Result<HashMap<i64, Self>, Trouble> {
-        let sql = "SELECT decision_seq, verdict, reasons, review_verdict, needs_review \
-            FROM credence_reports.standing WHERE case_id = $1";
-        let read = |row: &Row| Self {
-            verdict: Verdict::named(row.get(1)),
-            reasons: row.get(2),
-            review_verdict: row.get(3),
-            needs_review: row.get(4),
-        };
-        Ok(db.rows(sql, &[case_id]).await?.iter().map(|row| (row.get(0), read(row))).collect())
-    }
-
-    /// A decision whose standing cannot be read is indeterminate, so that one case cannot hide the rest of a list.
-    pub async fn of_decision(db: &Transaction, case_id: &str, seq: i64) -> Result<Option<Self>, Trouble> {
-        Ok(match db.attempt(Self::of_case(db, case_id)).await? {
-            Ok(mut standings) => standings.remove(&seq),
-            Err(cause) => {
-                let reasons = vec![cause.to_string()];
-                Some(Self { verdict: Verdict::Indeterminate, reasons, review_verdict: None, needs_review: true })
-            }
-        })
-    }
-
-    pub fn is_overturned(&self) -> bool {
-        self.review_verdict.as_deref() == Some(Reviewed::OVERTURNED)
-    }
+/// A decision whose standing cannot be read is indeterminate, so that one case cannot hide the rest of a list.
+pub async fn standing(db: &Transaction, case_id: &str, seq: i64) -> Result<Option<Standing>, Trouble> {
+    Ok(match db.attempt(standings(db, case_id)).await? {
+        Ok(mut standings) => standings.remove(&seq),
+        Err(cause) => Some(Standing::unknown(cause.to_string())),
+    })
 }
 
 /// What changed from a snapshot to another, or to the live state. The database compares, since it has the host's

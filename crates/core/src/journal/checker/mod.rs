@@ -56,7 +56,7 @@ pub struct Checker {
     last_at: String,
     /// The `seq` of the last erasure, or 0.
     erased_at: i64,
-    is_preserved: bool,
+    preservations: i64,
     snapshots: Snapshots,
     decisions: Decisions,
     holds: Holds,
@@ -93,10 +93,7 @@ impl Checker {
             kind::DECISION_REVIEWED => self.decisions.review(&mut row, &self.snapshots),
             kind::DECISION_DELETED => self.decisions.delete(&mut row, &self.snapshots),
             kind::HOLD_PLACED | kind::HOLD_RELEASED => self.holds.change(&mut row, self.erased_at),
-            kind::PRESERVED | kind::UNPRESERVED => {
-                row.detail::<PreservationDetail>();
-                self.is_preserved = entry.event == kind::PRESERVED;
-            }
+            kind::PRESERVED | kind::UNPRESERVED => self.count_preservation(&mut row),
             kind::ERASED => self.erase(&mut row),
             event => {
                 self.snapshots.require_taken(&mut row);
@@ -153,9 +150,20 @@ impl Checker {
         self.last_at.clone_from(at);
     }
 
+    /// In format 2 they did not add up, so an event without a count is in order wherever there was at most one.
+    fn count_preservation(&mut self, row: &mut Row) {
+        let (before, is_start) = (self.preservations, row.entry.event == kind::PRESERVED);
+        let after = if is_start { before + 1 } else { (before - 1).max(0) };
+        let count = row.detail::<PreservationDetail>().and_then(|detail| detail.in_force);
+        if count.map_or(before > 1, |count| count != after || before.max(after) < 2) {
+            row.invalid(format_args!("miscounts the preservations, of which it leaves {after}"));
+        }
+        self.preservations = if count.is_some() { after } else { is_start.into() };
+    }
+
     fn erase(&mut self, row: &mut Row) {
         row.require_format_1();
-        if self.is_preserved {
+        if self.preservations > 0 {
             row.invalid("erases the case while it is preserved");
         }
         self.erased_at = row.entry.seq;

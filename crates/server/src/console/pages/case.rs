@@ -16,7 +16,7 @@ use credence_report::{
 };
 
 use super::{Subject, holds::HoldPanel, is_cut, prelude::*};
-use crate::console::reading::{self, Live, Record, Standing};
+use crate::console::reading::{self, Live, Record};
 
 /// Both lists have the latest first.
 struct OnRecord<'a> {
@@ -57,7 +57,7 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
         Ok(live) => db.attempt(live.knowledge(&db, most)).await?,
         Err(why) => Err(why.clone()),
     };
-    let standings = db.attempt(Standing::of_case(&db, case_id)).await?;
+    let standings = db.attempt(reading::standings(&db, case_id)).await?;
     let (title, panel) = (reading::title(&db, case_id).await?, HoldPanel::of(&live, &db.access));
     drop(db);
 

@@ -14,7 +14,7 @@ use credence_report::{
 };
 
 use super::{Subject, are_cut, holds::HoldPanel, is_cut, prelude::*};
-use crate::console::reading::{self, Live, Record, Standing};
+use crate::console::reading::{self, Live, Record};
 
 #[derive(Template)]
 #[template(path = "decision_page.html")]
@@ -70,7 +70,7 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
     let record = Record::read(&db, &subject).await?;
     let case = tokio::task::block_in_place(|| record.verified())?;
     let life = case.decisions.iter().find(|decision| decision.seq == seq).ok_or_else(missing)?;
-    let standing = Standing::of_decision(&db, case_id, seq).await?.filter(|_| life.is_in_force());
+    let standing = reading::standing(&db, case_id, seq).await?.filter(|_| life.is_in_force());
     let diff = match life.is_erased {
         true => Err(Trouble::Failed("The decision was erased, with the snapshot that it rested on.".into())),
         false => reading::compare(&db, &life.baseline()?.to_string(), None).await?,

@@ -21,7 +21,10 @@ mod prelude {
         render::{Line, Role, phrases::count},
         text::brief,
     };
-    pub use credence_report::readable_time;
+    pub use credence_report::{
+        present::{Standing, Verdict},
+        readable_time,
+    };
 
     pub use super::render;
     pub use crate::console::{
@@ -29,7 +32,6 @@ mod prelude {
         frame::Frame,
         gate::Visit,
         links,
-        reading::Verdict,
         transaction::{Mode, Transaction},
         trouble::Trouble,
     };

@@ -6,7 +6,7 @@ use credence_core::history::gate::Mark;
 use serde::Deserialize;
 
 use super::{paging::Paging, prelude::*};
-use crate::console::reading::Standing;
+use crate::console::reading;
 
 const PAGE_SIZE: u32 = 25;
 
@@ -49,7 +49,7 @@ impl Queue {
         for row in rows {
             let (case_id, seq): (String, i64) = (row.get(0), row.get(1));
             let facts = db.row(facts, &[&case_id, &seq.to_string()]).await?;
-            let standing = Standing::of_decision(db, &case_id, seq).await?;
+            let standing = reading::standing(db, &case_id, seq).await?;
             let (outcome, model, decided_at) = (facts.get(0), facts.get(1), facts.get(2));
             let mark = facts.get::<_, Option<&str>>(3).and_then(Mark::named);
             decisions.push(Queued { case_id, seq, outcome, model, decided_at, mark, standing });

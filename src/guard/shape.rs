@@ -1,0 +1,92 @@
+//! What a guarded table was like when a row was recorded, which is stored beside the content.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+};
+
+use credence_core::Json;
+use serde::{Deserialize, Serialize};
+
+use super::recording::{columns_in_content, is_decided_as_spelled};
+use crate::{
+    error::Result,
+    pg::{self, Relation, catalog},
+    store::{contents::Stored, guards::Guard},
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Shape {
+    table: u32,
+    /// Each column's number and type.
+    columns: BTreeMap<String, (i16, String)>,
+    /// The test for a row that has one of the guard's outcomes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    decided: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope_column: Option<String>,
+}
+
+impl Shape {
+    pub fn of(table: &Relation, guard: &Guard) -> Self {
+        let describe = |name: String| table.column(&name).map(|column| (name, (column.number, column.type_name())));
+        let columns = columns_in_content(table, guard).into_iter().filter_map(describe).collect();
+        Self {
+            table: table.oid.to_u32(),
+            columns,
+            decided: is_decided_as_spelled(table, guard),
+            scope_column: guard.options.scope_column.clone(),
+        }
+    }
+
+    pub fn stored_with(content: &Stored) -> Option<Self> {
+        serde_json::from_str(content.columns.as_deref()?).ok()
+    }
+
+    /// Whether the same values are outcomes as then. A row can have got one of any others while it was none.
+    pub fn keeps_outcomes(&self, then: &Self) -> bool {
+        self.decided == then.decided
+    }
+
+    /// The test for an outcome starts with that column.
+    pub fn outcome_column(&self) -> Option<&String> {
+        let test = self.decided.as_ref()?.trim_start_matches('(');
+        self.columns.keys().find(|name| test.starts_with(&format!("{}::", catalog::quote(name))))
+    }
+
+    pub fn type_of(&self, name: &str) -> Option<&String> {
+        self.columns.get(name).map(|(_, type_name)| type_name)
+    }
+
+    /// Whether the column of this name is known to have been added since.
+    pub fn is_replaced(&self, table: &Relation, name: &str) -> bool {
+        let numbers = self.columns.get(name).zip(table.column(name)).filter(|_| self.table == table.oid.to_u32());
+        numbers.is_some_and(|((then, _), now)| *then != now.number)
+    }
+
+    /// The column that has this name now, or else the one that had it. None if it was dropped, or was renamed before a
+    /// restore, which makes another table with other numbers.
+    pub fn present_name(&self, table: &Relation, name: &str) -> Option<String> {
+        if table.column(name).is_some() {
+            return Some(name.into());
+        }
+        let (number, _) = self.columns.get(name).filter(|_| self.table == table.oid.to_u32())?;
+        table.column_names().into_iter().find(|name| table.column(name).is_some_and(|column| column.number == *number))
+    }
+}
+
+pub(super) fn content(table: &Relation, guard: &Guard, value: &impl Serialize) -> Result<Stored> {
+    type ByTableAndGuard = HashMap<(u32, String), String>;
+    thread_local! {
+        /// For one state of the catalog.
+        static SHAPES: RefCell<(u64, ByTableAndGuard)> = RefCell::default();
+    }
+    let (generation, place) = (pg::catalog_generation(), (table.oid.to_u32(), guard.id.clone()));
+    let (known_in, mut shapes) = SHAPES.take();
+    if known_in != generation {
+        shapes.clear();
+    }
+    let shape = shapes.entry(place).or_insert_with(|| Json::of(&Shape::of(table, guard)).as_str().into()).clone();
+    SHAPES.set((generation, shapes));
+    Ok(Stored { columns: Some(shape), ..Stored::new(value)? })
+}
