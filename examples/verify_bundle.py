@@ -184,6 +184,7 @@ class Record:
         is_format_2 = event not in FORMAT_1 or bool(members - FORMAT_1[event])
         is_format_3 = event in FORMAT_3 or "proposalSeq" in members
         is_format_3 |= event == "decision.recorded" and "marked" in members
+        is_format_3 |= event.startswith("decision.") and "unseenChange" in members
         is_format_3 |= event in ("case.preserved", "case.unpreserved") and "inForce" in members
         require(members == FORMAT_3.get(event, members), "the detail is malformed")
         self.format = max(self.format, 3 if is_format_3 else 2 if is_format_2 else 1)

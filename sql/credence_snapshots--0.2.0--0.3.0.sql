@@ -151,7 +151,7 @@ CREATE TABLE credence.decision_tables (
     relation regclass PRIMARY KEY,
     guard_ids text[] NOT NULL,
     arguments text[],
-    has_noted_rows boolean NOT NULL DEFAULT false
+    outcome_tests text[] NOT NULL DEFAULT '{}'
 );
 
 COMMENT ON TABLE credence.decision_tables IS
@@ -168,7 +168,7 @@ CREATE TABLE credence.earlier_rows (
 CREATE INDEX earlier_rows_of_case ON credence.earlier_rows (case_id);
 
 COMMENT ON TABLE credence.earlier_rows IS
-    'Internal: the rows that were decided before a guard could journal them, under their table''s first guard';
+    'Internal: the rows that were decided before a guard could journal them, under one of their table''s guards';
 
 COMMENT ON INDEX credence.earlier_rows_of_case IS 'Finds those of one case';
 
@@ -176,7 +176,8 @@ SELECT pg_catalog.pg_extension_config_dump(
     'credence.decision_tables', 'WHERE relation IN (SELECT oid FROM pg_catalog.pg_class)');
 
 SELECT pg_catalog.pg_extension_config_dump('credence.earlier_rows',
-    'WHERE guard_id IN (SELECT guard_ids[1] FROM credence.decision_tables JOIN pg_catalog.pg_class ON oid = relation)');
+    'WHERE guard_id IN (SELECT pg_catalog.unnest(guard_ids) FROM credence.decision_tables '
+    'WHERE relation IN (SELECT oid FROM pg_catalog.pg_class))');
 
 COMMENT ON TABLE credence.formats IS 'Internal: each format after 1 that the database has had';
 
@@ -504,7 +505,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     UNION ALL
     SELECT format('%s could not be read whole when it was guarded, so rows that pass its guard by are not found', relation),
         format('Let its owner read every row, and call credence_guard on %s again.', relation)
-    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE outcome_tests = '{}'
     UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'
@@ -627,8 +628,8 @@ CREATE FUNCTION credence.as_number(value jsonb, may_round boolean DEFAULT true) 
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     exact constant numeric := CASE jsonb_typeof(value) WHEN 'number' THEN value::numeric END;
-    rounded constant numeric :=
-        CASE WHEN abs(exact) < 1e28 THEN trim_scale(round(exact, 28 - length(ltrim(trunc(abs(exact))::text, '0')))) END;
+    rounded constant numeric := CASE WHEN abs(exact) < 1e28 - 0.5
+        THEN trim_scale(round(exact, 28 - length(ltrim(trunc(abs(exact))::text, '0')))) END;
 BEGIN
     RETURN CASE WHEN may_round OR rounded = exact THEN rounded END;
 END $$;
@@ -1290,8 +1291,8 @@ BEGIN
         EXIT WHEN FOUND;
         lost_turn := next_turn;
     END LOOP;
-    -- A trigger refuses a new step of a case that was cleared, but a replay writes nothing.
-    IF is_replay THEN
+    -- A trigger refuses a new step of a case that was cleared, once the upgrade has added it. A replay writes nothing.
+    IF is_replay OR @extschema@.credence_format() < 3 THEN
         PERFORM credence.require_not_erased(schema_name, case_id);
     END IF;
 END $$;
@@ -2514,7 +2515,7 @@ BEGIN
         OR relation IN (to_regclass(known.decision_table), to_regclass(lifted.decision_table))
     GROUP BY relation ON CONFLICT DO NOTHING;
     PERFORM credence.note_earlier_rows(relation)
-    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows;
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE outcome_tests = '{}';
     FOR unrecorded IN
         SELECT relation FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
         ORDER BY relation::text

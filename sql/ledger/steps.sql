@@ -57,8 +57,8 @@ BEGIN
         EXIT WHEN FOUND;
         lost_turn := next_turn;
     END LOOP;
-    -- A trigger refuses a new step of a case that was cleared, but a replay writes nothing.
-    IF is_replay THEN
+    -- A trigger refuses a new step of a case that was cleared, once the upgrade has added it. A replay writes nothing.
+    IF is_replay OR @extschema@.credence_format() < 3 THEN
         PERFORM credence.require_not_erased(schema_name, case_id);
     END IF;
 END $$;

@@ -35,7 +35,7 @@ BEGIN
         OR relation IN (to_regclass(known.decision_table), to_regclass(lifted.decision_table))
     GROUP BY relation ON CONFLICT DO NOTHING;
     PERFORM credence.note_earlier_rows(relation)
-    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows;
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE outcome_tests = '{}';
     FOR unrecorded IN
         SELECT relation FROM credence.guards() WHERE NOT credence.guard_options(arguments) ? 'recordColumns'
         ORDER BY relation::text

@@ -90,7 +90,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     UNION ALL
     SELECT format('%s could not be read whole when it was guarded, so rows that pass its guard by are not found', relation),
         format('Let its owner read every row, and call credence_guard on %s again.', relation)
-    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE NOT has_noted_rows
+    FROM credence.guards() JOIN credence.decision_tables USING (relation) WHERE outcome_tests = '{}'
     UNION ALL
     SELECT 'this is a test database: TRUNCATE is allowed, and the record can be wiped',
         'Keep no real cases here. A dump of it restores as an ordinary database.'

@@ -1,11 +1,12 @@
 -- Decisions belong to their table, whichever of its guards recorded them, and whether or not it has one now.
 
+-- outcome_tests has what each guard took for a decided row, since the earlier rows were noted. It is empty until then.
 -- A dropped table would be dumped as a bare oid, which may be another table's after the restore. So its row is not dumped.
 CREATE TABLE credence.decision_tables (
     relation regclass PRIMARY KEY,
     guard_ids text[] NOT NULL,
     arguments text[],
-    has_noted_rows boolean NOT NULL DEFAULT false
+    outcome_tests text[] NOT NULL DEFAULT '{}'
 );
 COMMENT ON TABLE credence.decision_tables IS
     'Internal: each table that has had a guard, its guards from first to last, and the last one''s arguments if known';
@@ -19,10 +20,11 @@ CREATE TABLE credence.earlier_rows (
 );
 CREATE INDEX earlier_rows_of_case ON credence.earlier_rows (case_id);
 COMMENT ON TABLE credence.earlier_rows IS
-    'Internal: the rows that were decided before a guard could journal them, under their table''s first guard';
+    'Internal: the rows that were decided before a guard could journal them, under one of their table''s guards';
 COMMENT ON INDEX credence.earlier_rows_of_case IS 'Finds those of one case';
 
 SELECT pg_catalog.pg_extension_config_dump(
     'credence.decision_tables', 'WHERE relation IN (SELECT oid FROM pg_catalog.pg_class)');
 SELECT pg_catalog.pg_extension_config_dump('credence.earlier_rows',
-    'WHERE guard_id IN (SELECT guard_ids[1] FROM credence.decision_tables JOIN pg_catalog.pg_class ON oid = relation)');
+    'WHERE guard_id IN (SELECT pg_catalog.unnest(guard_ids) FROM credence.decision_tables '
+    'WHERE relation IN (SELECT oid FROM pg_catalog.pg_class))');

@@ -130,8 +130,8 @@ CREATE FUNCTION credence.as_number(value jsonb, may_round boolean DEFAULT true) 
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     exact constant numeric := CASE jsonb_typeof(value) WHEN 'number' THEN value::numeric END;
-    rounded constant numeric :=
-        CASE WHEN abs(exact) < 1e28 THEN trim_scale(round(exact, 28 - length(ltrim(trunc(abs(exact))::text, '0')))) END;
+    rounded constant numeric := CASE WHEN abs(exact) < 1e28 - 0.5
+        THEN trim_scale(round(exact, 28 - length(ltrim(trunc(abs(exact))::text, '0')))) END;
 BEGIN
     RETURN CASE WHEN may_round OR rounded = exact THEN rounded END;
 END $$;

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use credence_core::{
     Json,
-    journal::{Problem, Recorded},
+    journal::{DecisionDetail, Problem, Recorded},
     text::{self, quoted},
 };
 
 use super::{
-    columns,
     keys::{AT_A_TIME, Search},
+    outcomes::left_outcomes,
     tables::{Home, Table, Tables},
 };
 use crate::{
@@ -26,8 +26,18 @@ use crate::{
 };
 
 fn problem_of(recorded: &Recorded, problem: &'static str, fault: &str) -> Problem {
-    let (key, table) = (text::value(&recorded.decision.key), text::brief(&recorded.decision.table));
-    Problem::new(problem, format!("decision {key} of {table}, recorded at seq {}, {fault}", recorded.seq))
+    problem_at(recorded.seq, &recorded.decision, problem, fault)
+}
+
+fn problem_at(seq: i64, decision: &DecisionDetail, problem: &'static str, fault: &str) -> Problem {
+    let (key, table) = (text::value(&decision.key), text::brief(&decision.table));
+    Problem::new(problem, format!("decision {key} of {table}, recorded at seq {seq}, {fault}"))
+}
+
+/// For an event in which the guard noted that the row had changed behind its back.
+pub fn unseen_change(seq: i64, event: &DecisionDetail) -> Option<Problem> {
+    let recorded_seq = event.recorded_seq.or(event.supersedes).filter(|_| event.unseen_change)?;
+    Some(problem_at(recorded_seq, event, "decision_changed", &format!("had been changed unseen before seq {seq}")))
 }
 
 pub fn check<'a>(
@@ -65,7 +75,7 @@ fn check_rows(known: &Table, case_id: &CaseId, recorded: &[&Recorded]) -> Result
     for some in recorded.rchunks(AT_A_TIME) {
         // A row whose decision was superseded may change freely.
         let expect = |one: &&Recorded| match one.content_seq.filter(|_| !one.superseded) {
-            Some(content_seq) => expected::of(&table, case_id, one.seq, content_seq),
+            Some(content_seq) => expected::of(&table, known.guard.as_ref(), case_id, one.seq, content_seq),
             None => Ok(Vec::new()),
         };
         let expected = some.iter().map(expect).collect::<Result<Vec<_>>>()?;
@@ -119,12 +129,12 @@ impl GuardedRow {
             }
         }
         let changed: Vec<_> =
-            columns::changed(table, expected, &self.columns)?.iter().map(|name| quoted(name)).collect();
+            expected::changed(table, expected, &self.columns)?.iter().map(|name| quoted(name)).collect();
         if !changed.is_empty() {
             faults.push(format!("differs in {} from what the journal last recorded", changed.join(", ")));
         }
         if let Some(guard) = known.guard.as_ref().filter(|_| self.is_decided)
-            && columns::left_outcomes(table, guard, case_id, recorded, &self.columns)?
+            && left_outcomes(table, guard, case_id, recorded, &self.columns)?
         {
             faults.push("has an outcome again, with no new decision".into());
         }

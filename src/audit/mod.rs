@@ -1,12 +1,12 @@
 //! `credence_verify`: compares a case's journal, snapshots, chunks and guarded rows with each other.
 
 mod archive;
-mod columns;
 mod content;
 mod decisions;
 mod export;
 mod index;
 mod keys;
+mod outcomes;
 mod selection;
 mod tables;
 mod unjournalled;
@@ -46,7 +46,7 @@ impl Verifier {
     }
 
     pub fn verify(&self, case_id: &CaseId, witnessed: Vec<Head>) -> Result<Vec<Problem>> {
-        let (mut checker, mut problems) = (Checker::new(witnessed), Vec::new());
+        let (mut checker, mut problems, mut unseen) = (Checker::new(witnessed), Vec::new(), Vec::new());
         let (chunks, mut with_content) = (CaseChunks::remembering(case_id)?, contents::seqs(case_id)?);
         journal::for_each(case_id, |Event { entry, hash, .. }| {
             let stored =
@@ -55,7 +55,9 @@ impl Verifier {
             let id = entry.snapshot_id.as_ref().filter(|_| entry.stores_content());
             let frozen = id.and_then(|id| Frozen::of(State::Chunked(&chunks.find(id.parse().ok()?)?)).ok());
             let content = stored.as_ref().map(|stored| &stored.content);
-            problems.extend(checker.push(entry, hash, content, frozen.as_ref()).problems);
+            let checked = checker.push(entry, hash, content, frozen.as_ref());
+            problems.extend(checked.problems);
+            unseen.extend(checked.decision.and_then(|decision| decisions::unseen_change(entry.seq, &decision)));
             Ok(())
         })?;
         let stray = |seq| format!("there is content for seq {seq}, which the journal does not have");
@@ -69,6 +71,7 @@ impl Verifier {
         if problems.is_empty() {
             problems = index::check(case_id)?;
         }
+        problems.extend(unseen);
         problems.extend(decisions::check(&self.tables, case_id, expected.decisions.values())?);
         let mut seen = HashSet::new();
         problems.retain(|found| seen.insert(found.detail.clone()));

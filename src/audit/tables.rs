@@ -35,7 +35,7 @@ pub struct Table {
 
 impl Table {
     fn new(oid: Oid, guard: Option<Guard>, known: Option<DecisionTable>) -> Self {
-        let has_noted_rows = known.as_ref().is_some_and(|known| known.has_noted_rows);
+        let has_noted_rows = known.as_ref().is_some_and(|known| !known.outcome_tests.is_empty());
         let (guard_ids, last_guard) = known.map(|known| (known.guard_ids, known.last_guard)).unwrap_or_default();
         let (accounted, is_unreadable) = Default::default();
         Self { oid, guard: guard.or(last_guard), guard_ids, has_noted_rows, accounted, is_unreadable }

@@ -49,7 +49,7 @@ fn unaccounted(
     let read = |row: &pg::Row| Ok(row.at(1).string().into_boxed_str());
     let search = Search { table, key_columns: &guard.key_columns, selected: PLACE, read: &read };
     let (mut accounted, mut found) = (known.accounted.borrow_mut(), Vec::new());
-    for keys in decision_tables::noted_keys(&known.guard_ids[0], noted_in)?.chunks(AT_A_TIME) {
+    for keys in decision_tables::noted_keys(&known.guard_ids, noted_in)?.chunks(AT_A_TIME) {
         accounted.extend(pg::in_scratch_memory(|| search.rows_with(keys.iter()))?.into_iter().flatten());
     }
     let (condition, parameters) = match only.zip(table.column(&guard.case_column)) {

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use super::{Bindings, Section, Source};
 use crate::{
     error::Result,
-    pg::{self, Relation, catalog},
+    pg::{self, Kind, Relation, catalog},
     store,
 };
 
@@ -78,6 +78,15 @@ impl ReadyMade {
 
     pub fn parts(&self) -> impl Iterator<Item = (&'static Part, Relation)> {
         PARTS.iter().filter_map(|part| Some((part, self.table(part.name)?)))
+    }
+
+    /// The user's own tables that a section is read from.
+    pub fn other_tables(&self, section: Section) -> Vec<Relation> {
+        let Ok(Source::Bound(binding)) = pg::attempt(|| Bindings::load()?.source(section)) else { return Vec::new() };
+        let ours: Vec<_> =
+            self.parts().map(|(_, table)| table).chain(self.table("sources")).map(|table| table.oid).collect();
+        let others = binding.all_relations().filter(|table| table.kind == Kind::Table && !ours.contains(&table.oid));
+        others.filter_map(|table| Relation::lock(table.oid)).collect()
     }
 
     /// False only if both `cases` and `claims` are now read from other tables.

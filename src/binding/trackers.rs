@@ -62,6 +62,12 @@ impl Trackers {
         self.faults.values().any(|(fault, is_ready_made)| *is_ready_made && !matches!(fault, Fault::Unlogged))
     }
 
+    /// A table of the user's own that has no trigger.
+    pub fn first_untracked(&self) -> Option<Relation> {
+        let mut untracked = self.faults.iter().filter(|(_, fault)| matches!(fault, (Fault::NoTrigger, false)));
+        untracked.find_map(|(table, _)| Relation::lock((*table).into()))
+    }
+
     pub fn gaps(&self) -> impl Iterator<Item = Gap> {
         self.faults.iter().map(|(table, (fault, _))| {
             let name = Relation::lock((*table).into()).map(|table| table.name()).unwrap_or_default();

@@ -95,6 +95,10 @@ impl Tracking {
         Ok(Self { shape, bindings, is_unsettled, gaps, ledger, trackers })
     }
 
+    pub fn untracked_table(&self) -> Option<Relation> {
+        self.trackers.first_untracked()
+    }
+
     /// None if the queue follows every change at once.
     pub fn lag(&self) -> Result<Option<Lag>> {
         if self.gaps.is_empty() {

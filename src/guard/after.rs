@@ -6,7 +6,7 @@ use credence_core::{
     journal::{DecisionDetail, content::Decided},
 };
 
-use super::{Firing, key, passage::pass_decision, recording, shape};
+use super::{Firing, key, passage::pass_decision, recording, row::Last, shape};
 use crate::{
     error::{Error, Result},
     pg::Tuple,
@@ -16,7 +16,7 @@ use crate::{
 
 impl Firing<'_> {
     pub(super) fn after_insert(&self, row: &Tuple) -> Result<()> {
-        if self.inserts_decision(row)? { self.record(row, None) } else { Ok(()) }
+        if self.inserts_decision(row)? { self.record(row, None, false) } else { Ok(()) }
     }
 
     pub(super) fn after_update(&self, old: &Tuple, new: &Tuple) -> Result<()> {
@@ -35,7 +35,10 @@ impl Firing<'_> {
         }
         match (self.last_decision(old)?, tie) {
             (Some(_), Some(column)) => Err(self.tie_error(column)?),
-            (last, _) if decides => self.record(new, last.map(|last| last.recorded.seq)),
+            (None, _) if decides => self.record(new, None, false),
+            (Some(Last { case_id, recorded, .. }), _) if decides => {
+                self.record(new, Some(recorded.seq), self.has_unseen_change(&case_id, recorded.seq, old)?)
+            }
             (Some(last), _) if !last.has_ended => self.follow_update(&last, old, new, changes_outcome),
             _ => Ok(()),
         }
@@ -46,7 +49,7 @@ impl Firing<'_> {
         if Some(old) == new { Ok(()) } else { decision_tables::move_note(self.table()?.oid, old, new) }
     }
 
-    fn record(&self, row: &Tuple, supersedes: Option<i64>) -> Result<()> {
+    fn record(&self, row: &Tuple, supersedes: Option<i64>, unseen_change: bool) -> Result<()> {
         let table = self.table()?;
         let unfrozen = || {
             let message =
@@ -82,9 +85,11 @@ impl Firing<'_> {
                 read: Some(basis.is_read),
                 supersedes,
                 table: named.name.clone(),
+                unseen_change,
                 ..DecisionDetail::default()
             };
-            let content = decided.as_ref().map(|decided| shape::content(&table, &self.guard, decided)).transpose()?;
+            let content =
+                decided.as_ref().map(|decided| shape::content(&table, &self.guard, &[], decided)).transpose()?;
             decisions::record(lock, (id.parse()?, &basis.outline), decision, passed.is_marked, content.as_ref())
         })?;
 
@@ -101,7 +106,7 @@ impl Firing<'_> {
         if self.guard.options.record_columns.is_none() {
             return Ok(None);
         }
-        let recorded = self.recorded_columns(row)?;
+        let recorded = self.recorded_columns(row, &[])?;
         let outcome = |column: &String| -> Result<Json> {
             let known = recorded.members().remove(column);
             let own =

@@ -9,7 +9,7 @@ use credence_core::{
     journal::{DecisionDetail, content::Amended},
 };
 
-use super::{Firing, expected, recording, row::Last, shape};
+use super::{Firing, recording, row::Last, shape};
 use crate::{
     access::Caller,
     error::{Error, Result},
@@ -18,7 +18,7 @@ use crate::{
         scope::{self, Instant},
     },
     record::approvals::Check,
-    store::{CaseLock, decisions, guards::Guard, history, index::facts, journal, proposals},
+    store::{CaseLock, decisions, guards::Guard, history, journal, proposals},
 };
 
 /// What an update does to a row's decision, besides changing its columns.
@@ -31,6 +31,15 @@ enum Effect {
     Ends,
 }
 
+struct Amendment {
+    /// The recorded columns as they are now.
+    row: Json,
+    /// Those of them that the guard has given up.
+    former: Vec<String>,
+    effect: Effect,
+    unseen_change: bool,
+}
+
 impl Firing<'_> {
     pub(super) fn follow_update(&self, last: &Last, old: &Tuple, new: &Tuple, ends: bool) -> Result<()> {
         let effect = match self.needs_approval(new)? && !self.needs_approval(old)? {
@@ -38,44 +47,29 @@ impl Firing<'_> {
             true => Effect::NeedsApproval,
             false => Effect::None,
         };
-        let now = self.recorded_columns(new)?;
-        if effect == Effect::None
-            && self.recorded_columns(old)? == now
-            && !self.moves_terms(last, old, new)?
-            && !self.changes_former_column(last, old, new)?
-        {
+        let former = self.former_columns(&last.case_id, last.recorded.seq)?;
+        let now = self.recorded_columns(new, &former)?;
+        if effect == Effect::None && self.recorded_columns(old, &former)? == now && !self.moves_terms(last, old, new)? {
             return Ok(());
         }
         // Another trigger of the statement may have changed the row again, and have journalled that already.
-        let latest = if self.trigger.row_is_current() { now } else { self.as_it_is_now(new)? };
-        self.amend(last, (old, new), latest, effect)
+        let is_current = self.trigger.row_is_current();
+        let row = if is_current { now } else { self.as_it_is_now(new, &former)? };
+        let unseen_change = is_current && self.has_unseen_change(&last.case_id, last.recorded.seq, old)?;
+        self.amend(last, (old, new), Amendment { row, former, effect, unseen_change })
     }
 
     /// For a row that another trigger updated before its decision was journalled.
-    pub(super) fn catch_up(&self, last: &Last, row: &Tuple) -> Result<()> {
-        let latest = self.as_it_is_now(row)?;
-        let is_amended = latest != self.recorded_columns(row)? || self.moves_terms(last, row, row)?;
-        if is_amended { self.amend(last, (row, row), latest, Effect::None) } else { Ok(()) }
-    }
-
-    /// Whether the update changes a column that was recorded for this decision, and that the guard has since given up. The
-    /// amendment then lacks it, but shows that the row has moved on.
-    fn changes_former_column(&self, Last { case_id, recorded, .. }: &Last, old: &Tuple, new: &Tuple) -> Result<bool> {
-        if self.guard.records_every_column() {
-            return Ok(false);
+    pub(super) fn catch_up(&self, last: &Last, written: &Tuple) -> Result<()> {
+        let row = self.as_it_is_now(written, &[])?;
+        if row == self.recorded_columns(written, &[])? && !self.moves_terms(last, written, written)? {
+            return Ok(());
         }
-        let read = || {
-            let amended = facts::find(case_id, recorded.seq)?.and_then(|facts| facts.decision.amended);
-            expected::of(&self.table()?, case_id, recorded.seq, amended.map_or(recorded.seq, |(seq, _)| seq))
-        };
-        for was in scope::at(Instant::Fresh, read)? {
-            let is_followed = was.is_outcome && self.guard.options.outcome_column.as_ref() == Some(&was.column);
-            let object = |row| recording::object(row, std::slice::from_ref(&was.column), "the row to be recorded");
-            if !is_followed && object(old)? != object(new)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        self.amend(
+            last,
+            (written, written),
+            Amendment { row, former: Vec::new(), effect: Effect::None, unseen_change: false },
+        )
     }
 
     /// A term may be a column that the guard does not record. `new` is read again if it has been updated since.
@@ -86,7 +80,7 @@ impl Firing<'_> {
 
     /// The recorded columns of a row that has been updated again. Its events would be out of order if that update had
     /// also changed what ties the row to its decision.
-    fn as_it_is_now(&self, row: &Tuple) -> Result<Json> {
+    fn as_it_is_now(&self, row: &Tuple, former: &[String]) -> Result<Json> {
         let (table, key) = (self.table()?, self.key_texts(row)?);
         let Guard { case_column, snapshot_column, options, .. } = &self.guard;
         let ties =
@@ -94,7 +88,7 @@ impl Firing<'_> {
         let ties: Vec<String> = ties.cloned().collect();
         let read = |names: &[String]| scope::at(Instant::Fresh, || self.read_row(&key, names));
         let is_same = read(&ties)? == Some(recording::object(row, &ties, "an outcome")?);
-        let now = read(&recording::columns(&table, &self.guard))?.filter(|_| is_same);
+        let now = read(&[&recording::columns(&table, &self.guard), former].concat())?.filter(|_| is_same);
         now.ok_or_else(|| {
             Error::wrong_state(format!(
                 "a trigger changed the decision of a row of {} before it was journalled",
@@ -104,8 +98,8 @@ impl Firing<'_> {
         })
     }
 
-    /// `row` has the recorded columns as they are now.
-    fn amend(&self, last: &Last, (old, new): (&Tuple, &Tuple), row: Json, effect: Effect) -> Result<()> {
+    fn amend(&self, last: &Last, (old, new): (&Tuple, &Tuple), amendment: Amendment) -> Result<()> {
+        let Amendment { row, former, effect, unseen_change } = amendment;
         let Last { case_id, recorded, .. } = last;
         let amend = |lock: &CaseLock| {
             let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
@@ -133,10 +127,11 @@ impl Firing<'_> {
             let amendment = DecisionDetail {
                 proposal_seq: consent.approval(),
                 superseded: effect == Effect::Ends,
+                unseen_change,
                 ..recorded.decision.clone().follow_up(recorded.seq, held)
             };
             let is_erased = recorded.seq < journal::last_erasure(case_id)?;
-            let content = (!is_erased).then(|| shape::content(&self.table()?, &self.guard, &Amended { row }));
+            let content = (!is_erased).then(|| shape::content(&self.table()?, &self.guard, &former, &Amended { row }));
             decisions::record_amendment(lock, recorded.snapshot_id, amendment, content.transpose()?.as_ref())
         };
         self.with_lock(case_id, self.trigger.acting_role(), |lock| scope::at(Instant::Fresh, || amend(lock)))

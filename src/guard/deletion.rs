@@ -69,7 +69,9 @@ fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
                 let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
                 let act = Act::Delete { is_void: decision.is_overturned() || !decision.is_in_force() };
                 let held = scope::at(Instant::Fresh, || firing.pass_change(lock, &act, || Ok(None)))?;
-                decisions::record_deletion(lock, recorded, held)
+                let is_unseen =
+                    recorded.decision.guard.is_some() && firing.has_unseen_change(&case_id, recorded.seq, row)?;
+                decisions::record_deletion(lock, recorded, held, is_unseen)
             })
         };
         firing.with_lock(&case_id, actor, record).map(|()| true)

@@ -38,26 +38,31 @@ fn guard_of(table: &Relation) -> Result<Guard> {
 }
 
 /// Adds the guard to its table's history, and notes the decided rows that no guard could have journalled: at first all that
-/// the journal lacks, and later only those that become decided because the outcomes are widened.
+/// the journal lacks, and later only those that none of the table's guards has ever taken for decided.
 pub fn take_up(table: Oid) -> Result<()> {
     let Some(relation) = Relation::lock(table) else { return Ok(()) };
     scope::at(Instant::Latest, || {
-        let (guard, known) = (guard_of(&relation)?, decision_tables::of(table)?);
-        let had_noted_rows = known.as_ref().is_some_and(|known| known.has_noted_rows);
-        let last = known.as_ref().and_then(|known| known.last_guard.as_ref()).filter(|_| had_noted_rows);
-        let was_decided = last.map_or("false".into(), |last| recording::would_be_decision(&relation, last));
-        let mut guard_ids = known.map(|known| known.guard_ids).unwrap_or_default();
-        guard_ids.push(guard.id.clone());
+        let (guard, partitions) = (guard_of(&relation)?, decision_tables::take_partitions(table)?);
+        let (own_ids, mut tests) =
+            decision_tables::of(table)?.map(|it| (it.guard_ids, it.outcome_tests)).unwrap_or_default();
+        let earlier_ids = partitions.iter().flat_map(|partition| &partition.guard_ids).chain(&own_ids);
+        let guard_ids: Vec<_> = earlier_ids.filter(|id| **id != guard.id).chain([&guard.id]).cloned().collect();
+        // A partition that had a guard of its own has had its rows noted.
+        let noted: Vec<_> = partitions.iter().filter(|it| !it.outcome_tests.is_empty()).map(|it| it.table).collect();
+        let is_new: String = tests.iter().map(|test| format!(" AND ({test}) IS NOT TRUE")).collect();
         let note = || {
-            let journalled = decisions::undeleted_rows(&guard_ids)?;
-            rows::for_each_decided(&relation, &guard, (&format!("({was_decided}) IS NOT TRUE"), &[]), |row| {
-                let note = || decision_tables::note_row(&guard_ids[0], &row.key, row.case_id.as_deref());
+            let (journalled, which) = (decisions::undeleted_rows(&guard_ids)?, format!("tableoid <> ALL ($1){is_new}"));
+            rows::for_each_decided(&relation, &guard, (&which, &[Sql::Oids(&noted)]), |row| {
+                let note = || decision_tables::note_row(&guard.id, &row.key, row.case_id.as_deref());
                 if journalled.contains(&row.snapshot_and_key) { Ok(()) } else { pg::in_scratch_memory(note) }
             })
         };
-        // A table that cannot be read whole must still get its guard. `credence_check` then names it.
-        let has_nothing = was_decided == recording::would_be_decision(&relation, &guard) || pg::has_no_pages(table);
-        decision_tables::save(table, has_nothing || pg::attempt(note).is_ok() || had_noted_rows)
+        // A table that cannot be read whole must still get its guard. If it is the first, `credence_check` names it.
+        let test = recording::would_be_decision(&relation, &guard);
+        if !tests.contains(&test) && (pg::has_no_pages(table) || pg::attempt(note).is_ok() || !tests.is_empty()) {
+            tests.push(test);
+        }
+        decision_tables::save(table, &guard_ids, &tests)
     })
 }
 

@@ -11,6 +11,7 @@ mod before;
 mod by_hand;
 mod deletion;
 pub mod expected;
+mod former;
 pub mod key;
 mod lifetime;
 mod passage;

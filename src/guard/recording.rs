@@ -68,7 +68,7 @@ pub fn would_be_decision(table: &Relation, guard: &Guard) -> String {
     is_decided(table, guard).filter(|_| !guard.decides_on_every_insert()).unwrap_or("true".into())
 }
 
-fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }
 
@@ -125,12 +125,13 @@ pub fn object_from(names: &[String], values: &[Sql], what: &str) -> Result<Json>
 }
 
 impl Firing<'_> {
-    pub(super) fn recorded_columns(&self, row: &Tuple) -> Result<Json> {
+    pub(super) fn recorded_columns(&self, row: &Tuple, more: &[String]) -> Result<Json> {
         let with_remedy = |error: Error| match error.hint {
             None => error.hint("Guard the table with record_columns that leave such a column out."),
             Some(_) => error,
         };
-        object(row, &columns(&self.table()?, &self.guard), "the row to be recorded").map_err(with_remedy)
+        object(row, &[&columns(&self.table()?, &self.guard), more].concat(), "the row to be recorded")
+            .map_err(with_remedy)
     }
 
     /// Some columns of the row that has this key under the active snapshot, if there is one.

@@ -1,10 +1,10 @@
 //! Reading the decided rows of a guarded table, as its owner.
 
-use credence_core::Json;
+use credence_core::{Json, text::quoted};
 
 use super::recording;
 use crate::{
-    error::Result,
+    error::{Error, Result},
     pg::{self, Oid, Relation, Sql, catalog, scope},
     store::guards::Guard,
 };
@@ -28,6 +28,9 @@ pub fn for_each_decided(
     (condition, parameters): (&str, &[Sql]),
     mut each: impl FnMut(DecidedRow) -> Result<()>,
 ) -> Result<()> {
+    if let Some(name) = guard.options.outcome_column.as_ref().filter(|name| table.column(name).is_none()) {
+        return Err(Error::wrong_state(format!("its outcome column {} is gone", quoted(name))));
+    }
     let sql = format!(
         "SELECT partition, place, case_id, key, jsonb_build_array(snapshot_id, key) FROM ( \
             SELECT decision.tableoid, {PLACE}, decision.{}::text, decision.{}::text, {} FROM {} {} AS decision \

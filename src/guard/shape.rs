@@ -5,10 +5,10 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use credence_core::Json;
+use credence_core::{Json, text::folded};
 use serde::{Deserialize, Serialize};
 
-use super::recording::{columns_in_content, is_decided_as_spelled};
+use super::recording::{columns_in_content, is_decided_as_spelled, literal};
 use crate::{
     error::Result,
     pg::{self, Relation, catalog},
@@ -29,8 +29,12 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(table: &Relation, guard: &Guard) -> Self {
+        Self::with(table, guard, &[])
+    }
+
+    fn with(table: &Relation, guard: &Guard, more: &[String]) -> Self {
         let describe = |name: String| table.column(&name).map(|column| (name, (column.number, column.type_name())));
-        let columns = columns_in_content(table, guard).into_iter().filter_map(describe).collect();
+        let columns = columns_in_content(table, guard).into_iter().chain(more.to_vec()).filter_map(describe).collect();
         Self {
             table: table.oid.to_u32(),
             columns,
@@ -54,6 +58,12 @@ impl Shape {
         self.columns.keys().find(|name| test.starts_with(&format!("{}::", catalog::quote(name))))
     }
 
+    /// Whether this text was one of the outcomes, each of which the test has as a literal.
+    pub fn has_outcome(&self, text: &str) -> bool {
+        let names = |test: &String| folded(test).contains(&folded(&literal(&folded(text))));
+        self.decided.as_ref().is_some_and(|test| test.ends_with(" IS NOT NULL") || names(test))
+    }
+
     pub fn type_of(&self, name: &str) -> Option<&String> {
         self.columns.get(name).map(|(_, type_name)| type_name)
     }
@@ -75,7 +85,8 @@ impl Shape {
     }
 }
 
-pub(super) fn content(table: &Relation, guard: &Guard, value: &impl Serialize) -> Result<Stored> {
+/// `more` has the columns that the value records beyond the guard's own.
+pub(super) fn content(table: &Relation, guard: &Guard, more: &[String], value: &impl Serialize) -> Result<Stored> {
     type ByTableAndGuard = HashMap<(u32, String), String>;
     thread_local! {
         /// For one state of the catalog.
@@ -86,7 +97,8 @@ pub(super) fn content(table: &Relation, guard: &Guard, value: &impl Serialize) -
     if known_in != generation {
         shapes.clear();
     }
-    let shape = shapes.entry(place).or_insert_with(|| Json::of(&Shape::of(table, guard)).as_str().into()).clone();
+    let describe = || Json::of(&Shape::with(table, guard, more)).as_str().to_owned();
+    let shape = if more.is_empty() { shapes.entry(place).or_insert_with(describe).clone() } else { describe() };
     SHAPES.set((generation, shapes));
     Ok(Stored { columns: Some(shape), ..Stored::new(value)? })
 }

@@ -37,8 +37,8 @@ pub use progress::{Epoch, Position, Subtransaction, rows_written_to};
 pub use query::{Row, execute, execute_all, execute_one, has_rows, query, query_all, query_one, query_while};
 pub use relation::{Kind, Relation, has_no_pages};
 pub use server::{
-    PerTransaction, is_in_trigger, is_replicating, is_running_extension_script, notify, notify_on, now, random_bytes,
-    require_writable, statement_start, transaction_start,
+    PerTransaction, is_replicating, is_running_extension_script, notify, notify_on, now, random_bytes,
+    require_writable, statement_start, transaction_start, trigger_depth,
 };
 pub use trigger::{Trigger, Tuple};
 pub use value::{Sql, Value, respell};

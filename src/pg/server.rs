@@ -91,9 +91,10 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
     bytes
 }
 
-pub fn is_in_trigger() -> bool {
+/// How many triggers are running, one inside another.
+pub fn trigger_depth() -> i32 {
     // SAFETY: this function takes no arguments, and returns an integer.
-    unsafe { pgrx::direct_function_call::<i32>(pg_sys::pg_trigger_depth, &[]) > Some(0) }
+    unsafe { pgrx::direct_function_call::<i32>(pg_sys::pg_trigger_depth, &[]).unwrap_or(0) }
 }
 
 /// The clock, in microseconds since 2000-01-01 UTC.

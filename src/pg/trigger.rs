@@ -223,6 +223,12 @@ impl<'a> Tuple<'a> {
         unsafe { pg_sys::HeapTupleHeaderGetRawXmin((*self.tuple).t_data) }.into()
     }
 
+    /// Whether this transaction wrote it.
+    pub fn is_own(&self) -> bool {
+        // SAFETY: any transaction id may be asked about.
+        unsafe { pg_sys::TransactionIdIsCurrentTransactionId(self.writer().into()) }
+    }
+
     /// The column as a parameter of a query.
     pub fn parameter(&self, name: &str) -> Result<Sql<'a>> {
         Ok(self.get(name)?.map_or(Sql::Null(self.trigger.column(name)?.base_type), Sql::Value))

@@ -90,7 +90,7 @@ pub fn freeze_in(
 fn before_pending_fence(ledger: &Ledger, case_id: &CaseId) -> Option<Vec<HoldRow>> {
     let read = || scope::at(Instant::BeforeCommand(0), || ledger.holds(case_id));
     let if_fenced = || if ledger.holds_are_fenced()? { read() } else { Ok(None) };
-    (pg::is_in_trigger() && !pg::is_replicating()).then(|| pg::attempt(if_fenced).ok())??
+    (pg::trigger_depth() > 0 && !pg::is_replicating()).then(|| pg::attempt(if_fenced).ok())??
 }
 
 /// The payload that a freeze would store, as the calling statement sees the ledger.

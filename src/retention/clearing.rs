@@ -7,9 +7,15 @@ use credence_core::text::plain;
 
 use super::sources::Sources;
 use crate::{
-    binding::ready_made::{Part, ReadyMade},
+    binding::{
+        Section,
+        ready_made::{Part, ReadyMade},
+    },
     error::{Error, Result, SqlState},
-    pg::{self, Relation, Sql, catalog, scope},
+    pg::{
+        self, Relation, Sql, catalog,
+        scope::{self, Instant},
+    },
     store::{CaseId, ages, as_owner, unswept},
 };
 
@@ -62,11 +68,15 @@ pub struct Clearing {
 
 impl Clearing {
     /// None if the user has dropped its table `cases`.
-    pub(super) fn in_schema(schema: String) -> Option<Self> {
-        let search_path = CString::new(format!("{}, pg_temp", catalog::quote(&schema))).ok()?;
+    pub(super) fn in_schema(schema: String) -> Result<Option<Self>> {
+        let search_path = CString::new(format!("{}, pg_temp", catalog::quote(&schema))).unwrap_or_default();
         let ledger = ReadyMade { schema };
-        let (cases, tables) = (ledger.table("cases")?.name(), ledger.parts().map(Table::of).collect());
-        Some(Self { sources: Sources::of(&ledger), ledger, cases, tables, search_path })
+        let Some(cases) = ledger.table("cases").map(|cases| cases.name()) else { return Ok(None) };
+        // If evidence is kept elsewhere, it is not known which sources are cited.
+        let knows_citations = scope::at(Instant::Fresh, || ledger.other_tables(Section::Evidence)).is_empty();
+        let (sources, tables) =
+            (Sources::of(&ledger)?.filter(|_| knows_citations), ledger.parts().map(Table::of).collect());
+        Ok(Some(Self { ledger, cases, sources, tables, search_path }))
     }
 
     /// Refuses a caller who could miss some of the ledger's rows.
@@ -77,7 +87,7 @@ impl Clearing {
                 .hint("Call it after BEGIN ISOLATION LEVEL READ COMMITTED."));
         }
         let missing = Error::wrong_state(format!("the ledger {} has no table cases", catalog::quote(&schema)));
-        let clearing = Self::in_schema(schema).ok_or(missing)?;
+        let clearing = Self::in_schema(schema)?.ok_or(missing)?;
         let sql = "SELECT relation::text FROM credence.ledger_tables($1) WHERE row_security_active(relation) LIMIT 1";
         let hidden = || pg::execute_one(sql, &[Sql::Text(&clearing.ledger.schema)], |row| Ok(row.at(0).string()));
         match scope::as_caller(hidden)? {
@@ -163,7 +173,17 @@ impl Clearing {
             WHERE guard_ids && ARRAY(SELECT DISTINCT detail ->> 'guard' FROM credence.events \
                 WHERE case_id = ANY ($1) AND event LIKE 'decision.%' AND detail ? 'guard') ORDER BY 1";
         let mut tables = as_owner(|| pg::execute_all(sql, &[Sql::Strings(cleared)], |row| Ok(row.at(0).string())))?;
-        tables.retain(|name| self.table("decisions") != Some(name));
+        let bound = scope::at(Instant::Fresh, || Section::ALL.map(|section| self.ledger.other_tables(section)));
+        tables.extend(bound.iter().flatten().map(Relation::name));
+        match &self.sources {
+            Some(sources) => {
+                tables.extend(sources.referrers.iter().filter(|it| it.is_restricting).map(|it| it.table.clone()))
+            }
+            None => tables.extend(self.ledger.table("sources").map(|sources| sources.name())),
+        }
+        tables.retain(|name| self.tables.iter().all(|ours| ours.name != *name));
+        tables.sort();
+        tables.dedup();
         let columns = self.tables.iter().flat_map(Table::own_columns).collect();
         for (kind, names) in
             [("columns", columns), ("tables", tables)].into_iter().filter(|(_, names)| !names.is_empty())

@@ -4,7 +4,7 @@ use credence_core::{Hash, Json, diff::State, payload::Field};
 
 use super::Clearing;
 use crate::{
-    binding::{Ledger, Provenance},
+    binding::{Ledger, Provenance, Tracking},
     error::{Error, Result},
     pg::{self, Sql, scope},
     store::{CaseId, chunks::CaseChunks, journal},
@@ -55,7 +55,7 @@ pub fn is_as_last_frozen(ledger: &Ledger, case_id: &CaseId) -> Result<bool> {
 
 /// For a ledger that was written to before it was tracked: by an earlier release, or while the extension was dropped.
 pub fn date_earlier_cases(schema: String) -> Result<()> {
-    let Some(clearing) = Clearing::in_schema(schema) else { return Ok(()) };
+    let Some(clearing) = Clearing::in_schema(schema)? else { return Ok(()) };
     if let Some(steps) = clearing.table("steps") {
         let sql = format!(
             "INSERT INTO credence.cleared_cases SELECT case_id, max(taken_at) FROM {steps} WHERE call = 'erase_case' \
@@ -75,6 +75,12 @@ pub fn prepare(clearing: &Clearing, is_dry_run: bool) -> Result<()> {
         return Err(Error::wrong_state(format!("the trigger track_case on {table} is gone or disabled"))
             .detail("Without it, a case that was written to today could look old.")
             .hint("Run credence_check()."));
+    }
+    if let Some(table) = scope::at(scope::Instant::Fresh, Tracking::now).and_then(|tracking| tracking.untracked_table())
+    {
+        return Err(Error::wrong_state(format!("the ledger is also read from {}, which is not tracked", table.name()))
+            .detail("A case that was written to there today could look old.")
+            .hint("Put a credence_track trigger on that table."));
     }
     if is_dry_run { Ok(()) } else { date_cases(clearing, "false") }
 }

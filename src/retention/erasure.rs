@@ -11,7 +11,11 @@ use crate::{
         scope::{self, Instant},
     },
     record::hold_events,
-    store::{CaseId, CaseLock, as_owner, history, index, journal::NewEvent, sweep},
+    store::{
+        CaseId, CaseLock, as_owner, history, index,
+        journal::{self, NewEvent},
+        sweep,
+    },
 };
 
 pub fn erase(case_id: &CaseId, reason: &str) -> Result<()> {
@@ -34,8 +38,9 @@ pub fn erase_record(lock: &CaseLock, reason: &str) -> Result<()> {
 
 pub fn erase_from_ledger(clearing: &Clearing, case_id: &CaseId, reason: &str) -> Result<()> {
     sweep::lock_out_sweeps()?;
-    if !clearing.lock(case_id)? {
-        return Err(Error::no_such_case(case_id).hint("credence_erase erases the record of a case that was deleted."));
+    let is_in_ledger = lock_in_both(clearing, case_id)?;
+    if !is_in_ledger && scope::at(Instant::Fresh, || journal::head(case_id))?.seq == 0 {
+        return Err(Error::no_such_case(case_id));
     }
     let lock = CaseLock::take(case_id)?;
     let refusal =
@@ -47,6 +52,21 @@ pub fn erase_from_ledger(clearing: &Clearing, case_id: &CaseId, reason: &str) ->
         None => return Err(refusal("may be held").hint("Its oversight cannot be read. Run credence_check().")),
     }
     clearing.name_what_stays(&[case_id.to_string()])
+}
+
+/// Writers take a case's two locks in either order, so to wait for one while holding the other would deadlock. Says whether
+/// the ledger has the case.
+fn lock_in_both(clearing: &Clearing, case_id: &CaseId) -> Result<bool> {
+    let busy = || Error::new(SqlState::WARNING, "the case is in use");
+    loop {
+        let ledger_first = || Ok((clearing.lock(case_id)?, CaseLock::take_if_free(case_id)?.ok_or_else(busy)?).0);
+        match pg::attempt(ledger_first) {
+            Err(error) if error.code == SqlState::WARNING => {}
+            outcome => return outcome,
+        }
+        // This only waits for the case's turn, and gives it back.
+        drop(pg::attempt(|| CaseLock::take(case_id).and(Err::<(), _>(busy()))));
+    }
 }
 
 /// The case must be locked in the ledger too. `delete` is given the sources that it cited.

@@ -26,8 +26,9 @@ use crate::{
 
 /// The freeze puts what the ledger has now beyond the reach of later writes. A legal hold must not fail for want of it.
 pub fn preserve(caller: &Caller, case_id: &CaseId, reason: String) -> Result<()> {
-    let locked = pg::attempt(|| keep_from_deletion(case_id));
-    let frozen = locked.and(pg::attempt(|| freeze(caller, case_id, "preservation", Provenance::default())));
+    // Only a table that its owner cannot read fails this, and then the freeze fails too.
+    drop(pg::attempt(|| keep_from_deletion(case_id)));
+    let frozen = pg::attempt(|| freeze(caller, case_id, "preservation", Provenance::default()));
     if let Some(cause) = frozen.err().filter(|cause| cause.code != SqlState::NOT_FOUND) {
         let message = format!("case {} is preserved, but could not be frozen", quoted(case_id));
         let hint = "Until it is frozen, changes to the ledger are not kept. Run credence_check().";

@@ -17,17 +17,17 @@ pub struct DecisionTable {
     pub guard_ids: Vec<String>,
     /// None if an earlier release took it off.
     pub last_guard: Option<Guard>,
-    /// Whether `credence.earlier_rows` has the rows that were decided before its first guard.
-    pub has_noted_rows: bool,
+    /// Each guard's expression for a decided row. There are none until the rows from before the first have been noted.
+    pub outcome_tests: Vec<String>,
 }
 
-const SELECT: &str = "SELECT relation, to_jsonb(guard_ids), to_jsonb(coalesce(arguments, '{}')), has_noted_rows \
+const SELECT: &str = "SELECT relation, to_jsonb(guard_ids), to_jsonb(coalesce(arguments, '{}')), to_jsonb(outcome_tests) \
     FROM credence.decision_tables";
 
 fn read(row: &pg::Row) -> Result<DecisionTable> {
     let texts = |column| row.at(column).json().and_then(|json| Ok(json.decode::<Vec<String>>("guard")?));
     let (guard_ids, last_guard) = (texts(1)?, Guard::from_arguments(&texts(2)?).ok());
-    Ok(DecisionTable { table: row.at(0).oid(), guard_ids, last_guard, has_noted_rows: row.at(3).bool() })
+    Ok(DecisionTable { table: row.at(0).oid(), guard_ids, last_guard, outcome_tests: texts(3)? })
 }
 
 /// Those that have not been dropped.
@@ -50,40 +50,47 @@ pub fn hand_over(guard_id: &str, table: Oid) -> Result<()> {
     as_owner(|| pg::execute(sql, &[Sql::Text(guard_id), Sql::Oid(table)]))
 }
 
-/// Adds the guard that the table has now.
-pub fn save(table: Oid, has_noted_rows: bool) -> Result<()> {
-    let sql = "INSERT INTO credence.decision_tables AS known \
-        SELECT relation, arguments[1:1], arguments, $2 FROM credence.guards() WHERE relation = $1 \
-        ON CONFLICT (relation) DO UPDATE SET arguments = excluded.arguments, has_noted_rows = $2, \
-            guard_ids = array_remove(known.guard_ids, excluded.guard_ids[1]) || excluded.guard_ids";
-    as_owner(|| pg::execute(sql, &[Sql::Oid(table), Sql::Bool(has_noted_rows)]))
+/// Takes out the history of the tables that have become partitions of this one.
+pub fn take_partitions(table: Oid) -> Result<Vec<DecisionTable>> {
+    let among = "WHERE relation <> $1 AND relation IN (SELECT credence.with_partitions($1))";
+    as_owner(|| {
+        let taken = pg::query_all(&format!("{SELECT} {among}"), &[Sql::Oid(table)], read)?;
+        pg::execute(&format!("DELETE FROM credence.decision_tables {among}"), &[Sql::Oid(table)]).map(|()| taken)
+    })
+}
+
+/// With the arguments of the guard that the table has now.
+pub fn save(table: Oid, guard_ids: &[String], outcome_tests: &[String]) -> Result<()> {
+    let sql = "INSERT INTO credence.decision_tables SELECT relation, $2, arguments, $3 FROM credence.guards() WHERE relation = $1 \
+        ON CONFLICT (relation) DO UPDATE SET guard_ids = $2, arguments = excluded.arguments, outcome_tests = $3";
+    as_owner(|| pg::execute(sql, &[Sql::Oid(table), Sql::Strings(guard_ids), Sql::Strings(outcome_tests)]))
 }
 
 /// `case_id` only says where to look first, since such a row may move to another case.
-pub fn note_row(first_guard_id: &str, key: &Json, case_id: Option<&str>) -> Result<()> {
+pub fn note_row(guard_id: &str, key: &Json, case_id: Option<&str>) -> Result<()> {
     let sql = "INSERT INTO credence.earlier_rows VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
     let case_id = case_id.filter(|text| CaseId::exact(text).is_storable()).unwrap_or_default();
     let hash = Hash::of(key.as_bytes());
-    as_owner(|| pg::execute(sql, &[Sql::Text(first_guard_id), Sql::Bytes(&hash.0), Sql::Text(case_id), Sql::json(key)]))
+    as_owner(|| pg::execute(sql, &[Sql::Text(guard_id), Sql::Bytes(&hash.0), Sql::Text(case_id), Sql::json(key)]))
 }
 
 /// A note follows its row to a new key, or goes with it, so that it never excuses another row.
 pub fn move_note(table: Oid, old: &Json, new: Option<&Json>) -> Result<()> {
     let has_notes = format::has_newest_sql() && !was_never_written(c"earlier_rows");
-    let known = has_notes.then(|| of(table)).transpose()?.flatten();
-    let Some(first) = known.as_ref().and_then(|known| known.guard_ids.first()) else { return Ok(()) };
-    let sql = "DELETE FROM credence.earlier_rows WHERE (guard_id, key_hash) = ($1, $2) RETURNING case_id";
-    let (hash, read) = (Hash::of(old.as_bytes()), |row: &pg::Row| Ok(row.at(0).string()));
-    let case_id = as_owner(|| pg::execute_one(sql, &[Sql::Text(first), Sql::Bytes(&hash.0)], read))?;
-    case_id.zip(new).map_or(Ok(()), |(case_id, key)| note_row(first, key, Some(&case_id)))
+    let Some(known) = has_notes.then(|| of(table)).transpose()?.flatten() else { return Ok(()) };
+    let sql =
+        "DELETE FROM credence.earlier_rows WHERE guard_id = ANY ($1) AND key_hash = $2 RETURNING guard_id, case_id";
+    let (hash, read) = (Hash::of(old.as_bytes()), |row: &pg::Row| Ok((row.at(0).string(), row.at(1).string())));
+    let note = as_owner(|| pg::execute_one(sql, &[Sql::Strings(&known.guard_ids), Sql::Bytes(&hash.0)], read))?;
+    note.zip(new).map_or(Ok(()), |((guard_id, case_id), key)| note_row(&guard_id, key, Some(&case_id)))
 }
 
 /// The keys that were noted in one case, or in any.
-pub fn noted_keys(first_guard_id: &str, case_id: Option<&CaseId>) -> Result<Vec<Json>> {
-    let (sql, first) = ("SELECT key FROM credence.earlier_rows WHERE guard_id = $1", Sql::Text(first_guard_id));
+pub fn noted_keys(guard_ids: &[String], case_id: Option<&CaseId>) -> Result<Vec<Json>> {
+    let (sql, guard_ids) = ("SELECT key FROM credence.earlier_rows WHERE guard_id = ANY ($1)", Sql::Strings(guard_ids));
     let read = |row: &pg::Row| row.at(0).json();
     as_owner(|| match case_id {
-        Some(case_id) => pg::query_all(&format!("{sql} AND case_id = $2"), &[first, case_id.sql()], read),
-        None => pg::query_all(sql, &[first], read),
+        Some(case_id) => pg::query_all(&format!("{sql} AND case_id = $2"), &[guard_ids, case_id.sql()], read),
+        None => pg::query_all(sql, &[guard_ids], read),
     })
 }

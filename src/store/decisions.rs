@@ -51,8 +51,8 @@ pub fn record_amendment(
     append(lock, kind::DECISION_AMENDED, snapshot_id, detail, content).map(drop)
 }
 
-pub fn record_deletion(lock: &CaseLock, recorded: Recorded, held: Option<bool>) -> Result<()> {
-    let detail = Json::of(&recorded.decision.follow_up(recorded.seq, held));
+pub fn record_deletion(lock: &CaseLock, recorded: Recorded, held: Option<bool>, unseen_change: bool) -> Result<()> {
+    let detail = Json::of(&DecisionDetail { unseen_change, ..recorded.decision.follow_up(recorded.seq, held) });
     append(lock, kind::DECISION_DELETED, recorded.snapshot_id, detail, None).map(drop)
 }
 

@@ -175,3 +175,12 @@ def test_a_replicated_write_is_let_in_and_expires_again(db):
     db.connect().run(f"SET session_replication_role = replica; INSERT INTO ledger.blockers VALUES ('c', '{WORD}')")
     assert ("c", "erased") in db.rows("SELECT * FROM ledger.expire(now(), 'Retention ended', false)")
     assert WORD not in run("pg_dump", env=db.env).stdout
+
+
+def test_an_erasure_does_not_deadlock_with_a_writer_that_froze_first(db):
+    with db.transaction():
+        db.freeze()
+        erasure = db.connect().start_blocked(ERASE)
+        db.claim("c", "late", 1)
+    erasure.result()
+    assert db.column("SELECT case_id FROM ledger.claims") == ["d"]

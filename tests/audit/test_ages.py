@@ -96,7 +96,38 @@ def test_a_source_goes_once_it_is_old_and_nothing_cites_it(db):
     assert db.rows(EXPIRE, before) == [("old", "erased"), ("older", "erased")]
 
     assert db.column(uris) == ["in a snapshot", "just added", "scanned", "shared"]
-    assert db.notices == [f"expiry {did} 1 source that nothing cites" for did in ["would delete", "deleted"]]
+    assert db.notices[1::2] == [f"expiry {did} 1 source that nothing cites" for did in ["would delete", "deleted"]]
+
+
+def test_a_foreign_key_of_the_users_neither_fails_an_expiry_nor_loses_a_row_of_no_case(db):
+    db.run("""CREATE TABLE scans (ref text REFERENCES ledger.sources);
+              CREATE TABLE texts (ref text REFERENCES ledger.sources ON DELETE CASCADE)""")
+    open_case(db, "a", "scanned"), open_case(db, "b", "read")
+    db.run("INSERT INTO scans VALUES (%s)", source(db, "scanned"))
+    db.run("INSERT INTO texts VALUES (%s), (%s)", source(db, "read"), source(db, "stray"))
+    assert db.rows(EXPIRE, now(db)) == [("a", "erased"), ("b", "erased")]
+    assert db.column("SELECT uri FROM ledger.sources ORDER BY uri") == ["scanned", "stray"]
+    assert db.notices == ["erasure does not clear your own tables: public.scans"]
+
+
+def test_a_section_in_a_table_of_the_users_must_be_tracked_and_is_named(db):
+    db.run(f"""CREATE TABLE links (case_id text, {own_tables.COLUMNS["evidence"]})""")
+    db.run("SELECT credence_bind('evidence', 'links')")
+    db.run("INSERT INTO links VALUES (%s, 'r', %s)", db.add_case("young"), source(db, "cited")), db.add_case("old")
+    before = now(db)
+    assert "public.links, which is not tracked" in db.refuses("55000", LIST, before)
+    db.run("""CREATE TRIGGER track AFTER INSERT OR UPDATE OR DELETE ON links
+              FOR EACH ROW EXECUTE FUNCTION credence_track('case_id');
+              UPDATE links SET claim_ref = 's' """)
+    assert db.rows(EXPIRE, before) == [("old", "erased")]
+    assert db.column("SELECT uri FROM ledger.sources") == ["cited"]
+    assert db.notices == ["erasure does not clear your own tables: ledger.sources, public.links"]
+
+
+def test_a_case_that_was_deleted_is_erased_with_its_sources(db):
+    open_case(db), db.freeze()
+    db.run("DELETE FROM ledger.cases; SELECT ledger.erase_case('c', 'asked to')")
+    assert "s3://payslip" not in run("pg_dump", env=db.env).stdout
 
 
 def test_a_source_that_is_being_cited_is_neither_deleted_nor_waited_for(db):

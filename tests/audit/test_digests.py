@@ -95,7 +95,7 @@ def test_a_malformed_digest_is_refused_and_not_ignored(db, digest):
         head,
         {**digest, "version": 1},
         {**digest, "version": 3},
-        {**digest, "takenAt": "2027-01-31"},
+        {**digest, "takenAt": "yesterday"},
         {"heads": [], "version": 2},
         {**digest, "signed": True},
         {**digest, "heads": [{**head, "hash": None}]},

@@ -1,12 +1,16 @@
 """Decisions belong to their table: nothing that its owner does to the guard or the columns hides a change."""
 
+import sys
+
 import pytest
 
-from support import Client, cases, psql, run
+from support import ROOT, Client, cases, credence, psql, run
 from support.checks import faults, only_fault
 from support.damage import found
 
 OFF, ON = "SELECT credence_unguard('loans')", "SELECT credence_guard('loans')"
+NARROW = "SELECT credence_guard('loans', '{note}'::text[], outcome_column => '')"
+WIDEN = "SELECT credence_guard('loans', '{*}'::text[], outcome_column => 'outcome')"
 CREATE = """CREATE TABLE loans (id int PRIMARY KEY, case_id text, outcome text, amount numeric, note text,
     decided_at timestamp DEFAULT '2027-01-31 09:00', snapshot_id text)"""
 
@@ -36,15 +40,53 @@ EDITS = {
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_what_is_done_without_the_guard_shows_under_every_later_one(db, edit):
-    narrow = "SELECT credence_guard('loans', '{note}'::text[], outcome_column => '')"
-    for step in [f"{OFF}; {edit}", ON, OFF, narrow, "ALTER TABLE loans RENAME TO old", "SELECT credence_set_format(3)"]:
+    for step in [f"{OFF}; {edit}", ON, OFF, NARROW, "ALTER TABLE loans RENAME TO old", "SELECT credence_set_format(3)"]:
         db.run(step)
         assert list(found(db)) == [EDITS[edit]], step
 
 
-def test_an_amendment_does_not_cover_up_another_outcome(db):
-    db.run(f"{OFF}; UPDATE loans SET outcome = 'approved'; {ON}; UPDATE loans SET note = 'fine'")
-    assert 'differs in "outcome"' in found(db)["decision_changed"]
+@pytest.mark.parametrize("edit", ["outcome = 'approved'", "amount = 9000"])
+@pytest.mark.parametrize(
+    "later",
+    [
+        "UPDATE loans SET note = 'fine'",
+        "UPDATE loans SET outcome = 'paid'",
+        "DELETE FROM loans",
+        f"{NARROW}; UPDATE loans SET note = 'fine'; {WIDEN}",
+    ],
+)
+def test_no_later_event_covers_up_an_edit(db, tmp_path, edit, later):
+    db.run(f"{OFF}; UPDATE loans SET {edit}; {ON}; {later}")
+    assert "recorded at seq 2, had been changed unseen before seq" in found(db)["decision_changed"]
+    bundle = cases.export(db, tmp_path)
+    assert "changed behind the guard" in credence("report", bundle).stdout
+    run(sys.executable, ROOT / "examples/verify_bundle.py", bundle)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ADD status text DEFAULT 'approved'",
+        "ADD status text DEFAULT 'approved', DROP outcome",
+        "ADD status text, DROP outcome",
+    ],
+)
+def test_another_outcome_column_must_have_the_outcome(db, change):
+    db.run(f"{OFF}; ALTER TABLE loans {change}")
+    db.run("SELECT credence_guard('loans', '{*}'::text[], outcome_column => 'status')")
+    assert 'differs in "status"' in found(db)["decision_changed"]
+    db.run(f"{OFF}; UPDATE loans SET status = 'declined'")
+    assert "decision_changed" not in found(db)
+
+
+def test_a_table_that_becomes_a_partition_brings_its_history_along(db):
+    db.run(f"""{OFF}; INSERT INTO loans VALUES (2, 'c', 'approved');
+               CREATE TABLE all_loans (LIKE loans INCLUDING ALL) PARTITION BY RANGE (id);
+               ALTER TABLE all_loans ATTACH PARTITION loans DEFAULT; SELECT credence_guard('all_loans');
+               INSERT INTO all_loans VALUES (3, 'c', 'approved'); UPDATE all_loans SET amount = 1""")
+    assert [(problem, detail[:12]) for _, problem, detail in cases.problems(db)] == [
+        ("decision_not_journalled", 'row {"id":2}')
+    ]
 
 
 def test_a_new_guard_follows_the_earlier_decisions_as_its_own(db):
@@ -100,22 +142,28 @@ def test_a_note_follows_its_row_and_excuses_no_other(db, superuser):
     assert len(found(db)["decision_not_journalled"].splitlines()) == 2
 
 
-def test_widening_the_outcomes_excuses_only_the_rows_that_it_makes_decided(db, superuser):
+def test_only_an_outcome_that_the_table_never_had_excuses_its_rows(db, superuser):
     guard = "SELECT credence_guard('loans', '{*}'::text[], outcome_column => 'outcome', outcomes => %s::text[])"
+    db.run(f"{OFF}; DROP TABLE loans; {CREATE}"), db.run(guard, ["approved", "declined"])
+    insert(db, 1), db.run("UPDATE loans SET outcome = NULL"), superuser.run("UPDATE loans SET outcome = 'Approved'")
     db.run(guard, ["declined"])
-    insert(db, 2, "referred"), insert(db, 3, None), insert(superuser, 4)
-    db.run(guard, ["declined", "referred"])
+    insert(db, 2, "referred"), insert(db, 3, None), insert(db, 4, "approved")
+    db.run(guard, ["approved", "declined", "referred"])
     assert found(db) == {
-        "decision_not_journalled": 'row {"id":4} of public.loans is decided, but the journal has no decision for it'
+        "decision_changed": 'decision {"id":1} of public.loans, recorded at seq 3, '
+        "has an outcome again, with no new decision",
+        "decision_not_journalled": 'row {"id":4} of public.loans is decided, but the journal has no decision for it',
     }
+    db.run(f"{OFF}; ALTER TABLE loans RENAME outcome TO verdict")
+    assert [problem for _, problem, _ in cases.problems(db)] == ["decision_unreadable"]
 
 
-def test_a_column_that_the_guard_gave_up_is_still_watched_for_earlier_decisions(db, superuser):
-    db.run("SELECT credence_guard('loans', '{note}'::text[])")
+def test_a_column_that_the_guard_gave_up_is_still_recorded_for_earlier_decisions(db):
+    db.run(NARROW)
     insert(db, 2)
-    db.run("UPDATE loans SET amount = 1")
-    assert db.rows("SELECT content -> 'row' FROM credence.contents ORDER BY seq DESC LIMIT 1") == [({"note": "12"},)]
-    assert db.column("SELECT detail -> 'key' FROM credence.events WHERE event = 'decision.amended'") == [{"id": 1}]
+    db.run("UPDATE loans SET note = 'first'; UPDATE loans SET amount = 1, outcome = 'approved'")
+    rows = dict(db.rows("SELECT decision_key_number, amended_content -> 'row' FROM credence_reports.decisions"))
+    assert (rows[1]["amount"], rows[1]["outcome"], rows[2]) == (1, "approved", {"note": "first"})
     assert found(db) == {}
 
 
@@ -140,6 +188,7 @@ MIGRATIONS = {
     "ALTER outcome TYPE verdict USING 'approved'": False,
     "ALTER decided_at TYPE timestamptz USING decided_at - interval '1 day'": False,
     "DROP amount, ADD amount numeric DEFAULT 9000": False,
+    "DROP outcome, ADD outcome text": False,
     "RENAME amount TO sum; ALTER TABLE loans ALTER sum TYPE int USING 9000": False,
 }
 

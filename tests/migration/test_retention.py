@@ -37,6 +37,7 @@ def test_a_case_counts_from_its_last_event_only_if_it_is_as_it_was_last_frozen(d
 
 @pytest.mark.parametrize("was_filled_again", [False, True])
 def test_a_case_that_was_cleared_takes_no_writes_and_expires_only_if_it_has_words(db, was_filled_again):
+    assert "erased" in db.refuses("55000", "SELECT ledger.apply('withdrawn', 'late', '{}')")
     if was_filled_again:
         db.claim("withdrawn", "late", 1)
     db.run(SET_FORMAT)

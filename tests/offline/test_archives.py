@@ -68,7 +68,7 @@ def test_a_period_is_only_what_the_digests_prove(db, quarter):
         path.write_text(json.dumps({"heads": json.loads(path.read_text())["heads"], "version": 1}))
 
     later = quarter.start.read_text()
-    quarter.start.write_text(json.dumps({**json.loads(later), "takenAt": "2999-01-01T00:00:00.000000Z"}))
+    quarter.start.write_text(json.dumps({**json.loads(later), "takenAt": "2999-01-01 05:30+05:30"}))
     assert quarter.verify() == (1, ANY) and "taken after the later one" in quarter.verify()[1]
     assert "later" in db.refuses(
         "22023", "SELECT credence_archive(%s, %s)", quarter.end.read_text(), quarter.start.read_text()
@@ -78,7 +78,8 @@ def test_a_period_is_only_what_the_digests_prove(db, quarter):
     undate(quarter.end)
     assert "to a digest that has no date" in quarter.verify()[1]
     signing.archive(db, cases.save(db, "SELECT credence_digest('b')", quarter.end))
-    assert "No period is proven" in quarter.verify("--digest", quarter.end)[1]
+    code, said = quarter.verify("--digest", quarter.end)
+    assert (code, "No period is proven" in said) == (3, True)
 
 
 @pytest.mark.parametrize(

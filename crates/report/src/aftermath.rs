@@ -42,6 +42,9 @@ pub(crate) fn of(case: &Case) -> HashMap<i64, Vec<Sequel>> {
         let is_void = turn == Turn::Reviewed && decision.was_amended_after(row.entry.seq) && upholds();
         let was_held = row.decision.as_ref().is_some_and(|detail| detail.held == Some(true));
         let mut add = |title, words| sequels.push(Sequel { title, stamp: Stamp::of(&row.entry), words, is_void });
+        if row.decision.as_ref().is_some_and(|detail| detail.unseen_change) {
+            add("The row was found to have been changed behind the guard's back", None);
+        }
         match turn {
             Turn::Amended { .. } => {
                 let changed = columns.remove(&row.entry.seq).unwrap_or(Kept::NotRecorded);

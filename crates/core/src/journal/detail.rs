@@ -42,6 +42,9 @@ pub struct DecisionDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub supersedes: Option<i64>,
     pub table: String,
+    /// Whether the row that this event changed or deleted already differed from what the journal had last recorded.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub unseen_change: bool,
 }
 
 impl DecisionDetail {

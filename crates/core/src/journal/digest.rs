@@ -54,18 +54,14 @@ impl Digest {
                 "digest has version {version}, and this release reads versions 1 and 2"
             )));
         }
-        let digest: Self = object(json.as_str(), "digest")?;
-        let is_time = |text: &String| time::from_iso(text).is_some_and(|at| time::utc(at) == *text);
-        let fault = match digest.version {
-            1 => (digest.taken_at.is_some() || digest.case_id.is_some()).then_some("version 1 has only heads"),
-            _ => digest
-                .taken_at
-                .as_ref()
-                .is_none_or(|at| !is_time(at))
-                .then_some("takenAt must be in UTC, with six decimals"),
-        };
-        if let Some(fault) = fault {
-            return Err(Error::Invalid(format!("malformed digest: {fault}")));
+        let mut digest: Self = object(json.as_str(), "digest")?;
+        if digest.version == 1 && (digest.taken_at.is_some() || digest.case_id.is_some()) {
+            return Err(Error::Invalid("malformed digest: version 1 has only heads".into()));
+        }
+        // A program that read and wrote the JSON may have spelled the time in another way.
+        digest.taken_at = digest.taken_at.as_deref().and_then(time::from_iso).map(time::utc);
+        if digest.version > 1 && digest.taken_at.is_none() {
+            return Err(Error::Invalid("malformed digest: takenAt is not a time".into()));
         }
         let is_hash = |text: &&String| text.len() == 64 && text.parse::<Hash>().is_ok();
         if let Some(text) =

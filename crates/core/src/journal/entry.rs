@@ -87,6 +87,7 @@ impl Entry {
         let format_of = |name: &String| match name.as_str() {
             "marked" if self.event == kind::DECISION_RECORDED => 3,
             "proposalSeq" if [kind::DECISION_RECORDED, kind::DECISION_AMENDED].contains(&&*self.event) => 3,
+            "unseenChange" if self.event.starts_with("decision.") => 3,
             "inForce" if [kind::PRESERVED, kind::UNPRESERVED].contains(&&*self.event) => 3,
             name if in_format_1.contains(&name) => 1,
             _ => 2,

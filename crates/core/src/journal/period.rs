@@ -17,7 +17,7 @@ pub struct Period {
 pub struct Times {
     pub start: Option<String>,
     pub end: Option<String>,
-    /// Whether each of the later digests is of one case only, and so says nothing of the others.
+    /// Whether the earlier digest, or each of the later ones, is of one case only, and so says nothing of the others.
     pub is_partial: bool,
 }
 
@@ -34,7 +34,7 @@ impl Period {
         let times = Times {
             start: since.as_ref().and_then(|since| since.taken_at.clone()),
             end: whole().filter_map(|digest| digest.taken_at.clone()).max(),
-            is_partial: whole().next().is_none(),
+            is_partial: whole().next().is_none() || since.as_ref().is_some_and(|since| since.case_id.is_some()),
         };
         Self { start: merged(since), end: merged(digests), times }
     }

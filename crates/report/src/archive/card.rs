@@ -65,6 +65,7 @@ impl Card {
             (report.decisions_while(HoldState::Held) > 0, "held", "Decided while held"),
             (any(|it| it.decision.life.amended.is_some()), "alert", "Amended"),
             (any(|it| it.decision.life.deleted_at.is_some()), "alert", "Decision deleted"),
+            (report.rows.iter().flat_map(|row| &row.decision).any(|it| it.unseen_change), "held", "Changed unseen"),
             (any(|it| it.since == Since::Changed), "changed", "Changed since"),
             (is_past_digest, "unknown", "Goes past the digest"),
         ];

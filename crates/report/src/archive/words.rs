@@ -27,6 +27,8 @@ impl Checked<'_> {
     pub fn shortfall(&self) -> Option<&'static str> {
         if self.origins.is_empty() {
             Some("no digest was given")
+        } else if self.findings.times.is_partial {
+            Some("a digest is of one case only")
         } else if proof::is_signed(self.origins) && self.earlier().is_some_and(|earlier| earlier.signer.is_none()) {
             Some("the earlier digest is unsigned")
         } else {
@@ -63,7 +65,7 @@ impl Checked<'_> {
             self.earlier().map_or("the first event".into(), |_| when(start, "an earlier digest that has no date"));
         match is_partial {
             _ if self.origins.is_empty() => None,
-            true => Some("No period is proven, since no digest is of every case.".into()),
+            true => Some("No period is proven, since a digest is of one case only.".into()),
             false => Some(format!("Period: from {start} to {}.", when(end, "a digest that has no date"))),
         }
     }

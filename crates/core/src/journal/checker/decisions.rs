@@ -36,7 +36,10 @@ impl Decisions {
     pub fn record(&mut self, row: &mut Row, snapshots: &mut Snapshots) {
         snapshots.require_taken(row);
         let Some(decision): Option<DecisionDetail> = row.detail() else { return };
-        if decision.recorded_seq.is_some() || decision.superseded {
+        if decision.recorded_seq.is_some()
+            || decision.superseded
+            || decision.unseen_change && decision.supersedes.is_none()
+        {
             row.reject_member();
         }
         if let Some(id) = decision.at_commit {
@@ -93,8 +96,12 @@ impl Decisions {
 
     pub fn delete(&mut self, row: &mut Row, snapshots: &Snapshots) {
         snapshots.require_taken(row);
-        row.require_format_1();
         let Some(deletion): Option<DecisionDetail> = row.detail() else { return };
+        let DecisionDetail { held, recorded_seq, unseen_change, .. } = deletion;
+        let plain = DecisionDetail { recorded_seq, unseen_change, ..deletion.clone().follow_up(0, held) };
+        if row.format != 1 && !(unseen_change && deletion == plain) {
+            row.reject_member();
+        }
         if let Some(seq) = deletion.recorded_seq {
             self.require_recorded(row, "deletes", seq);
             self.undeleted.remove(&seq);
