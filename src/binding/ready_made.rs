@@ -23,6 +23,12 @@ impl Part {
         Self { name, kept: &[], blanked: &[] }
     }
 
+    /// The part that has this table's name, in whatever schema.
+    pub fn named_like(table: &Relation) -> Option<&'static Self> {
+        let name = table.name();
+        PARTS.iter().find(|part| name.rsplit('.').next() == Some(part.name))
+    }
+
     pub fn is_deleted(&self) -> bool {
         self.kept.is_empty()
     }

@@ -3,10 +3,10 @@
 
 use super::CaseColumn;
 use crate::{
-    binding::ready_made::ReadyMade,
+    binding::ready_made::{Part, ReadyMade},
     error::Result,
     pg::{
-        self, Trigger,
+        self, Relation, Trigger,
         scope::{self, Instant},
     },
     store::{self, CaseId, ages, unswept},
@@ -32,18 +32,29 @@ pub fn track(trigger: &Trigger) -> Result<()> {
     })
 }
 
-/// The user's own columns are not asked about, so that they can be cleared afterwards.
 fn brings_words(trigger: &Trigger, was_in_case: bool) -> Result<bool> {
+    // Clearing itself comes this way for each row that it blanks, and is spared the search for the ledger.
+    let named = Relation::lock(trigger.table()).and_then(|table| Part::named_like(&table));
+    if was_in_case && named.map_or(Ok(false), |part| only_blanks(trigger, part))? {
+        return Ok(false);
+    }
     let ledger = scope::at(Instant::Latest, ReadyMade::find)?;
-    let part = ledger.and_then(|ledger| ledger.parts().find(|(_, table)| table.includes(trigger.table())));
-    let Some((part, table)) = part else { return Ok(false) };
-    let rows = trigger.old_row().zip(trigger.new_row()).filter(|_| was_in_case && !part.is_deleted());
-    let Some((old, new)) = rows else { return Ok(true) };
-    for (column, _) in part.blanked.iter().filter(|(column, _)| table.column(column).is_some()) {
+    match ledger.and_then(|ledger| ledger.parts().find(|(_, table)| table.includes(trigger.table()))) {
+        Some((part, _)) => Ok(!(was_in_case && only_blanks(trigger, part)?)),
+        None => Ok(false),
+    }
+}
+
+/// The user's own columns are not asked about, so that they can be cleared afterwards.
+fn only_blanks(trigger: &Trigger, part: &Part) -> Result<bool> {
+    let Some((old, new)) = trigger.old_row().zip(trigger.new_row()).filter(|_| !part.is_deleted()) else {
+        return Ok(false);
+    };
+    for (column, _) in part.blanked.iter().filter(|(column, _)| trigger.column(column).is_ok()) {
         let written = new.text(column)?.filter(|text| !text.is_empty());
         if written.is_some() && written != old.text(column)? {
-            return Ok(true);
+            return Ok(false);
         }
     }
-    Ok(false)
+    Ok(true)
 }

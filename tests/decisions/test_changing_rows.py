@@ -128,7 +128,7 @@ def test_an_edit_behind_the_guards_back_is_reported(db):
     [(_, problem, detail)] = problems(db)
     assert problem == "decision_changed" and "note" in detail
 
-    unguarded.run(*setting(note=None))
+    unguarded.run(*setting(note=""))
     db.run(*setting(status="pending"))
     unguarded.run(*setting(status="approved"))
     [(_, problem, detail)] = problems(db)
