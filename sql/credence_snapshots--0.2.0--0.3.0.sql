@@ -2639,7 +2639,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT kind, object, CASE
         WHEN name = ANY ('{credence_canonical, credence_hash, credence_source_ref, credence_render_diff,
             credence_diff_rows, require_argument, check_value, claim_ref, claim_status, credence_format,
-            require_level, guard_options, is_test_database, test_database, folded, is_agent, clock_skew, as_number}') THEN 'public'
+            require_level, guard_options, is_test_database, test_database, folded, is_agent, clock_skew,
+            as_number}') THEN 'public'
         WHEN asks_for_level OR name = ANY ('{register_guard, put_guard, require_guard_options, guard_decision,
             choose_guard_options, bring_back_claim,
             credence_event_content, reads_every_case, live_state, live_answers, frozen_answers, frozen_sources,

@@ -61,7 +61,8 @@ pub fn take_partitions(table: Oid) -> Result<Vec<DecisionTable>> {
 
 /// With the arguments of the guard that the table has now.
 pub fn save(table: Oid, guard_ids: &[String], outcome_tests: &[String]) -> Result<()> {
-    let sql = "INSERT INTO credence.decision_tables SELECT relation, $2, arguments, $3 FROM credence.guards() WHERE relation = $1 \
+    let sql = "INSERT INTO credence.decision_tables \
+        SELECT relation, $2, arguments, $3 FROM credence.guards() WHERE relation = $1 \
         ON CONFLICT (relation) DO UPDATE SET guard_ids = $2, arguments = excluded.arguments, outcome_tests = $3";
     as_owner(|| pg::execute(sql, &[Sql::Oid(table), Sql::Strings(guard_ids), Sql::Strings(outcome_tests)]))
 }

@@ -28,6 +28,13 @@ def test_a_standby_gives_the_primarys_answers(pair):
     assert read_everything(standby) == read_everything(primary)
 
 
+def test_a_standby_lists_what_would_expire(pair):
+    primary, standby = pair
+    listed = "SELECT * FROM ledger.expire(now(), 'too old')"
+    assert standby.rows(listed) == primary.rows(listed) != []
+    standby.refuses("25006", "SELECT ledger.expire(now(), 'too old', dry_run => false)")
+
+
 def test_an_open_connection_to_a_standby_follows_holds_and_bindings(pair):
     primary, standby = pair
     reader = standby.connect("underwriting")
