@@ -149,8 +149,7 @@ fn find_rows(
     expected: &[Vec<Expected>],
 ) -> Result<Vec<Vec<GuardedRow>>> {
     let guard = known.guard.as_ref();
-    let outcome =
-        guard.and_then(|guard| guard.options.outcome_column.as_ref()).filter(|name| table.column(name).is_some());
+    let outcome = guard.and_then(|guard| recording::outcome_column(table, guard));
     let names: BTreeSet<_> = expected.iter().flatten().map(|was| &was.column).chain(outcome).cloned().collect();
     let as_text = |name: &String| format!("decision.{}::text", catalog::quote(name));
     let selected = format!(

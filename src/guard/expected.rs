@@ -50,7 +50,7 @@ pub fn of(
     all.extend(scope_column.and_then(|name| expect(&at_first, name, scope)));
     let Some(name) = at_first.outcome_column() else { return Ok(all) };
     let own = at_first.present_name(table, name);
-    let present = guard.and_then(|guard| guard.options.outcome_column.as_ref()).filter(|it| table.column(it).is_some());
+    let present = guard.and_then(|guard| recording::outcome_column(table, guard));
     let outcome_in = |column: &String, may_be_empty| {
         let type_then = at_first.type_of(name).cloned();
         Expected { column: column.clone(), value: outcome.clone(), type_then, is_outcome: true, may_be_empty }

@@ -108,7 +108,7 @@ pub(super) fn object(row: &Tuple, names: &[String], what: &str) -> Result<Json> 
 }
 
 /// `what` names the object in errors.
-pub fn object_from(names: &[String], values: &[Sql], what: &str) -> Result<Json> {
+pub(super) fn object_from(names: &[String], values: &[Sql], what: &str) -> Result<Json> {
     let mut members: Vec<_> = names.iter().zip(values).collect();
     members.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
     members.dedup_by_key(|member| member.0);
@@ -148,4 +148,9 @@ impl Firing<'_> {
         let read = || pg::query_one(&sql, &values, |row| row.at(0).limited_json("the row to be recorded"));
         scope::as_role(table.owner, scope::PLAIN_FORMATS, read)
     }
+}
+
+/// None if the guard has no outcome column, or the table has lost it.
+pub fn outcome_column<'a>(table: &Relation, guard: &'a Guard) -> Option<&'a String> {
+    guard.options.outcome_column.as_ref().filter(|name| table.column(name).is_some())
 }

@@ -1,6 +1,6 @@
 //! Which cases are old enough to expire. `store::ages` has what a case's age counts from.
 
-use credence_core::{Hash, Json, diff::State, payload::Field};
+use credence_core::{Json, diff::State, payload::Field};
 
 use super::Clearing;
 use crate::{
@@ -45,8 +45,7 @@ fn among(cases: &str, parameters: &[Sql]) -> Result<Vec<Due>> {
 
 /// Whether the live state is the last snapshot, apart from its meta and host state, which are not the ledger's.
 pub fn is_as_last_frozen(ledger: &Ledger, case_id: &CaseId) -> Result<bool> {
-    let last = journal::frozen_as_of(case_id, i64::MAX)?.and_then(|id| id.parse::<Hash>().ok());
-    let (Some(id), chunks) = (last, CaseChunks::of(case_id)?) else { return Ok(false) };
+    let (Some(id), chunks) = (journal::frozen_last(case_id)?, CaseChunks::of(case_id)?) else { return Ok(false) };
     let frozen = chunks.find(id);
     let field = |field| frozen.as_ref().map_or(Ok(None), |frozen| State::Chunked(frozen).value::<Json>(field));
     let provenance = Provenance { meta: field(Field::Meta)?, host: Some(field(Field::Host)?.unwrap_or_default()) };

@@ -46,7 +46,7 @@ pub type Describe<'a> = &'a dyn Fn(&[&str]) -> Result<Vec<Source>>;
 pub fn store(lock: &CaseLock, payload: &Payload, trigger: &str, describe: Option<Describe>) -> Result<Receipt> {
     let (id, chunks) = (payload.id(), CaseChunks::of(lock.case_id)?);
     let earlier = snapshot_row(id)?;
-    let frozen_last = journal::frozen_as_of(lock.case_id, i64::MAX)?.and_then(|last| last.parse::<Hash>().ok());
+    let frozen_last = journal::frozen_last(lock.case_id)?;
     // A decision is compared with the ledger. Only whether its agent has changed depends on what was frozen last.
     let needs_sweep = payload.text_of(Field::Meta).is_some();
     let event = |event| NewEvent { snapshot_id: Some(id), trigger: Some(trigger), needs_sweep, ..NewEvent::of(event) };

@@ -137,6 +137,10 @@ pub fn frozen_as_of(case_id: &CaseId, at: i64) -> Result<Option<String>> {
     as_owner(|| Ok(pg::query_one(sql, &[Sql::Text(case_id), Sql::Timestamp(at)], |row| Ok(row.string(0)))?.flatten()))
 }
 
+pub fn frozen_last(case_id: &CaseId) -> Result<Option<Hash>> {
+    Ok(frozen_as_of(case_id, i64::MAX)?.and_then(|id| id.parse().ok()))
+}
+
 /// A row of the journal that froze a state.
 pub struct Freeze {
     pub seq: i64,
