@@ -838,6 +838,25 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE FUNCTION credence.about_case(case_id text, question jsonb)
+RETURNS text LANGUAGE c STABLE COST 1000 SET search_path = pg_catalog, pg_temp
+AS 'MODULE_PATHNAME', 'credence_about_case';
+
+COMMENT ON FUNCTION credence.about_case IS 'Internal: what a page shows of a case that the caller reaches';
+
+CREATE VIEW credence.waiting_proposals WITH (security_barrier) AS
+SELECT case_id, seq, at, outcome, snapshot_id
+FROM (
+    SELECT case_id, coalesce((detail ->> 'proposalSeq')::bigint, seq) AS seq, min(at) AS at, min(snapshot_id) AS snapshot_id
+    FROM credence.events WHERE event = 'proposal.made' OR detail ? 'proposalSeq'
+    GROUP BY 1, 2 HAVING every(event = 'proposal.made')
+) AS made, LATERAL (
+    SELECT content ->> 'outcome' AS outcome FROM credence.contents
+    WHERE (case_id, seq) = (made.case_id, made.seq) AND (credence.reads_every_case() OR credence.can_see(made.case_id))
+    OFFSET 0) AS said;
+
+COMMENT ON VIEW credence.waiting_proposals IS 'Internal: the caller''s proposals that are neither answered nor erased';
+
 CREATE FUNCTION credence.queue_lags()
 RETURNS text LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_queue_lags';
 
@@ -2656,7 +2675,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
-        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep, credence_track, queue_lags}') THEN 'public'
+        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep, credence_track, queue_lags, about_case,
+            waiting_proposals}') THEN 'public'
         WHEN name = ANY ('{credence_review, reviewer_mark}') THEN 'reviewer'
         WHEN name = 'agent_mark' THEN 'agent'
         WHEN name = 'overseer_mark' THEN 'overseer'

@@ -1,4 +1,5 @@
--- A person who oversees the book's agent in the console: they review decisions, and place and release holds.
+-- Two people who oversee the book's agent in the console, and share its queue.
 
 CREATE ROLE overseer LOGIN PASSWORD 'overseer';
-SELECT credence_grant('overseer', 'overseer');
+CREATE ROLE colleague LOGIN PASSWORD 'colleague';
+SELECT credence_grant('overseer', 'overseer'), credence_grant('colleague', 'overseer');

@@ -25,15 +25,28 @@ load_book() {
   psql --no-psqlrc --quiet --output /dev/null --command 'SELECT credence_sweep()' --command 'VACUUM ANALYZE'
 }
 
-# serve_book ADDRESS:PORT: serves the console on the loaded book, until the script is stopped.
+# The book's agent works a round every two seconds, with a sweep after each.
+keep_working() {
+  while sleep 2; do
+    psql --no-psqlrc --quiet --output /dev/null --command 'SET ROLE loan_agent' --command 'CALL book.work()' \
+      --command 'RESET ROLE' --command 'SELECT credence_sweep()' || true
+  done
+}
+
+# serve_book ADDRESS:PORT: serves the console on the loaded book while its agent works, until the script is stopped.
 serve_book() {
-  psql --no-psqlrc --quiet --set ON_ERROR_STOP=1 --output /dev/null --file "$root/examples/book/overseer.sql"
+  psql --no-psqlrc --quiet --set ON_ERROR_STOP=1 --output /dev/null \
+    --file "$root/examples/book/overseer.sql" --file "$root/examples/book/agent.sql"
   # The cluster trusts every other role, so the console admits none of them.
-  as_server_user sed --in-place '1i local all overseer scram-sha-256' "$PGHOST/data/pg_hba.conf"
+  as_server_user sed --in-place '1i local all overseer,colleague scram-sha-256' "$PGHOST/data/pg_hba.conf"
   as_server_user "$(command -v pg_ctl)" reload --silent --pgdata "$PGHOST/data"
-  say "Open the address below in a browser. The role and the password are both: overseer. Ctrl-C ends the demo."
+  say "Open the address below in a browser. The role and the password are both: overseer."
+  say "To share the work, sign in as colleague, with the password colleague, in a private window. Ctrl-C ends the demo."
+  keep_working &
+  agent_pid=$!
   credence-server console --listen "$1" &
   console_pid=$!
-  trap 'kill "$console_pid" 2>/dev/null; exit' INT TERM HUP
-  wait "$console_pid"
+  trap 'kill "$console_pid" "$agent_pid" 2>/dev/null; exit' INT TERM HUP
+  wait "$console_pid" || { kill "$agent_pid" && return 1; }
+  kill "$agent_pid"
 }

@@ -13,13 +13,12 @@ extension_inputs=(credence_snapshots.control crates/cli sql src) server_inputs=(
 need_rust() {
   PATH=$cache/cargo-pgrx-$pgrx_version/bin:$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
   command -v cargo >/dev/null || die "Rust is missing. Install it from https://rustup.rs and run this again."
-  need_packages build-essential libclang-dev
+  need_packages build-essential libclang-dev libssl-dev pkg-config
 }
 
 # Only the test of `cargo pgrx install` needs it: all the SQL is written by hand, so a build has nothing to generate.
 need_cargo_pgrx() {
   need_rust
-  need_packages libssl-dev pkg-config
   once "$cache/cargo-pgrx-$pgrx_version" install_cargo_pgrx
 }
 

@@ -34,7 +34,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             named_items, correct_case}') THEN 'public'
         WHEN name = ANY ('{credence_reset_test_database, empty_test_store, ready_made_ledger, ledger}') THEN 'public'
         WHEN name = ANY ('{credence_archive, moved_heads, export_to_head}') THEN 'public'
-        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep, credence_track, queue_lags}') THEN 'public'
+        WHEN name = ANY ('{record_of, cases_that_are, credence_last_sweep, credence_track, queue_lags, about_case,
+            waiting_proposals}') THEN 'public'
         WHEN name = ANY ('{credence_review, reviewer_mark}') THEN 'reviewer'
         WHEN name = 'agent_mark' THEN 'agent'
         WHEN name = 'overseer_mark' THEN 'overseer'

@@ -1,14 +1,41 @@
 //! What the console reads besides the views.
 
+use credence_core::{Json, excerpt::Question};
+
 use crate::{
     access::Caller,
     audit, binding,
-    error::Result,
+    error::{Error, Result},
     pg::{
         self, Call, Reply, Sql,
         scope::{self, Instant},
     },
+    questions::excerpt,
+    record::descriptions,
+    store::guards,
+    views::{Viewer, present},
 };
+
+pub fn about_case(call: &Call) -> Result<Reply> {
+    let (viewer, case_id) = (Viewer::current()?, call.required(0, "case_id")?.text());
+    let question: Question = call.required(1, "question")?.json()?.decode("question")?;
+    let count = |most: i64| if most > 0 { Ok(most) } else { Err(Error::bad_argument("a count must be above 0")) };
+    let answer = scope::at(Instant::Statement, || {
+        let case_id = &viewer.reach.caller.stored_case(&case_id)?;
+        Result::Ok(match question {
+            Question::Latest(most) => Json::of(&excerpt::latest(case_id, count(most)?)?),
+            Question::Item { seq, most } => Json::of(&excerpt::item(case_id, seq, count(most)?)?),
+            Question::Standings(seqs) => Json::of(&present::standings(&viewer, case_id, seqs)?),
+            Question::Grounds(seq) => Json::of(&present::grounds(&viewer, case_id, seq)?),
+            Question::Sources(refs) => {
+                Json::of(&descriptions::describe(case_id, &Vec::from_iter(refs.iter().map(String::as_str)))?)
+            }
+            Question::Condition => Json::of(&present::condition(&viewer, case_id)?),
+            Question::MarkingTables => Json::of(&guards::marking_tables()?),
+        })
+    })?;
+    Ok(Reply::Text(Some(answer.as_str().into())))
+}
 
 pub fn record_of(call: &Call) -> Result<Reply> {
     let (caller, case_id) = (Caller::reader("read a case's record")?, call.required(0, "case_id")?.text());

@@ -1,5 +1,6 @@
 //! Questions about a case's states. Those that SQL declares STABLE read at the calling statement's snapshot.
 
+pub mod excerpt;
 mod past;
 mod reading;
 mod states;

@@ -141,3 +141,16 @@ pub fn note_lifted(guard_id: &str, table: &str) -> Result<()> {
     let actor = catalog::role_name(scope::current_role());
     as_owner(|| pg::execute(sql, &[Sql::Text(guard_id), Sql::Text(table), Sql::Text(&actor)]))
 }
+
+/// The tables in which a decision under a hold is only marked. None if no table is known to record decisions.
+pub fn marking_tables() -> Result<Option<Vec<String>>> {
+    let by_hand = "SELECT DISTINCT tgrelid FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid \
+        WHERE tgparentid = 0 AND NOT tgisinternal AND prosrc ILIKE '%credence_record_decision%'";
+    let (guards, by_hand) = (Guard::all()?, as_owner(|| pg::query_all(by_hand, &[], |row| Ok(row.at(0).oid())))?);
+    if guards.is_empty() && by_hand.is_empty() {
+        return Ok(None);
+    }
+    let marking = guards.iter().filter(|(_, guard)| !guard.rules().heed_holds()).map(|(table, _)| *table);
+    let name = |table| pg::query_all("SELECT $1::regclass::text", &[Sql::Oid(table)], |row| Ok(row.at(0).string()));
+    Ok(Some(marking.chain(by_hand).map(name).collect::<Result<Vec<_>>>()?.concat()))
+}

@@ -14,6 +14,7 @@ pub mod index;
 pub mod journal;
 mod lock;
 pub mod proposals;
+pub mod related;
 pub mod sweep;
 mod testing;
 pub mod unswept;

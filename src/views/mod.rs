@@ -3,6 +3,7 @@
 mod cases;
 mod holds;
 mod people;
+pub mod present;
 pub mod rows;
 mod standing;
 pub mod twins;

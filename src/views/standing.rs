@@ -21,7 +21,7 @@ use crate::{
         chunks::CaseChunks,
         contents, history,
         index::{self, facts},
-        journal,
+        related,
     },
 };
 
@@ -116,9 +116,9 @@ pub(super) fn judge(case_id: &CaseId, now: &Now, decisions: &[Decision]) -> Resu
     Ok(newest_first.into_iter().rev().collect())
 }
 
-struct Stored<'a> {
-    case_id: &'a CaseId,
-    chunks: CaseChunks<'a>,
+pub(super) struct Stored<'a> {
+    pub case_id: &'a CaseId,
+    pub chunks: CaseChunks<'a>,
 }
 
 impl CaseRecord for Stored<'_> {
@@ -141,10 +141,12 @@ impl CaseRecord for Stored<'_> {
 /// For each decision, whether the meta that was frozen last is another than its own. None if either is not known.
 fn agents_changed(case_id: &CaseId, decisions: &[Decision]) -> Result<Vec<Option<bool>>> {
     let chunks = CaseChunks::remembering(case_id)?;
-    let meta =
-        |id| Ok(chunks.find(id).map(|found| State::Chunked(&found).value::<Json>(Field::Meta)).transpose()?.flatten());
-    // A freeze without meta, such as that of a review, says nothing about the agent.
-    let find_last = || journal::freezes(case_id, 0)?.iter().rev().find_map(|it| meta(it.id).transpose()).transpose();
+    let meta = |id| {
+        Result::Ok(
+            chunks.find(id).map(|found| State::Chunked(&found).value::<Json>(Field::Meta)).transpose()?.flatten(),
+        )
+    };
+    let find_last = || related::last_meta(case_id, &chunks);
     let mut last = None;
     let compare = |decision: &Decision| {
         let Some(own) = meta(decision.snapshot()?)?.filter(|_| !decision.is_erased) else { return Ok(None) };

@@ -5,17 +5,20 @@ import re
 import pytest
 
 from support import cases, credence, own_tables
-from support.console import approve, buttons, correct_income, follow, hold, open_loan, press, review, reviews, shows
+from support.console import (
+    approve,
+    buttons,
+    correct_income,
+    follow,
+    hold,
+    open_loan,
+    press,
+    review,
+    reviews,
+    shows,
+    typed,
+)
 from support.record import assert_all_verify, journal
-
-
-@pytest.fixture
-def decision(db):
-    """The address of a decision whose case has since changed."""
-    open_loan(db, "loan-7")
-    seq = approve(db, "loan-7")
-    correct_income(db, "loan-7")
-    return f"/decision?case=loan-7&seq={seq}"
 
 
 def test_a_person_finds_a_decision_that_no_longer_stands_holds_the_case_and_overturns_it(db, decision, visit, tmp_path):
@@ -24,18 +27,20 @@ def test_a_person_finds_a_decision_that_no_longer_stands_holds_the_case_and_over
     db.run("SELECT credence_sweep()")
 
     page = visit("reviewer")
-    assert page.locator("#queue a").all_inner_texts() == ["loan-7: approved"]
-    follow(page, "loan-7: approved")
+    assert page.locator("#queue a").all_inner_texts() == ["loan-7"]
+    follow(page, "loan-7")
     shows(page, "#standing", "This decision no longer stands", "52000 → 41000")
-    shows(page, "#then", "180000", "52000", "s3://loan-7/payslip.pdf", "underwriter-2")
+    shows(page, "#decided", "180000")
+    shows(page, "#then", "52000", "s3://loan-7/payslip.pdf", "underwriter-2")
     hold(page, "Income was overstated")
     shows(page, "[role=status]", "The case is now held")
     review(page, "Overturn", "Not affordable on 41000")
     shows(page, "#standing", "This decision was overturned", "Not affordable on 41000")
+    follow(page, "The case as it is now")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the report").click()
     page.goto("/compare?case=loan-7")
-    shows(page, "#changes", "From event 2 to now", "52000 → 41000")
+    shows(page, "#changes", "From no. 2 to now", "52000 → 41000")
     follow(page, "Home")
     shows(page, "#queue", "No decision is waiting")
     shows(page, "#held", "loan-7", "Income was overstated")
@@ -65,41 +70,63 @@ def test_an_upheld_decision_stands_until_the_case_moves_again(db, decision, visi
 
 @pytest.mark.parametrize("verdict", ["Uphold", "Overturn"])
 @pytest.mark.parametrize(
-    ("move", "news"),
+    ("move", "cause", "place", "news"),
     [
-        ("SELECT ledger.assert_claim('loan-7', 'applicant', 'debts', '99000')", "99000"),
-        ("UPDATE approvals SET amount = 777000", "777000"),
-        ("SELECT credence_review('loan-7', 2, 'overturned', 'A second opinion')", "A second opinion"),
+        (
+            "SELECT ledger.assert_claim('loan-7', 'applicant', 'debts', '99000')",
+            "case changed",
+            "#since-shown",
+            "99000",
+        ),
+        ("UPDATE approvals SET amount = 777000", "was amended", "#decided", "777000"),
+        (
+            "SELECT credence_review('loan-7', 2, 'overturned', 'A second opinion')",
+            "postgres got there first",
+            "#standing",
+            "A second opinion",
+        ),
     ],
     ids=["claim", "amendment", "review"],
 )
-def test_what_moved_under_an_open_page_is_shown_again_and_not_reviewed(db, decision, visit, verdict, move, news):
+def test_what_moved_under_an_open_page_is_shown_and_not_reviewed(
+    db, decision, visit, verdict, move, cause, place, news
+):
     page = visit("reviewer", decision)
     db.run(move)
     before = journal(db, case="loan-7")
 
     review(page, verdict, "Looks right")
 
-    shows(page, "[role=alert]", "your review was not saved")
-    shows(page, "#standing", news)
+    shows(page, "[role=alert]", "Not saved", cause)
+    shows(page, place, news)
+    assert "52000" not in "".join(page.locator("#since-shown").all_inner_texts())
     assert journal(db, case="loan-7") == before
-    assert page.get_by_label("Note").input_value() == "Looks right"
-    assert page.locator("[name=verdict]:checked").count() == 0
-    review(page, verdict, "Looks right")
+    assert typed(page) == ({"Uphold": "upheld", "Overturn": "overturned"}[verdict], "Looks right")
+    for box in page.get_by_label("Replace the review").all():
+        box.check()
+    press(page, "Save the review")
     assert reviews(db)[-1][::2] == ("reviewer", "Looks right")
+
+
+@pytest.mark.parametrize(("verdict", "saved"), [("Overturn", 1), ("Uphold", 0)])
+def test_an_agent_that_keeps_writing_cannot_keep_a_person_from_saying_no(db, decision, visit, verdict, saved):
+    page = visit("reviewer", decision)
+    for turn in range(2):
+        db.claim("loan-7", f"turn {turn}", turn)
+        review(page, verdict)
+    assert len(reviews(db)) == saved
 
 
 @pytest.mark.parametrize(
     ("role", "verdict", "note", "outcome"),
     [
-        ("reviewer", "Uphold", "Fine", "Your review is saved"),
-        ("reviewer", "Overturn", "Fine", "your review was not saved"),
-        ("reviewer", "Uphold", "Another note", "your review was not saved"),
-        ("harbour", "Uphold", "Fine", "your review was not saved"),
+        ("reviewer", "Uphold", "Fine", "was already saved"),
+        ("reviewer", "Overturn", "Fine", "someone with your role, got there first, and upheld"),
+        ("reviewer", "Uphold", "Another note", "got there first"),
+        ("morning", "Uphold", "Fine", "reviewer got there first, and upheld"),
     ],
 )
 def test_only_the_same_review_sent_twice_counts_as_saved(db, decision, visit, role, verdict, note, outcome):
-    db.run("SELECT credence_grant('harbour', 'reviewer')")
     first, second = visit("reviewer", decision), visit(role, decision)
     review(first, "Uphold", "Fine")
     before = journal(db, case="loan-7")
@@ -108,6 +135,76 @@ def test_only_the_same_review_sent_twice_counts_as_saved(db, decision, visit, ro
 
     shows(second, ".notice", outcome)
     assert journal(db, case="loan-7") == before
+
+
+def test_replacing_a_colleagues_review_asks_first(db, decision, visit):
+    review(visit("morning", decision), "Overturn", "Too risky")
+    page = visit("evening", decision)
+
+    review(page, "Uphold", "It is affordable")
+    shows(page, "[role=alert]", "morning overturned this decision", "tick the box")
+    assert len(reviews(db)) == 1
+    page.get_by_label("Replace the review of morning").check()
+    press(page, "Save the review")
+
+    assert reviews(db) == [("morning", "overturned", "Too risky"), ("evening", "upheld", "It is affordable")]
+
+
+@pytest.mark.parametrize("verdict", ["Uphold", "Overturn"])
+def test_upholding_can_release_the_reviewers_own_hold(db, decision, visit, verdict):
+    page = visit("morning", decision)
+    hold(page, "Ring the employer")
+    hold(visit("evening", decision), "Identity check")
+    page.reload()
+    assert page.locator("#review [type=checkbox]").count() == 1
+    page.get_by_label("release my hold").check()
+
+    review(page, verdict)
+
+    in_force = db.column("SELECT reason FROM ledger.holds WHERE released_at IS NULL ORDER BY reason")
+    if verdict == "Uphold":
+        shows(page, "[role=status]", "“Ring the employer” is released", "still held, by evening")
+        assert in_force == ["Identity check"] and db.one("SELECT verdict FROM credence_reports.standing") == "stands"
+    else:
+        assert in_force == ["Identity check", "Ring the employer"]
+
+
+def test_a_refused_review_releases_no_hold(db, decision, visit):
+    page = visit("morning", decision)
+    hold(page, "Ring the employer")
+    page.get_by_label("release my hold").check()
+    db.claim("loan-7", "debts", 99000)
+    review(page, "Uphold")
+    assert reviews(db) == [] and db.one("SELECT held FROM credence_reports.cases")
+    assert page.get_by_label("release my hold").is_checked()
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ("SELECT", "those in public.approvals still go through"),
+        ("SELECT credence_guard('approvals', on_hold => 'refuse')", None),
+        ("SELECT credence_guard('approvals', '{outcome}'::text[], require_autonomy => true)", None),
+        (
+            "SELECT credence_unguard('approvals'), credence_unguard('ledger.decisions')",
+            "no table of decisions is guarded",
+        ),
+    ],
+)
+def test_a_hold_warns_if_a_table_only_marks_decisions(db, decision, visit, change, warning):
+    db.run(change)
+    page = visit("morning", "/case?case=loan-7")
+    assert page.locator("#hold .caution").count() == bool(warning)
+    hold(page, "To be checked")
+    said = page.get_by_role("status").inner_text().strip()
+    assert warning in said if warning else said == "The case is now held."
+
+
+def test_an_amended_decision_shows_its_present_content_first(db, decision, visit):
+    db.run("UPDATE approvals SET amount = 150000; UPDATE approvals SET amount = 140000")
+    page = visit("reviewer", decision)
+    shows(page, "h1", "Amended")
+    assert re.search("What it says now.*140000.*first decided.*180000.*150000 → 140000", page.inner_text("main"), re.S)
 
 
 def test_a_hold_and_its_release_each_count_as_a_change(db, visit):
@@ -148,24 +245,26 @@ def test_a_superseded_decision_whose_scope_matches_nothing_does_not_look_unchang
     page = visit("reviewer", f"/decision?case=loan-7&seq={seq}")
 
     assert "Nothing that it rested on" not in page.locator("#standing").inner_text()
-    shows(page, "#standing .gap", "the scope may match nothing")
+    shows(page, "#standing .gap", "Nothing on either side matches")
     shows(page, "#standing details", "52000 → 41000")
 
 
 def test_each_hold_is_placed_and_released_under_the_persons_role(db, decision, visit):
     page = visit("harbour", "/case?case=loan-7")
     hold(page, "   ")
-    shows(page, "[role=alert]", "Nothing was saved", "needs a reason")
+    shows(page, "[role=alert]", "Not saved", "needs a reason")
     hold(page, "Sanctions match")
     hold(page, "Identity check")
     other = visit("reviewer", "/case?case=loan-7")
 
     press(page, "Release this hold")
+    shows(page, "[role=status]", "“Identity check” is released", "still held, by harbour")
     press(other, "Release this hold")
-    shows(other, "[role=status]", "already been released")
+    shows(other, "[role=status]", "“Identity check” had already been released by harbour", "still held")
     assert page.locator("#hold .tag").inner_text() == "Held"
     press(page, "Release this hold")
 
+    shows(page, "[role=status]", "“Sanctions match” is released", "no longer held")
     assert page.locator("#hold .tag").inner_text() == "Not held"
     assert db.rows("SELECT reason, held_by, placed_by, released_as FROM credence_reports.holds ORDER BY placed_at") == [
         ("Sanctions match", "harbour", "harbour", "harbour"),
@@ -190,11 +289,16 @@ def test_a_hold_that_is_sent_twice_is_placed_once(db, decision, visit):
 @pytest.mark.parametrize(
     ("role", "revoked", "shown", "why"),
     [
-        ("reviewer", "DELETE", ["Save the review", "Release this hold", "Hold the case"], "Reason for another hold"),
-        ("harbour", "DELETE", ["Release this hold", "Hold the case"], "takes the reviewer level"),
+        (
+            "reviewer",
+            "DELETE",
+            ["Save and next", "Save the review", "Release this hold", "Hold the case"],
+            "Reason for another hold",
+        ),
+        ("harbour", "DELETE", ["Release this hold", "Hold the case"], "must be a reviewer"),
         ("harbour", "UPDATE", ["Hold the case"], "may place holds, but not release"),
         ("harbour", "INSERT", ["Release this hold"], "may release holds, but not place"),
-        ("reviewer", "ALL", ["Save the review"], "may not place or release"),
+        ("reviewer", "ALL", ["Save and next", "Save the review"], "may not place or release"),
     ],
 )
 def test_a_button_that_the_role_cannot_use_is_not_shown(db, decision, visit, role, revoked, shown, why):
@@ -210,7 +314,7 @@ def test_a_role_that_may_not_select_cases_is_told_so_and_gets_no_form(db, decisi
     page = visit("reviewer")
     for path in [decision, "/case?case=loan-7"]:
         assert page.goto(path).status == 403, path
-        shows(page, "main", "permission denied for table cases")
+        shows(page, "main", "lacks a right", "in the console's log")
         assert buttons(page) == []
 
 
@@ -218,7 +322,7 @@ def test_a_right_that_was_revoked_under_an_open_page_is_refused_by_the_database(
     page = visit("reviewer", decision)
     db.run("SELECT credence_grant('reviewer', 'reader')")
     review(page, "Uphold")
-    shows(page, "[role=alert]", "Nothing was saved", "permission denied")
+    shows(page, "[role=alert]", "Not saved", "lacks a right")
     assert reviews(db) == []
 
 

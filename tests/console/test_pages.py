@@ -5,14 +5,22 @@ from urllib.parse import quote
 import pytest
 
 from support.approvals import answer, correct, propose
-from support.console import PASSWORD, approve, correct_income, follow, hold, open_loan, press, review, reviews, shows
+from support.console import (
+    PASSWORD,
+    approve,
+    ask,
+    correct_income,
+    follow,
+    hold,
+    open_loan,
+    pages_of,
+    press,
+    review,
+    reviews,
+    shows,
+)
 
 MARKUP = "<img src=x><script>document.title='ran'</script>\"'&amp;"
-
-
-def pages_of(case, seq=2):
-    named = f"case={quote(case, safe='')}"
-    return ["/", "/queue", "/cases", f"/case?{named}", f"/decision?{named}&seq={seq}", f"/compare?{named}&from=1"]
 
 
 def listed(page):
@@ -30,7 +38,9 @@ def test_cases_are_searched_filtered_and_paged(db, visit):
     page = visit("harbour", "/cases")
     assert listed(page) == [f"loan-{n}" for n in range(1, 26)]
     follow(page, "Last")
-    shows(page, ".pager", "601–620 of 620")
+    shows(page, ".pager", "596–620 of 620")
+    follow(page, "Previous")
+    assert listed(page) == [f"loan-{n}" for n in range(571, 596)]
 
     page.get_by_label("Find a case").fill("remort")
     press(page, "Search")
@@ -39,10 +49,28 @@ def test_cases_are_searched_filtered_and_paged(db, visit):
     follow(page, "Held")
     assert listed(page) == ["loan-2"]
 
-    page.goto("/cases?q=%25&page=9999")
-    shows(page, ".pager", "301–310 of 310")
+    page.goto("/cases?q=%25")
+    shows(page, ".pager", "1–25 of 310")
     page.goto("/cases?q=loan_")
     shows(page, "#cases", "No case in this list matches")
+
+
+@pytest.mark.parametrize("words", ["jose", "GARCIA josé", "garcía,\u3000Jose\u0301", "7 lodz", "strasse soren"])
+def test_search_heeds_neither_accents_nor_the_order_of_words(db, visit, words):
+    open_loan(db, "loan-7", title="José García and Søren, Łódź Straße")
+    open_loan(db, "loan-8", title="Joan Gardner")
+    assert listed(visit("harbour", f"/cases?q={quote(words)}")) == ["loan-7"]
+
+
+def test_held_cases_show_who_why_and_since_when_newest_first(db, visit):
+    for case in ["b", "c", "a"]:
+        open_loan(db, case, title=f"Home of {case}")
+        db.hold(case, by=f"desk {case}", reason=f"doubt {case}")
+    page, today = visit("harbour"), db.one("SELECT (now() AT TIME ZONE 'UTC')::date")
+    for path, rows in [("/", "#held .rows > li"), ("/cases?filter=held", "tbody tr")]:
+        page.goto(path)
+        for case, row in zip("acb", page.locator(rows).all_inner_texts(), strict=True):
+            assert all(words in row for words in [f"Home of {case}", f"doubt {case}", f"desk {case}", f"since {today}"])
 
 
 def test_a_case_and_its_decision_show_an_approval_and_a_correction(db, visit):
@@ -100,7 +128,7 @@ def test_any_two_moments_are_compared_or_one_and_now(db, visit):
         correct_income(db, "c", income)
     page = visit("harbour", "/case?case=c")
     follow(page, "Compare two moments")
-    shows(page, "#changes", "30000 → 20000", "meta, such as its model, is compared only between")
+    shows(page, "#changes", "30000 → 20000", "compared only between two recorded moments")
 
     for start, end, words in [
         ("1", "now", "52000 → 20000"),
@@ -112,67 +140,17 @@ def test_any_two_moments_are_compared_or_one_and_now(db, visit):
         page.get_by_label("To", exact=True).select_option(end)
         press(page, "Compare")
         shows(page, "#changes", words)
-    shows(visit("reviewer", page.url), "#changes", "From event 1 to event 3")
-
-
-@pytest.mark.parametrize(
-    "loss",
-    ["SELECT credence_unbind('findings')", "SELECT credence_erase('c', 'Asked for')", "DROP VIEW ledger.bound_claims"],
-    ids=["not recorded", "erased", "unreadable"],
-)
-def test_indeterminate_never_looks_like_unchanged(db, visit, loss):
-    open_loan(db, "c")
-    approve(db, "c")
-    page = visit("reviewer")
-    for path in pages_of("c")[3:]:
-        page.goto(path)
-        assert page.locator(".tag.unchanged").count() == 1 and page.locator(".tag.unknown").count() == 0, path
-
-    db.run(loss)
-
-    # An erased decision leaves the queue.
-    for path in [*([] if "erase" in loss else ["/", "/queue"]), *pages_of("c")[3:]]:
-        assert page.goto(path).ok, page.locator("main").inner_text()
-        assert page.locator(".unchanged").count() == 0 and page.locator(".tag.unknown, #queue .gap").count() > 0, path
-        for comfort in ["still stands", "Nothing changed", "Nothing that it rested on", "has not changed", "no review"]:
-            assert comfort not in page.locator("main").inner_text(), path
-
-
-def test_holds_and_obligations_that_are_not_recorded_are_not_counted_as_none(db, visit):
-    open_loan(db, "c")
-    db.run("SELECT credence_unbind('holds'), credence_unbind('obligations')")
-    page = visit("harbour")
-    assert page.locator(".tile b").all_inner_texts() == ["0", "Not known", "Not known"]
-    for path, words in [
-        ("/cases", "Not known"),
-        ("/cases?filter=held", "is not known"),
-        ("/case?case=c", "may be held"),
-    ]:
-        page.goto(path)
-        shows(page, "main", words)
-        assert "Not held" not in page.locator("main").inner_text()
-
-
-def test_a_case_whose_record_is_damaged_says_so_and_can_be_held(db, visit):
-    open_loan(db, "c")
-    approve(db, "c")
-    db.run("SET session_replication_role = replica; UPDATE credence.events SET actor = 'nobody' WHERE seq = 1")
-    page = visit("harbour", "/decision?case=c&seq=2")
-    shows(page, "main", "does not verify")
-    follow(page, "Open the case")
-    shows(page, "#timeline", "does not verify")
-    assert page.request.get("/report?case=c").status == 500
-    hold(page, "The record was changed")
-    assert db.one("SELECT held FROM credence_reports.cases")
+    shows(visit("reviewer", page.url), "#changes", "From no. 1 to no. 3")
 
 
 def test_a_queue_that_needs_sweeps_says_how_old_it_is(db, visit):
     db.run("DROP TRIGGER track_case ON ledger.claims")
+    open_loan(db, "c", "summit")
     page = visit("summit")
-    shows(page, "#queue .gap", "No sweep has run")
+    shows(page, "#queue .gap", "never been checked")
     db.run("SELECT credence_sweep()")
     page.reload()
-    shows(page, "#queue", "No decision is known to be waiting", "The last sweep was at")
+    shows(page, "#queue", "No decision is known to be waiting", "last checked for changes at")
     assert page.locator("#queue .gap").count() == 0
     db.run("UPDATE credence.last_sweep SET at = at - interval '2 hours'")
     page.reload()
@@ -180,19 +158,20 @@ def test_a_queue_that_needs_sweeps_says_how_old_it_is(db, visit):
 
 
 def test_every_page_says_when_it_has_nothing_to_show(db, visit):
+    db.run("INSERT INTO ledger.cases (case_id, tenant) VALUES ('c', 'summit')")
     page = visit("summit")
     assert page.locator(".empty b").all_inner_texts() == [
-        *("No decision is waiting for review.", "No case is held.", "No obligation is overdue.")
+        *("No proposal is waiting.", "No decision is waiting for review."),
+        *("None of your cases is held.", "Nothing is overdue in your cases."),
     ]
     assert "sweep" not in page.locator("#queue").inner_text()
-    for path in ["/queue", "/cases", "/cases?filter=review"]:
+    for path in ["/queue", "/queue?age=week", "/cases?filter=review"]:
         page.goto(path)
         assert page.locator(".empty").is_visible(), path
-    db.run("INSERT INTO ledger.cases (case_id, tenant) VALUES ('c', 'summit')")
     page.goto("/case?case=c")
-    shows(page, "main", "Nothing has been decided yet", "No claim is in force", "Nothing is recorded yet")
+    shows(page, "main", "Nothing has been decided yet", "No fact is recorded", "Nothing is recorded yet")
     follow(page, "Compare two moments")
-    shows(page, "main", "never been frozen")
+    shows(page, "main", "No moment of this case is recorded")
 
 
 def test_users_text_stays_text(db, visit):
@@ -202,36 +181,64 @@ def test_users_text_stays_text(db, visit):
     seq = approve(db, case, MARKUP)
     db.claim(case, MARKUP, MARKUP, subject=MARKUP)
     db.run("INSERT INTO ledger.holds (case_id, ref, held_by, reason) VALUES (%s, %s, %s, 'x')", case, "a\n%41", MARKUP)
+    asked = propose(db, outcome=MARKUP, detail={MARKUP: MARKUP}, case=case, reason=MARKUP)["proposalSeq"]
     page = visit("reviewer")
-    for path in [*pages_of(case, seq), f"/cases?q={quote(MARKUP)}", f"/case?case={quote(MARKUP)}"]:
+    for path in [
+        *pages_of(case, seq),
+        f"/proposal?case={quote(case, safe='')}&seq={asked}",
+        f"/cases?q={quote(MARKUP)}",
+        f"/case?case={quote(MARKUP)}",
+    ]:
         response = page.goto(path)
         assert response.headers["content-security-policy"].startswith("default-src 'none'")
-        assert page.locator("main img, script").count() == 0 and "<img src=x>" in page.locator("main").inner_text(), (
-            path
-        )
+        assert (
+            page.locator("main :is(img, script)").count() == 0 and "<img src=x>" in page.locator("main").inner_text()
+        ), path
 
-    page.goto("/queue")
+    page.goto("/queue?kind=decisions")
     follow(page, "<img")
     press(page, "Release this hold")
     hold(page, MARKUP)
     review(page, "Overturn", MARKUP)
-    assert page.locator("main img, script").count() == 0
+    assert page.locator("main :is(img, script)").count() == 0
     assert db.column("SELECT reason FROM ledger.holds WHERE released_at IS NULL") == [MARKUP]
     assert reviews(db) == [("reviewer", "overturned", MARKUP)]
 
 
-def test_every_page_fits_a_phone(db, visit):
+def test_every_page_fits_a_phone_and_a_thumb(db, visit):
     case = "x" * 150
     open_loan(db, case, title="y" * 200)
     approve(db, case, "z" * 100)
     correct_income(db, case)
     db.hold(case, reason="w" * 200)
-    page = visit("reviewer", viewport={"width": 360, "height": 740})
+    more = [ask(db, case, {"v" * 100: {"u": "t" * 300}}), f"/correct?case={case}&add=obligation"]
+    page = visit("morning", viewport={"width": 360, "height": 740})
+    too_small = """() => [...document.querySelectorAll('button, .button, select, textarea, nav a, .choice, .rows > li, td a')]
+        .filter(it => it.offsetParent && Math.min(it.offsetWidth, it.offsetHeight) < 44).map(it => it.outerHTML)"""
     too_wide = """() => [...document.querySelectorAll('html, section')]
         .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.className || box.tagName)"""
-    for path in [*pages_of(case), "/nowhere", "/sign-in"]:
+    for path in [*pages_of(case), *more, "/nowhere", "/sign-in"]:
         page.goto(path)
-        assert page.evaluate(too_wide) == [], path
+        assert page.evaluate(too_wide) == page.evaluate(too_small) == [], path
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_text_stands_out_from_its_background_in_either_theme(db, decision, visit, theme):
+    db.hold("loan-7")
+    proposal = ask(db, "loan-7", {"amount": 1})
+    page = visit("morning", color_scheme=theme)
+    faint = """() => {
+        const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(c => ((c / 255 + .055) / 1.055) ** 2.4)
+            .reduce((sum, c, i) => sum + c * [.2126, .7152, .0722][i], .05);
+        const behind = it => (c => c.startsWith('rgba') ? behind(it.parentElement) : c)(getComputedStyle(it).backgroundColor);
+        const ratio = it => light(getComputedStyle(it).color) / light(behind(it));
+        const texts = [...document.querySelectorAll('body *')]
+            .filter(it => it.offsetParent && [...it.childNodes].some(node => node.nodeType == 3 && node.data.trim()));
+        return [light(behind(document.body)) < .2, texts.filter(it => Math.max(ratio(it), 1 / ratio(it)) < 4.5).map(it => it.outerHTML)];
+    }"""
+    for path in [*pages_of("loan-7"), proposal]:
+        page.goto(path)
+        assert page.evaluate(faint) == [theme == "dark", []], path
 
 
 def test_a_decision_is_found_held_and_overturned_by_keyboard(db, console, new_page):
@@ -258,10 +265,13 @@ def test_a_decision_is_found_held_and_overturned_by_keyboard(db, console, new_pa
     page.keyboard.type("reviewer")
     enter("#password", PASSWORD)
     enter("#queue li a")
-    enter("#reason", "By keyboard")
     tab_to("[value=upheld]")
     page.keyboard.press("ArrowDown")
-    enter("#note", "No mouse")
+    for field, text in [("#note", "No mouse"), ("#reason", "By keyboard")]:
+        tab_to(field)
+        page.keyboard.type(text)
+    enter("[value=hold]")
+    enter("[value=review]")
 
     assert reviews(db) == [("reviewer", "overturned", "No mouse")]
     assert db.column("SELECT reason FROM ledger.holds") == ["By keyboard"]

@@ -1,7 +1,7 @@
 """The console when things go wrong, on other kinds of database, and as the demo starts it."""
 
-from support import ROOT, format_1
-from support.console import approve, buttons, follow, hold, open_loan, review, running, shows, sign_in
+from support import ROOT, format_1, wait_until
+from support.console import answer, approve, buttons, follow, hold, open_loan, review, running, shows, sign_in
 from support.released import SET_FORMAT
 
 ON_TRUST = ["credence-server", "console", "--listen=127.0.0.1:0", "--allow-unchecked-passwords"]
@@ -32,8 +32,16 @@ def test_a_malformed_link_gets_a_page_that_says_so(db, visit):
     approve(db, "c")
     page = visit("harbour")
     for status, paths in {
-        400: ["/case", "/case?case=%00", "/decision?case=c&seq=x", "/cases?page=-1", "/cases?filter=x"],
-        404: ["/nowhere", "/case?case=", "/decision?case=c&seq=1", "/decision?case=c", "/compare?case=c&from=9"],
+        400: ["/case", "/case?case=%00", "/decision?case=c&seq=x", "/correct?case=c&add=x", "/cases?filter=x"],
+        404: [
+            "/nowhere",
+            "/case?case=",
+            "/decision?case=c&seq=1",
+            "/decision?case=c",
+            "/proposal?case=c&seq=2",
+            "/proposal?case=c&seq=9",
+            "/compare?case=c&from=9",
+        ],
     }.items():
         for path in paths:
             assert page.goto(path).status == status, path
@@ -53,7 +61,7 @@ def test_a_standby_has_neither_holds_nor_reviews(new_server, new_page):
         sign_in(page, "postgres", "")
         page.goto("/decision?case=c&seq=2")
         shows(page, "#standing", "still stands")
-        shows(page, "#review", "is a standby")
+        shows(page, "#review", "read-only copy")
         assert buttons(page) == []
 
 
@@ -83,15 +91,22 @@ def test_a_database_without_the_extension_is_named_as_the_cause(empty, new_page)
         shows(page, "[role=alert]", "does not have the extension")
 
 
-def test_the_demo_serves_the_book_to_an_overseer(new_server, new_page):
+def test_the_demo_has_an_agent_that_asks_and_acts_on_the_answer(new_server, new_page):
     server = new_server()
+    db = server.connect()
     demo = 'source "$0/scripts/lib/book.sh"; PATH="$1:$PATH"; load_book 150; serve_book 127.0.0.1:0'
-    with running("bash", "-c", demo, ROOT, server.bindir, env=server.connect().env) as console:
+    with running("bash", "-c", demo, ROOT, server.bindir, env=db.env) as console:
         page = new_page(console)
         page.goto("/")
         sign_in(page, "overseer", "overseer")
-        assert all(int(count) > 0 for count in page.locator(".tile b").all_inner_texts())
         page.locator("#queue li a").first.click()
         hold(page, "To be checked")
         review(page, "Overturn")
         shows(page, "#standing", "was overturned")
+
+        wait_until(lambda: page.goto("/queue?kind=proposals&sort=newest") and "loan-151" in page.inner_text("#queue"))
+        follow(page, "loan-151")
+        page.get_by_label("amount").fill("250,000")
+        answer(page, "Approve")
+        db = server.connect()
+        assert wait_until(lambda: db.column("SELECT amount FROM loan_decisions WHERE id = 151")) == [250000]

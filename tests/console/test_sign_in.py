@@ -19,7 +19,7 @@ from support.waiting import in_background, wait_until
     [
         ("harbour", "wrong", "did not accept this role and password"),
         ("nobody", PASSWORD, "did not accept this role and password"),
-        ("stranger", PASSWORD, "credence_grant(role, 'reader')"),
+        ("stranger", PASSWORD, "no access to cases yet"),
         ("trusted", PASSWORD, "without checking a password"),
         ("postgres", "anything", "without checking a password"),
     ],
@@ -31,6 +31,30 @@ def test_a_refused_sign_in_says_why_and_opens_nothing(console, new_page, role, p
     shows(page, "[role=alert]", words)
     page.goto("/cases")
     shows(page, "h1", "Sign in")
+
+
+def test_guessing_is_slowed_but_does_not_lock_out_a_browser_that_is_known(console, visit, new_page):
+    known, guesser = visit("harbour"), new_page(console)
+    press(known, "Sign out")
+    guesser.goto("/")
+    for guess in range(5):
+        sign_in(guesser, "harbour", f"guess {guess}")
+        shows(guesser, "[role=alert]", "did not accept")
+
+    sign_in(guesser, "harbour")
+
+    shows(guesser, "[role=alert]", "too many wrong passwords")
+    for page, role in [(known, "harbour"), (guesser, "summit")]:
+        sign_in(page, role)
+        shows(page, "h1", "What needs you")
+
+
+def test_guessing_one_password_for_many_roles_is_slowed(console, new_page):
+    page = new_page(console)
+    page.goto("/")
+    form = {"csrf_token": page.locator("[name=csrf_token]").input_value(), "password": "guess"}
+    statuses = (page.request.post("/sign-in", form=form | {"role": f"role {n}"}).status for n in range(500))
+    assert 429 in statuses
 
 
 def test_the_consoles_own_password_signs_nobody_in(new_console, new_page):
@@ -91,6 +115,7 @@ def test_signing_out_ends_the_sign_in_and_a_form_left_open_is_not_saved(db, visi
     assert db.column("SELECT reason FROM ledger.holds") == []
     sign_in(page, "harbour")
     shows(page, "h1", "c")
+    assert page.get_by_label("Reason for").input_value() == "Too late"
 
 
 def test_a_new_password_ends_the_sign_in(db, visit):
@@ -109,15 +134,15 @@ def test_a_form_needs_the_token_of_its_own_sign_in(db, visit):
     page, other = visit("reviewer", path), visit("reviewer", path)
     own, theirs = (one.locator("[name=csrf_token]").first.input_value() for one in [page, other])
     fields = {"reason": "x", "verdict": "upheld", "read": db.one("SELECT credence_current_hash('c')"), "seen": 2}
-    fields |= {"role": "reviewer", "password": PASSWORD}
+    fields |= {"role": "reviewer", "password": PASSWORD, "page": path}
 
-    for address, action in [(path, "hold"), (path, "review"), ("/sign-out", ""), ("/sign-in", "")]:
+    for address, action in [("/save", "hold"), ("/save", "review"), ("/sign-out", ""), ("/sign-in", "")]:
         for token, site in [("", "same-origin"), (theirs, "same-origin"), (own, "cross-site")]:
             form = fields | {"action": action, "csrf_token": token}
             assert page.request.post(address, form=form, headers={"Sec-Fetch-Site": site}).status == 403
     assert reviews(db) == db.rows("SELECT FROM ledger.holds") == []
 
-    assert page.request.post(path, form=fields | {"action": "review", "csrf_token": own}).ok
+    assert page.request.post("/save", form=fields | {"action": "review", "csrf_token": own}).ok
     assert reviews(db) == [("reviewer", "upheld", None)]
 
 

@@ -1,28 +1,13 @@
 """Nothing depends on session state, so everything works through a pool in transaction mode."""
 
 import os
-import shutil
-import subprocess
 
 import pytest
 
 from support import in_background, psql, wait_until
 from support.history import FIXTURES, assert_verifies, assert_work_goes_on, read_everything, with_roles
-from support.server import AS_SERVER_USER
+from support.pooler import pgbouncer
 
-# Round robin moves a client to another backend at each transaction.
-CONFIGURATION = """
-[databases]
-postgres = host={directory}
-[pgbouncer]
-unix_socket_dir = {directory}
-listen_port = 6432
-auth_type = trust
-auth_file = {directory}/users.txt
-pool_mode = transaction
-default_pool_size = 3
-server_round_robin = 1
-"""
 USERS = ["postgres", "underwriting", "collections", "internal_audit"]
 
 
@@ -35,20 +20,13 @@ def server(new_server):
 def pooled(server):
     """A client of PgBouncer, in a database whose whole history was written through the pool."""
     with_roles(server)
-    directory = server.directory
-    (directory / "users.txt").write_text("".join(f'"{user}" ""\n' for user in USERS))
-    (directory / "pgbouncer.ini").write_text(CONFIGURATION.format(directory=directory))
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-    assert program, "pgbouncer is missing; scripts/test installs it"
-
-    with subprocess.Popen([program, "--quiet", directory / "pgbouncer.ini"], **AS_SERVER_USER) as pgbouncer:
-        try:
-            with wait_until(lambda: server.try_to_connect(port=6432, prepare_threshold=None)) as client:
-                fill_pool(client)
-                psql(client, "--output", os.devnull, "--file", FIXTURES / "history.sql")
-                yield client
-        finally:
-            pgbouncer.terminate()
+    with (
+        pgbouncer(server, f"postgres = host={server.directory}", dict.fromkeys(USERS, "")) as port,
+        wait_until(lambda: server.try_to_connect(port=port, prepare_threshold=None)) as client,
+    ):
+        fill_pool(client)
+        psql(client, "--output", os.devnull, "--file", FIXTURES / "history.sql")
+        yield client
 
 
 def fill_pool(client):

@@ -2,7 +2,12 @@
 
 import pytest
 
+from support.approvals import answer, propose
+
 LIST = "SELECT credence.cases_that_are(%s)"
+ABOUT = "SELECT credence.about_case(%s, %s::text::jsonb)"
+QUESTIONS = ['"condition"', '"markingTables"', '{"latest": 9}', '{"item": {"seq": 4, "most": 9}}', '{"grounds": 4}']
+QUESTIONS += ['{"standings": [4]}', '{"sources": ["x"]}']
 
 
 @pytest.fixture
@@ -26,6 +31,34 @@ def test_a_reader_gets_only_their_own_cases(db, tenant):
     assert db.column(LIST, "held") == ["other", "own"]
     assert tenant.column("SELECT credence.record_of('own')") == db.column("SELECT credence_export('own')")
     tenant.refuses("P0002", "SELECT credence.record_of('other')")
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_only_who_reaches_a_case_learns_about_it(db, tenant, new_role, question):
+    for case in ["own", "other"]:
+        db.run("UPDATE ledger.holds SET released_at = now(), released_by = 'x' WHERE case_id = %s", case)
+        db.run("SELECT ledger.decide(%s, 'pay', 'pay')", case)
+    assert tenant.one(ABOUT, "own", question) == db.one(ABOUT, "own", question)
+    tenant.refuses("P0002", ABOUT, "other", question)
+    db.connect(new_role()).refuses("42501", ABOUT, "own", question)
+
+
+def test_a_question_that_is_malformed_is_refused(db):
+    db.add_case()
+    for question in ["null", '"all"', '{"latest": 0}', '{"item": {"seq": 1, "most": -1}}']:
+        db.refuses("22023", ABOUT, "c", question)
+
+
+def test_the_waiting_proposals_are_those_of_the_view_for_every_reader(db, tenant, new_role):
+    for case in ["own", "own, in order", "other"]:
+        answer(db, propose(db, "first", case=case), "rejected", case=case)
+        propose(db, "second", case=case)
+    db.run("SELECT credence_erase('own, in order', 'Asked for')")
+    in_view = "SELECT case_id, proposal_seq FROM credence_reports.proposals WHERE status = 'waiting' ORDER BY 1"
+    for reader, count in [(tenant, 1), (db, 2)]:
+        waiting = reader.rows("SELECT case_id, seq FROM credence.waiting_proposals ORDER BY 1")
+        assert waiting == reader.rows(in_view) and len(waiting) == count
+    db.connect(new_role()).refuses("42501", "TABLE credence.waiting_proposals")
 
 
 def test_a_role_without_a_level_is_refused(db, new_role):

@@ -25,9 +25,9 @@ host all agent 127.0.0.1/32 scram-sha-256
 SESSION = "SELECT usename, ssl FROM pg_stat_activity JOIN pg_stat_ssl USING (pid) WHERE "
 
 
-def certify(directory, name, common_name, signer=None, names=None):
+def certify(directory, name, common_name, signer=None, names=None, curve="P-256"):
     """Makes NAME.crt and NAME.key. With a signer and no names, it does so as PostgreSQL's manual does."""
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
+    key = ["-newkey", "ec", "-pkeyopt", f"ec_paramgen_curve:{curve}", "-nodes", "-keyout", f"{name}.key"]
     request = ["openssl", "req", "-new", *key, "-subj", f"/CN={common_name}"]
     if signer is None:
         run(*request, "-x509", "-out", f"{name}.crt", cwd=directory)
@@ -45,6 +45,7 @@ def keys(tmp_path_factory):
     certify(directory, "server", "ignored.test", "root", "DNS:db.test,IP:127.0.0.1")
     certify(directory, "client", "certified", "root")
     certify(directory, "self", "db.test")
+    certify(directory, "rare", "127.0.0.1", curve="P-521")
     return directory
 
 
@@ -69,11 +70,12 @@ def start_server(keys, certificate, **settings):
 
 @pytest.fixture(scope="module")
 def servers(keys):
-    """By their certificate: one that a root signed, a self-signed one with only TLS 1.2, and none."""
+    """By their certificate: one that a root signed, a self-signed one with only TLS 1.2, a rare kind, and none."""
     started = {}
     try:
         started["server"] = start_server(keys, "server")
         started["self"] = start_server(keys, "self", ssl_max_protocol_version="TLSv1.2")
+        started["rare"] = start_server(keys, "rare", ssl_ecdh_curve="secp521r1")
         started["none"] = start_server(keys, None)
         yield started
     finally:
@@ -185,37 +187,77 @@ def test_the_servers_certificate_is_verified(attempt, keys, tmp_path):
     assert verify("verify-full", "db.test") == verify("verify-full", "127.0.0.1") == ("either", True)
     assert verify("verify-ca", "other.test") == ("either", True)
     for host in ["other.test", "ignored.test"]:
-        assert "not valid for name" in verify("verify-full", host)
+        assert "mismatch" in verify("verify-full", host)
     for mode in ["require", "verify-ca", "verify-full"]:
-        assert "invalid peer certificate" in verify(mode, "db.test", "{keys}/stranger.crt")
+        assert "certificate verify failed" in verify(mode, "db.test", "{keys}/stranger.crt")
 
     # Only psql 16 and later know the system's roots.
     system = {"root": "system", "like_psql": False}
     assert verify("verify-full", "db.test", **system, SSL_CERT_FILE="{keys}/root.crt") == ("either", True)
-    assert "invalid peer certificate" in verify("verify-full", "db.test", **system)
+    assert "certificate verify failed" in verify("verify-full", "db.test", **system)
     assert "needs sslmode=verify-full" in verify("require", "db.test", **system)
 
     assert "needs a root certificate" in attempt(PGSSLMODE="verify-full")
     (tmp_path / ".postgresql").mkdir()
     shutil.copy(keys / "root.crt", tmp_path / ".postgresql")
     assert attempt(PGSSLMODE="verify-full") == ("either", True)
-    (tmp_path / ".postgresql/root.crl").touch()
-    assert "revocation" in attempt(PGSSLMODE="verify-full", like_psql=False)
+
+
+def test_a_revoked_certificate_is_refused(attempt, keys, tmp_path):
+    (tmp_path / "index").touch()
+    (tmp_path / "ca.cnf").write_text("[ca]\ndefault_ca = ours\n[ours]\ndatabase = index\ndefault_md = sha256\n")
+    authority = ["openssl", "ca", "-config", "ca.cnf", "-cert", keys / "root.crt", "-keyfile", keys / "root.key"]
+    listing = [*authority, "-gencrl", "-crldays", "1", "-out", "root.crl"]
+    verified = "sslmode=verify-ca sslrootcert={keys}/root.crt sslcrl={home}/root.crl"
+    assert "does not exist" in attempt(verified, like_psql=False)
+    run(*listing, cwd=tmp_path)
+    assert attempt(verified) == ("either", True)
+    run(*authority, "-revoke", keys / "server.crt", cwd=tmp_path), run(*listing, cwd=tmp_path)
+    assert "revoked" in attempt(verified)
+
+
+@pytest.mark.parametrize("server", ["rare"], indirect=True)
+def test_any_handshake_that_psql_completes_is_completed(attempt):
+    assert attempt() == attempt("sslmode=verify-full sslrootcert={keys}/rare.crt") == ("either", True)
+    assert "mismatch" in attempt("host=127.0.0.2 hostaddr=127.0.0.1 sslmode=verify-full sslrootcert={keys}/rare.crt")
+
+
+def test_a_handshake_that_fails_is_never_followed_by_one_without_tls(attempt):
+    assert "certificate verify failed" in attempt("sslrootcert={keys}/stranger.crt", like_psql=False)
+    assert "needs sslmode=require" in attempt(PGSSLNEGOTIATION="direct", like_psql=False)
+    assert "pg_hba.conf" in attempt(PGUSER="plain", PGREQUIRESSL="1")
+    assert "pg_hba.conf" in attempt("requiressl=1", PGUSER="plain")
+    assert attempt(PGUSER="plain", PGREQUIRESSL="1", PGSSLMODE="disable") == ("plain", False)
+
+
+def test_the_other_settings_of_libpq_are_taken(attempt):
+    for settings in [
+        "client_encoding=UTF8 sslcompression=0 sslsni=0 krbsrvname=postgres ssl_max_protocol_version=TLSv1.2",
+        "keepalives=1 keepalives_count=3 keepalives_idle=30 tcp_user_timeout=5000 connect_timeout=-1",
+        "target_session_attrs=primary",
+        "target_session_attrs=read-write",
+        "target_session_attrs=prefer-standby",
+    ]:
+        assert attempt(settings) == ("either", True), settings
+    assert attempt("load_balance_hosts=random sslcertmode=disable", like_psql=False) == ("either", True)
+    assert "not a standby" in attempt("target_session_attrs=standby")
 
 
 @pytest.mark.parametrize("server", ["self"], indirect=True)
 def test_a_self_signed_certificate_is_its_own_root_and_its_common_name_counts(attempt):
     verified = "hostaddr=127.0.0.1 sslmode=verify-full sslrootcert={keys}/self.crt"
     assert attempt(f"{verified} host=db.test") == ("either", True)
-    assert "invalid peer certificate" in attempt(f"{verified} host=other.test")
-    assert "invalid peer certificate" in attempt("sslmode=verify-ca sslrootcert={keys}/root.crt")
+    assert "certificate verify failed" in attempt(f"{verified} host=other.test")
+    assert "certificate verify failed" in attempt("sslmode=verify-ca sslrootcert={keys}/root.crt")
     assert "handshake" in attempt(f"{verified} host=db.test", PGSSLMINPROTOCOLVERSION="TLSv1.3")
 
 
-def test_a_client_certificate_logs_in(attempt):
+def test_a_client_certificate_logs_in(attempt, keys, tmp_path):
     mine = {"PGUSER": "certified", "PGSSLMODE": "require", "PGSSLCERT": "{keys}/client.crt"}
     assert attempt(**mine, PGSSLKEY="{keys}/client.key") == ("certified", True)
     assert "cannot read sslkey" in attempt(**mine)
+    run("openssl", "pkey", "-in", keys / "client.key", "-aes256", "-passout", "pass:sesame", "-out", tmp_path / "key")
+    assert attempt("sslpassword=sesame", **mine, PGSSLKEY="{home}/key") == ("certified", True)
     assert isinstance(attempt(**mine, PGSSLKEY="{keys}/self.key"), str)
     assert "valid client certificate" in attempt(PGUSER="certified", PGSSLMODE="require")
 
@@ -224,6 +266,6 @@ def test_what_cannot_be_honoured_is_refused_by_name(attempt):
     assert attempt(PGGSSENCMODE="disable") == ("either", True)
     for setting in ["sslmode=always", "port=http", "colour=red", "connect_timeout=soon", "gssencmode=require"]:
         assert setting.split("=")[0] in attempt(setting, like_psql=False)
-    for variable, name in [("PGREQUIREPEER", "requirepeer"), ("PGREQUIREAUTH", "require_auth"), ("PGSSLCRL", "sslcrl")]:
+    for variable, name in [("PGREQUIREPEER", "requirepeer"), ("PGREQUIREAUTH", "require_auth")]:
         assert name in attempt(like_psql=False, **{variable: "x"})
     assert 'missing "="' in attempt("password=p@ss: w/rd")

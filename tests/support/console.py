@@ -6,10 +6,14 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from playwright.sync_api import Page, expect
 
+from support.approvals import propose
 from support.client import Client
+from support.waiting import in_background
 
 PASSWORD = "correct horse"
 ADDRESS = re.compile(r"is at (http://\S+)/")
@@ -25,10 +29,11 @@ def running(*command: str | Path, env: Mapping[str, str]) -> Iterator[str]:
                 line = process.stderr.readline()
                 assert line, f"the console did not start:\n{said}"
                 said += line
+            rest = in_background(process.stderr.read)
             yield found[1]
         finally:
             process.terminate()
-            _, said = process.communicate()
+        said = rest.result()
     assert "panicked" not in said and PASSWORD not in said, said
 
 
@@ -52,10 +57,26 @@ def hold(page: Page, reason: str) -> None:
     press(page, "Hold the case")
 
 
+def fill_in(page: Page, verdict: str, note: str = "") -> None:
+    page.get_by_role("radio", name=re.compile(f"^{verdict}")).check()
+    page.locator("#note").fill(note)
+
+
 def review(page: Page, verdict: str, note: str = "") -> None:
-    page.get_by_role("radio", name=verdict).check()
-    page.get_by_label("Note").fill(note)
+    fill_in(page, verdict, note)
     press(page, "Save the review")
+
+
+def answer(page: Page, verdict: str, note: str = "") -> None:
+    fill_in(page, verdict, note)
+    press(page, "Save the answer")
+
+
+def typed(page: Page) -> tuple[str | None, str]:
+    """The verdict that is chosen, and the note."""
+    page.wait_for_load_state()
+    chosen = page.locator("[name=verdict]:checked")
+    return chosen.input_value() if chosen.count() else None, page.locator("#note").input_value()
 
 
 def shows(page: Page, selector: str, *texts: str) -> None:
@@ -64,7 +85,12 @@ def shows(page: Page, selector: str, *texts: str) -> None:
 
 
 def buttons(page: Page) -> list[str]:
-    return page.locator("main button").all_inner_texts()
+    return page.locator("main button:visible").all_inner_texts()
+
+
+def pages_of(case: str, seq: int = 2) -> list[str]:
+    named = f"case={quote(case, safe='')}"
+    return ["/", "/queue", "/cases", f"/case?{named}", f"/decision?{named}&seq={seq}", f"/compare?{named}&from=1"]
 
 
 def open_loan(db: Client, case: str, tenant: str = "harbour", title: str | None = None) -> None:
@@ -83,6 +109,12 @@ def approve(db: Client, case: str, outcome: str = "approved", scope: str | None 
     return db.one("SELECT max(decision_seq) FROM credence_reports.decisions WHERE case_id = %s", case)
 
 
+def ask(db: Client, case: str, detail: Any = None, **more: Any) -> str:
+    """Proposes to approve the loan, and gives the address of the proposal."""
+    asked = propose(db, more.pop("step", "lend"), more.pop("outcome", "approved"), detail, case, **more)
+    return f"/proposal?case={case}&seq={asked['proposalSeq']}"
+
+
 def correct_income(db: Client, case: str, income: int = 41000) -> None:
     db.run("UPDATE ledger.claims SET withdrawn_at = now() WHERE case_id = %s AND withdrawn_at IS NULL", case)
     db.claim(case, "income", income, status="verified")
@@ -93,4 +125,11 @@ def reviews(db: Client) -> list[tuple[str, str, str | None]]:
         """SELECT actor, content ->> 'verdict', content ->> 'note'
            FROM credence.events, credence_event_content(case_id, seq) AS content
            WHERE event = 'decision.reviewed' ORDER BY case_id, seq"""
+    )
+
+
+def answers(db: Client) -> list[tuple[str, str, Any, str | None]]:
+    return db.rows(
+        """SELECT answered_by, status, detail, note FROM credence_reports.proposals
+           WHERE status <> 'waiting' ORDER BY case_id, proposal_seq"""
     )

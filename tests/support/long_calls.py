@@ -35,6 +35,7 @@ CALLS = {
     "decisions_on_source": "SELECT snapshot_id FROM credence_decisions_on_source('source:00000000')",
     "verify": "SELECT * FROM credence_verify()",
     "record_of": "SELECT credence.record_of('c')",
+    "grounds": """SELECT credence.about_case('c', '{"grounds": 2}')""",
     "export": "SELECT credence_export('c')",
     "archive": "SELECT credence_archive(credence_digest())",
 }

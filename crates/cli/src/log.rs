@@ -12,7 +12,7 @@ use crate::{
 
 pub fn run(bundle: &Bundle, json: bool) -> Result<Outcome, Stop> {
     let journal = journal::read(bundle, drop)?;
-    let rows = contents(&journal).map(|(row, content)| {
+    let rows = contents(&journal.rows, &journal.source_labels).map(|(row, content)| {
         let erased = row.snapshot.is_some_and(|id| journal.is_erased(&id)) || content == Some(Kept::Erased);
         (row, content, erased)
     });
@@ -51,7 +51,7 @@ fn in_words(row: &Row, content: Option<Kept<Line>>, erased: bool, width: usize) 
             };
             details.extend(decision.supersedes.map(|seq| format!("supersedes seq {seq}")));
             details.extend(decision.superseded.then(|| "now superseded".to_owned()));
-            details.extend([held.to_string(), decision_name(decision)]);
+            details.extend([held.to_string(), decision_name(decision).to_string()]);
         }
         None => details.extend(entry.trigger.iter().map(|trigger| format!("trigger {}", brief(trigger)))),
     }

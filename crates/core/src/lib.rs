@@ -11,6 +11,7 @@ pub mod changes;
 pub mod chunk;
 pub mod diff;
 mod error;
+pub mod excerpt;
 mod hash;
 pub mod history;
 mod id;

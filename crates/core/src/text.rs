@@ -8,7 +8,7 @@ use crate::Hash;
 const LONGEST: usize = 400;
 
 /// Characters that break a line, drive a terminal, reorder what follows, pass for a space, or cannot be seen.
-fn is_unsafe(c: char) -> bool {
+pub(crate) fn is_unsafe(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_control();
     }

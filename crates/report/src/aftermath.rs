@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use credence_core::{
-    history::{Kept, Stamp, Turn},
+    bundle::Row,
+    history::{Decision, Kept, Proposals, Stamp, Turn},
     journal::content::Reviewed,
     render::Line,
 };
 
 use crate::{
-    case::Case,
     event::{amendments, review},
     people,
 };
@@ -23,11 +23,10 @@ pub struct Sequel {
     pub is_void: bool,
 }
 
-/// By the `seq` of the decision, in the journal's order.
-pub(crate) fn of(case: &Case) -> HashMap<i64, Vec<Sequel>> {
-    let Case { journal, decisions, proposals, .. } = case;
-    let (mut all, mut columns) = (HashMap::<i64, Vec<Sequel>>::new(), amendments(journal));
-    for row in &journal.rows {
+/// By the `seq` of the decision, in the journal's order. Of the rows before `first`, only an approval is told.
+pub(crate) fn of(rows: &[Row], first: i64, decisions: &[Decision], proposals: &Proposals) -> HashMap<i64, Vec<Sequel>> {
+    let (mut all, mut columns) = (HashMap::<i64, Vec<Sequel>>::new(), amendments(rows));
+    for row in rows {
         if let Some(proposal) = row.decision.as_ref().and_then(|detail| proposals.find(detail.proposal_seq?))
             && let Some((used, answer)) = proposal.used.zip(proposal.answer.as_ref())
         {
@@ -35,7 +34,7 @@ pub(crate) fn of(case: &Case) -> HashMap<i64, Vec<Sequel>> {
             let (stamp, words) = (answer.stamp.clone(), Some((people::approval(proposal), "terms")));
             all.entry(used.decision_seq).or_default().push(Sequel { title, stamp, words, is_void: false });
         }
-        let Some((seq, turn)) = Turn::of(&row.entry) else { continue };
+        let Some((seq, turn)) = Turn::of(&row.entry).filter(|_| row.entry.seq >= first) else { continue };
         let Ok(place) = decisions.binary_search_by_key(&seq, |decision| decision.seq) else { continue };
         let (decision, sequels) = (&decisions[place], all.entry(seq).or_default());
         let upholds = || row.event().read().shown().is_some_and(|said: &Reviewed| said.verdict == Reviewed::UPHELD);

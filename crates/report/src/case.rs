@@ -12,6 +12,8 @@ use credence_core::{
 };
 
 use crate::{
+    aftermath,
+    decision::DecisionView,
     journal::{Journal, JournalBuilder},
     outline::Outline,
     states::States,
@@ -59,6 +61,12 @@ impl Case {
         self.decisions.iter().flat_map(Decision::snapshot).collect()
     }
 
+    /// In the order in which they were made. No payload is read.
+    pub fn decision_views(&self) -> Vec<DecisionView<'_>> {
+        let aftermaths = aftermath::of(&self.journal.rows, 1, &self.decisions, &self.proposals);
+        DecisionView::among(&self.journal.rows, &self.decisions, aftermaths, |id| self.meta(id))
+    }
+
     pub fn holds(&self) -> Holds {
         let events: Vec<_> = self.journal.rows.iter().map(Row::event).collect();
         Holds::of(&events, |id| self.part(id, |outline| &outline.oversight))
@@ -82,7 +90,7 @@ impl Case {
         self.outlines.get(&id)
     }
 
-    pub(crate) fn meta(&self, id: Hash) -> Kept<&Json> {
+    fn meta(&self, id: Hash) -> Kept<&Json> {
         self.part(id, |outline| &outline.meta)
     }
 

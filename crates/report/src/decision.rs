@@ -1,29 +1,31 @@
 //! Each decision: what was decided and by which model, on what, and what became of it.
 
+use std::collections::HashMap;
+
 use credence_core::{
-    Hash, Json, Result,
+    Hash, Json,
     assess::Scope,
     bundle::Row,
     history::{Decision, Kept},
-    journal::content::Decided,
-    render::{Line, listed, phrases},
+    journal::content::{Amended, Decided},
+    render::{Line, first_few, listed, phrases},
 };
 
 use crate::{
     Listing,
-    aftermath::{self, Sequel},
-    case::Case,
-    event::{bare, decision_name, member, what_was_decided},
+    aftermath::Sequel,
+    event::{bare, decision_name, member, members, what_was_decided},
     holds::HoldState,
+    journal::find,
     knowledge::Knowledge,
-    states::States,
 };
 
 pub struct DecisionView<'a> {
     pub life: &'a Decision,
     pub snapshot: Hash,
     /// Its table and key.
-    pub name: String,
+    pub name: Line,
+    /// As last amended, while it is in force.
     pub decided: Kept<Line>,
     pub model: Kept<Line>,
     /// As the journal has it, which outlives an erasure.
@@ -32,11 +34,15 @@ pub struct DecisionView<'a> {
     pub scope: Json,
     pub aftermath: Vec<Sequel>,
     recorded: &'a Row,
+    amended: Option<&'a Row>,
+    meta: Option<&'a Json>,
 }
 
 pub struct Description {
-    /// Every recorded column of the row.
+    /// The recorded columns of the row, as it was first decided.
     pub columns: Kept<Listing<Line>>,
+    /// The same after its last amendment.
+    pub amended_columns: Option<Kept<Listing<Line>>>,
     /// The state when the decision was made, if it rests on an earlier one.
     pub at_commit: Option<Hash>,
     /// None if the snapshot was erased.
@@ -46,55 +52,83 @@ pub struct Description {
 }
 
 impl<'a> DecisionView<'a> {
-    /// Every decision of the case, in the order in which they were made. No payload is read.
-    pub fn all(case: &'a Case) -> Vec<Self> {
-        let mut aftermaths = aftermath::of(case);
-        let mut view = |life: &'a Decision| {
-            let recorded = case.journal.row(life.seq)?;
+    /// The rows must have the event that recorded each decision, and its last amendment.
+    pub(crate) fn among(
+        rows: &'a [Row],
+        decisions: &'a [Decision],
+        mut aftermaths: HashMap<i64, Vec<Sequel>>,
+        meta_of: impl Fn(Hash) -> Kept<&'a Json>,
+    ) -> Vec<Self> {
+        let view = |life: &'a Decision| {
+            let (recorded, amended) = (find(rows, life.seq)?, life.amended.as_ref().and_then(|it| find(rows, it.0)));
             let (snapshot, content) = (recorded.snapshot?, recorded.event().read::<Decided>());
-            let meta = case.meta(snapshot);
+            let (meta, scope) = (meta_of(snapshot), content.shown().map(|it| it.scope.clone()).unwrap_or_default());
+            let now = amended.filter(|_| life.is_in_force()).and_then(|row| row.event().read().into_shown());
+            let present = |first: Decided| match now {
+                Some(Amended { row }) => Decided { row, ..first },
+                None => first,
+            };
             Some(Self {
                 life,
                 snapshot,
                 name: decision_name(recorded.decision.as_ref()?),
-                decided: content.as_ref().map(|decided| what_was_decided(recorded, decided, meta.shown().copied())),
+                decided: content.map(|first| what_was_decided(recorded, &present(first), meta.into_shown())),
                 model: model(meta),
                 hold_state: HoldState::of(life.held),
-                scope: content.shown().map(|decided| decided.scope.clone()).unwrap_or_default(),
+                scope,
                 aftermath: aftermaths.remove(&life.seq).unwrap_or_default(),
                 recorded,
+                amended,
+                meta: meta.into_shown(),
             })
         };
-        case.decisions.iter().map(|life| view(life).expect("a verified decision has a snapshot and a detail")).collect()
+        decisions.iter().filter_map(view).collect()
     }
 
-    /// `states` must have the decision's snapshot.
-    pub fn describe(&self, case: &Case, states: &States, most: usize) -> Result<Description> {
-        let metas = case.meta(self.snapshot).shown().and_then(|then| Some((*then, case.last_meta()?)));
-        Ok(Description {
-            columns: self.recorded.event().read().map(|Decided { row, .. }| Listing::of(row.members(), most, member)),
+    /// `knowledge` is that of its snapshot, and `last_meta` that of the latest state that has one.
+    pub fn describe(&self, knowledge: Option<Knowledge>, last_meta: Option<&Json>, most: usize) -> Description {
+        let columns = |row: Json| {
+            let mut columns = row.members();
+            columns.retain(|_, value| *value != Json::of(&self.snapshot));
+            members(&Json::of(&columns), most)
+        };
+        let agent_changes = self.meta.zip(last_meta).map(|(then, last)| phrases::changed_members(then, last));
+        Description {
+            columns: self.recorded.event().read().map(|Decided { row, .. }| columns(row)),
+            amended_columns: self.amended.map(|amended| amended.event().read().map(|Amended { row }| columns(row))),
             at_commit: self.recorded.decision.as_ref().and_then(|detail| detail.at_commit),
-            knowledge: Knowledge::of(states, self.snapshot, &self.life.made.at, most)?,
-            agent_changes: metas.map(|(then, last)| Listing::first(phrases::changed_members(then, last), most)),
-        })
+            knowledge,
+            agent_changes: agent_changes.map(|changes| Listing::first(changes, most)),
+        }
     }
 
-    /// In words, or as JSON if it cannot be read as a scope.
     pub fn scope_in_words(&self) -> Line {
-        let Ok(scope) = Scope::from_json(&self.scope) else { return Line::value(&self.scope) };
-        let entries =
-            scope.entries().map(|entry| entry.name.and(entry.may_be_absent.then_some(" (which may be absent)")));
-        listed(entries.collect::<Vec<_>>().into_iter())
+        scope_in_words(&self.scope)
     }
 }
 
+impl Description {
+    /// Whether any list is cut short.
+    pub fn is_cut(&self) -> bool {
+        let columns = [&self.columns].into_iter().chain(&self.amended_columns).filter_map(Kept::shown);
+        columns.chain(&self.agent_changes).any(|list| list.more > 0) || self.knowledge.iter().any(Knowledge::is_cut)
+    }
+}
+
+/// Or as JSON, if it cannot be read as a scope.
+pub fn scope_in_words(scope: &Json) -> Line {
+    let Ok(scope) = Scope::from_json(scope) else { return Line::value(scope) };
+    let entries = scope.entries().map(|entry| entry.name.and(entry.may_be_absent.then_some(" (which may be absent)")));
+    listed(entries.collect::<Vec<_>>().into_iter())
+}
+
 /// The meta's `model`, or all of a meta that has no such member.
-fn model(meta: Kept<&Json>) -> Kept<Line> {
+pub(crate) fn model(meta: Kept<&Json>) -> Kept<Line> {
     match meta.map(|meta| meta.members()) {
         Kept::Shown(members) if members.is_empty() => Kept::NotRecorded,
         meta => meta.map(|members| match members.get("model").filter(|model| !model.is_null()) {
             Some(model) => bare(model),
-            None => Line::from("not named; the meta has ").and(listed(members.into_iter().map(member))),
+            None => Line::from("not named; the meta has ").and(first_few(members.into_iter().map(member))),
         }),
     }
 }

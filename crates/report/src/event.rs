@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use credence_core::{
     Json,
     bundle::Row,
+    diff::Labels,
     history::{Kept, Turn},
     journal::{
         DecisionDetail, Entry,
         content::{Amended, Decided, Described, HoldPlaced, HoldReleased, Preserved, Reviewed},
         kind,
     },
-    render::{Line, Names, listed, phrases},
-    text::brief,
+    render::{Line, Names, first_few, listed, phrases},
 };
 
-use crate::{journal::Journal, people};
+use crate::{Listing, journal::find, people};
 
 /// A summary has room for only the first columns of a wide row, so it starts with those whose names have such a word.
 const OUTCOME_WORDS: [&str; 6] = ["outcome", "decision", "verdict", "result", "status", "approved"];
@@ -31,17 +31,18 @@ pub fn proposal_seq(row: &Row) -> Option<i64> {
 }
 
 /// A decision's table and key, such as `public.approvals (id 7)`.
-pub fn decision_name(decision: &DecisionDetail) -> String {
+pub fn decision_name(decision: &DecisionDetail) -> Line {
     let members = decision.key.members();
-    let key: Vec<_> = members.iter().map(|(column, value)| format!("{column} {}", value.as_str())).collect();
-    let key = if key.is_empty() { decision.key.as_str().into() } else { key.join(", ") };
-    format!("{} ({})", brief(&decision.table), brief(&key))
+    let key: Vec<_> =
+        members.iter().map(|(column, value)| Line::text(column).and(" ").and(Line::value(value))).collect();
+    let key = if key.is_empty() { Line::value(&decision.key) } else { Line::join(key, ", ") };
+    Line::text(&decision.table).and(" (").and(key).and(")")
 }
 
 /// Why the case was erased, if the row is an erasure.
-pub fn erasure_reason(entry: &Entry) -> Option<String> {
+pub fn erasure_reason(entry: &Entry) -> Option<Line> {
     let reason = || entry.detail.members().get("reason").and_then(|reason| reason.decode::<String>("reason").ok());
-    (entry.event == kind::ERASED).then(|| brief(&reason().unwrap_or_else(|| "(no reason given)".into())).into_owned())
+    (entry.event == kind::ERASED).then(|| reason().map_or("(no reason given)".into(), |reason| Line::text(&reason)))
 }
 
 /// A string without its quotes, and any other value as JSON.
@@ -52,6 +53,11 @@ pub(crate) fn bare(json: &Json) -> Line {
 
 pub(crate) fn member((name, value): (String, Json)) -> Line {
     Line::text(&name).and(": ").and(Line::value(&value))
+}
+
+/// A member that is null says nothing, and is left out.
+pub(crate) fn members(object: &Json, most: usize) -> Listing<Line> {
+    Listing::of(object.members().into_iter().filter(|(_, value)| !value.is_null()), most, member)
 }
 
 /// The outcome, or else the row's columns without those that only repeat its key, case, snapshot or `meta`.
@@ -67,16 +73,16 @@ pub(crate) fn what_was_decided(row: &Row, decided: &Decided, meta: Option<&Json>
     columns.sort_by_key(|(name, _)| !OUTCOME_WORDS.iter().any(|word| name.to_lowercase().contains(word)));
     match columns.is_empty() {
         true => "a row with no outcome among its recorded columns".into(),
-        false => listed(columns.into_iter().map(member)),
+        false => first_few(columns.into_iter().map(member)),
     }
 }
 
 /// For the `seq` of each amendment, every column that it changed, from what to what.
-pub(crate) fn amendments(journal: &Journal) -> HashMap<i64, Kept<Vec<Line>>> {
+pub(crate) fn amendments(rows: &[Row]) -> HashMap<i64, Kept<Vec<Line>>> {
     let (mut changed, mut last_rows) = (HashMap::new(), HashMap::<i64, Option<Json>>::new());
-    for row in &journal.rows {
+    for row in rows {
         let Some((seq, Turn::Amended { .. })) = Turn::of(&row.entry) else { continue };
-        let decided = || Some(journal.row(seq)?.event().read::<Decided>().shown()?.row.clone());
+        let decided = || Some(find(rows, seq)?.event().read::<Decided>().shown()?.row.clone());
         let last = last_rows.entry(seq).or_insert_with(decided);
         let before = last.take();
         let columns = row.event().read().map(|Amended { row }| amended_columns(before.as_ref(), last.insert(row)));
@@ -108,10 +114,9 @@ pub(crate) fn release(released: &HoldReleased) -> Line {
 }
 
 /// Each row with its content in words, which is None for a kind of event that needs no content.
-pub fn contents(journal: &Journal) -> impl Iterator<Item = (&Row, Option<Kept<Line>>)> {
-    let names = Names::of_documents(&journal.source_labels);
-    let mut amendments = amendments(journal);
-    journal.rows.iter().map(move |row| {
+pub fn contents<'a>(rows: &'a [Row], labels: &'a Labels) -> impl Iterator<Item = (&'a Row, Option<Kept<Line>>)> {
+    let (names, mut amendments) = (Names::of_documents(labels), amendments(rows));
+    rows.iter().map(move |row| {
         let said = match row.entry.event.as_str() {
             kind::DECISION_RECORDED => {
                 row.event().read().map(|decided| Line::from("decided ").and(what_was_decided(row, &decided, None)))

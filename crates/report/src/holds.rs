@@ -15,6 +15,8 @@ pub enum HoldState {
     Free,
     NotRecorded,
     Erased,
+    /// The ledger cannot be read now, or does not record holds.
+    NotKnown,
 }
 
 impl HoldState {
@@ -30,7 +32,7 @@ impl HoldState {
         match self {
             Self::Held => "held",
             Self::Free => "free",
-            Self::NotRecorded | Self::Erased => "unknown",
+            Self::NotRecorded | Self::Erased | Self::NotKnown => "unknown",
         }
     }
 
@@ -40,6 +42,7 @@ impl HoldState {
             Self::Free => "Not held",
             Self::NotRecorded => "Holds not recorded",
             Self::Erased => "Erased",
+            Self::NotKnown => "Not known",
         }
     }
 }

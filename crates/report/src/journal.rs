@@ -8,7 +8,7 @@ use std::{
 use credence_core::{
     Hash,
     bundle::{Row, Summary},
-    diff::{Diff, Labels, label_sources},
+    diff::{Diff, Labels, label_sources, label_sources_in_full},
     history::Kept,
     journal::content::Described,
     payload::{Payload, Source},
@@ -41,7 +41,14 @@ impl JournalBuilder {
     pub fn finish(self, summary: Summary) -> Journal {
         let Self { rows, with_payload, sources } = self;
         let source_labels = label_sources(sources.keys().map(String::as_str), sources.values());
-        Journal { summary, rows, source_labels, with_payload, sources }
+        Journal {
+            summary,
+            rows,
+            source_labels,
+            page_labels: label_sources_in_full(sources.values()),
+            with_payload,
+            sources,
+        }
     }
 }
 
@@ -51,13 +58,15 @@ pub struct Journal {
     pub rows: Vec<Row>,
     /// A different label for each source that the journal describes.
     pub source_labels: Labels,
+    /// The same for a page, with nothing cut.
+    pub page_labels: Labels,
     with_payload: HashSet<Hash>,
     sources: BTreeMap<String, Source>,
 }
 
 impl Journal {
     pub fn row(&self, seq: i64) -> Option<&Row> {
-        self.rows.get(usize::try_from(seq - 1).ok()?)
+        find(&self.rows, seq)
     }
 
     pub fn is_erased(&self, id: &Hash) -> bool {
@@ -72,4 +81,9 @@ impl Journal {
     pub fn describe(&self, refs: &[&str]) -> Vec<Source> {
         refs.iter().filter_map(|reference| self.sources.get(*reference)).cloned().collect()
     }
+}
+
+/// The rows are in order, and need not be the whole journal.
+pub(crate) fn find(rows: &[Row], seq: i64) -> Option<&Row> {
+    rows.binary_search_by_key(&seq, |row| row.entry.seq).ok().map(|place| &rows[place])
 }

@@ -5,21 +5,24 @@ use credence_core::{
     diff::{Answer, Labels, State, groups, label_related_claims},
     history::CaseRecord,
     payload::{Autonomy, Claim, Field, Finding, Obligation, Oversight, Relation},
-    render::{Contrast, Line, Names, phrases},
+    render::{
+        Contrast, Line, Names,
+        phrases::{self, Phrase},
+    },
 };
 
-use crate::{Listing, event::member, states::States};
-
-/// How many of a claim's sources are named beside it.
-const MOST_SOURCES: usize = 3;
+use crate::{Listing, event::members, states::States};
 
 /// A section is None where it was not recorded.
 pub struct Knowledge {
     pub oversight: Option<OversightView>,
+    /// Those in a tie come first.
     pub claims: Listing<ClaimView>,
+    /// How many subjects and keys have a tie.
+    pub ties: usize,
     pub documents: Option<Listing<DocumentView>>,
-    pub unknowns: Option<Listing<Line>>,
-    pub obligations: Option<Listing<ObligationView>>,
+    pub unknowns: Option<Listing<OpenItem>>,
+    pub obligations: Option<Listing<OpenItem>>,
     pub relations: Option<Listing<Line>>,
     pub meta: Option<Listing<Line>>,
     pub host: Option<Line>,
@@ -43,6 +46,7 @@ impl OversightView {
 }
 
 pub struct ClaimView {
+    pub reference: String,
     pub subject: Line,
     pub key: Line,
     pub value: Line,
@@ -59,7 +63,9 @@ pub struct DocumentView {
     pub is_described: bool,
 }
 
-pub struct ObligationView {
+/// An unknown or an obligation.
+pub struct OpenItem {
+    pub reference: String,
     pub words: Line,
     /// Whether it was past due at the time asked about.
     pub overdue: bool,
@@ -69,7 +75,7 @@ impl Knowledge {
     /// None if the snapshot was erased. `at` is the instant against which obligations are overdue.
     pub fn of(states: &States, id: Hash, at: &str, most: usize) -> Result<Option<Self>> {
         let Some(snapshot) = states.snapshot(id)? else { return Ok(None) };
-        Self::of_state(State::Chunked(&snapshot), &states.journal.source_labels, at, most).map(Some)
+        Self::of_state(State::Chunked(&snapshot), &states.journal.page_labels, at, most).map(Some)
     }
 
     /// For any state, such as the live one. `labels` names its sources.
@@ -82,43 +88,69 @@ impl Knowledge {
             name: names.document(&reference),
             is_described: labels.contains_key(&reference),
         };
-        let owed = |obligations: Vec<Obligation>| {
-            let is_overdue = obligations.iter().map(|owed| owed.due_at.as_deref().is_some_and(|due| due < at));
-            let worded = phrases::each(&obligations, &names).zip(is_overdue);
-            Listing::of(worded, most, |(words, overdue)| ObligationView { words, overdue })
-        };
-        let open = |findings: Vec<Finding>| Listing::first(phrases::each(&findings, &names), most);
+        let is_overdue = |owed: &Obligation| owed.due_at.as_deref().is_some_and(|due| due < at);
+        let owed = |obligations: Vec<Obligation>| open_items(&obligations, &names, most, is_overdue);
+        let open = |findings: Vec<Finding>| open_items(&findings, &names, most, |_| false);
+        let (claims, ties) = claim_views(&claims, &names, most);
         Ok(Self {
             oversight: state.value(Field::Oversight)?.map(|oversight| oversight_view(&oversight, &names, most)),
-            claims: claim_views(&claims, &names, most),
+            claims,
+            ties,
             documents: state.list(Field::SourceRefs)?.map(|refs| Listing::of(refs, most, document)),
             unknowns: state.list(Field::Findings)?.map(open),
             obligations: state.list(Field::Obligations)?.map(owed),
             relations: relations.map(|relations| Listing::first(phrases::each(&relations, &names), most)),
-            meta: state.value::<Json>(Field::Meta)?.map(|meta| Listing::of(meta.members(), most, member)),
+            meta: state.value::<Json>(Field::Meta)?.map(|meta| members(&meta, most)),
             host: state.value::<Json>(Field::Host)?.as_ref().map(Line::value),
         })
     }
+
+    /// Whether any list is cut short.
+    pub fn is_cut(&self) -> bool {
+        let of_claims = self.claims.shown.iter().flat_map(|claim| claim.sources.iter().chain([&claim.detail]));
+        let of_oversight = self.oversight.iter().flat_map(|oversight| [&oversight.holds, &oversight.blockers]);
+        let mut lines = self.relations.iter().chain(&self.meta).chain(of_claims).chain(of_oversight);
+        self.claims.more > 0
+            || lines.any(|list| list.more > 0)
+            || self.unknowns.iter().chain(&self.obligations).any(|list| list.more > 0)
+            || self.documents.iter().any(|list| list.more > 0)
+    }
 }
 
-fn claim_views(claims: &[Claim], names: &Names, most: usize) -> Listing<ClaimView> {
-    let contrast = Contrast::of(claims.iter().take(most).flat_map(phrases::Phrase::texts));
-    let ranked = groups(claims).flat_map(|group| {
-        let answer = Answer::of(group).filter(|_| group.iter().any(|claim| claim.value != group[0].value));
+fn open_items<T: Phrase>(
+    items: &[T],
+    names: &Names,
+    most: usize,
+    is_overdue: impl Fn(&T) -> bool,
+) -> Listing<OpenItem> {
+    let view =
+        |(item, words): (&T, _)| OpenItem { reference: item.reference().into(), words, overdue: is_overdue(item) };
+    Listing::of(items.iter().zip(phrases::each(items, names)), most, view)
+}
+
+/// With the number of ties.
+fn claim_views(claims: &[Claim], names: &Names, most: usize) -> (Listing<ClaimView>, usize) {
+    let contested = |group: &[Claim]| Answer::of(group).filter(|_| group.iter().any(|it| it.value != group[0].value));
+    let answered = groups(claims).map(|group| (group, contested(group)));
+    let (tied, rest): (Vec<_>, Vec<_>) = answered.partition(|(_, answer)| answer.as_ref().is_some_and(|it| it.tied));
+    let ranked = tied.iter().chain(&rest).flat_map(|(group, answer)| {
         group.iter().map(move |claim| (claim, answer.as_ref().and_then(|answer| rivalry(claim, answer))))
     });
-    Listing::of(ranked, most, |(claim, rivalry)| ClaimView {
+    let contrast = Contrast::of(ranked.clone().take(most).flat_map(|(claim, _)| claim.texts()));
+    let views = Listing::of(ranked, most, |(claim, rivalry)| ClaimView {
+        reference: claim.reference.clone(),
         subject: contrast.text(&claim.subject),
         key: contrast.text(&claim.key),
         value: contrast.value(&claim.value),
         status: claim.status.name(),
         rivalry,
-        sources: claim.sources.as_ref().map(|refs| Listing::of(refs, MOST_SOURCES, |source| names.document(source))),
+        sources: claim.sources.as_ref().map(|refs| Listing::of(refs, most, |source| names.document(source))),
         detail: match &claim.detail {
-            Some(detail) if detail.is_object() => Listing::of(detail.members(), most, member),
+            Some(detail) if detail.is_object() => members(detail, most),
             other => Listing::of(other, most, Line::value),
         },
-    })
+    });
+    (views, tied.len())
 }
 
 fn rivalry(claim: &Claim, answer: &Answer) -> Option<&'static str> {
@@ -135,4 +167,9 @@ fn oversight_view(oversight: &Oversight, names: &Names, most: usize) -> Oversigh
         released_before: oversight.hold_count as usize - oversight.holds.len(),
         autonomy: oversight.autonomy,
     }
+}
+
+/// Names a claim, an unknown or an obligation in an address. A ref can be any text, of any length.
+pub fn handle(reference: &str) -> String {
+    Hash::of(reference.as_bytes()).to_string()
 }

@@ -1,5 +1,6 @@
-//! A case as people read it: view models made from verified journal rows and structured diffs, and the page that shows
-//! them. The view models choose and bound the text, and the templates escape it. Nothing here reads a file or a socket.
+//! A case as people read it: view models made from journal rows and structured diffs, and the page that shows
+//! them. The view models choose and bound the lists, and `html` sets users' text. Nothing here reads a file or a
+//! socket.
 
 #![forbid(unsafe_code)]
 
@@ -9,13 +10,15 @@ pub mod case;
 pub mod changes;
 pub mod decision;
 pub mod event;
+pub mod extract;
 pub mod holds;
+pub mod html;
 pub mod journal;
 pub mod knowledge;
 mod listing;
 mod outline;
 mod page;
-mod people;
+pub mod people;
 pub mod present;
 mod preservation;
 pub mod proof;
@@ -24,7 +27,7 @@ pub mod states;
 pub mod timeline;
 
 pub use listing::{Bounds, Listing};
-pub use page::{Report, Unverified, readable_time};
+pub use page::{Report, Unverified};
 
 /// The report's look, for pages that share its templates.
 pub const STYLE: &str = include_str!("../templates/style.css");

@@ -5,15 +5,17 @@ use credence_core::{
     Result,
     bundle::{Row, Summary},
     history::{Decision, End, Hold, Occasion, Stamp},
-    render::{Role, phrases::count},
+    render::{Line, phrases::count},
     text::brief,
 };
 
 use crate::{
     Bounds, Listing,
     case::Case,
+    changes::ChangesView,
     event::erasure_reason,
     holds::HoldState,
+    html, knowledge,
     people::{self, CorrectionView, ProposalView},
     present::Present,
     preservation::Preservation,
@@ -29,6 +31,7 @@ const MOST_IN_LEAD: usize = 5;
 #[derive(Template)]
 #[template(path = "report.html")]
 pub struct Report<'a> {
+    /// For the title and the running head, which have room for one line.
     case_id: String,
     pub(crate) summary: &'a Summary,
     pub(crate) rows: &'a [Row],
@@ -39,7 +42,7 @@ pub struct Report<'a> {
     pub(crate) last_hold_state: Option<HoldState>,
     has_later_hold_event: bool,
     /// The time and reason of the last erasure.
-    pub(crate) erasure: Option<(String, String)>,
+    pub(crate) erasure: Option<(String, Line)>,
     pub(crate) preservation: Option<Preservation>,
     pub(crate) decisions: Vec<Judged<'a>>,
     proposals: Listing<ProposalView>,
@@ -58,8 +61,10 @@ impl<'a> Report<'a> {
     pub fn of(case: &'a Case, bounds: Bounds, progress: &dyn Fn()) -> Result<Self> {
         let (summary, rows) = (&case.journal.summary, &case.journal.rows);
         let (holds, when) = (case.holds(), |row: &Row| Stamp::of(&row.entry).when());
-        let compared = timeline::compared(&case.journal, bounds.max_freezes).map(|(_, id)| id);
+        let compared = timeline::compared(rows, bounds.max_freezes).map(|(_, id)| id);
         let states = case.states(standing::snapshots(case, bounds).into_iter().chain(compared))?;
+        let changes = |diff| ChangesView::of(&case.journal.page_labels, diff, timeline::MOST_LINES);
+        let step = |from, to| Ok(states.diff(from, to)?.map(changes));
         let last_freeze = case.last_freeze().map(|(row, _)| row);
         let has_later_hold_event = holds.moved_after_last_freeze;
         let last_held = holds.held_after.last().copied().filter(|_| last_freeze.is_some() || has_later_hold_event);
@@ -74,7 +79,7 @@ impl<'a> Report<'a> {
             erasure: rows.iter().rev().find_map(|row| Some((when(row), erasure_reason(&row.entry)?))),
             preservation: Preservation::of(rows, bounds.max_items),
             decisions: standing::judge(case, &states, &holds, bounds, progress)?,
-            timeline: timeline::moments(&states, &holds, bounds.max_freezes)?,
+            timeline: timeline::moments(rows, &holds, bounds.max_freezes, step)?,
             proposals: people::proposals(&case.proposals, bounds.max_items),
             corrections: people::corrections(&case.journal, bounds.max_items),
             has_blind_spots: holds.has_blind_spots,
@@ -147,11 +152,6 @@ impl<'a> Report<'a> {
 pub struct Unverified<'a> {
     pub bundle: &'a str,
     pub reason: &'a str,
-}
-
-/// An instant like the others on the page, unless that would drop decimals that are not zero.
-pub fn readable_time(instant: &str) -> String {
-    instant.strip_suffix(".000000Z").map_or_else(|| instant.to_owned(), |whole| whole.replace('T', " "))
 }
 
 /// A text as a string of CSS. All but letters and digits is escaped, so that it cannot end the string or the style.

@@ -97,7 +97,7 @@ pub(crate) fn asked(proposed: &Proposed) -> Line {
     terms.and(scope).and(noted(proposed.reason.as_deref()))
 }
 
-pub(crate) fn answer(answered: &Answered) -> Line {
+pub fn answer(answered: &Answered) -> Line {
     let lead = if answered.verdict == Answered::APPROVED { " only on the terms " } else { ", with the detail " };
     let terms = on_terms(lead, &answered.detail).filter(|_| Terms::of(&answered.detail).count() > 0);
     Line::text(&answered.verdict).and(terms).and(noted(answered.note.as_deref()))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use credence_core::{history::Decision, journal::content::Reviewed, render::Line};
+use credence_core::{diff, excerpt::Judged, history::Decision, render::Line};
 
 use crate::{Listing, changes::ChangesView, holds::HoldState};
 
@@ -23,6 +23,14 @@ impl Verdict {
         }
     }
 
+    pub fn of_diff(verdict: diff::Verdict) -> Self {
+        match verdict {
+            diff::Verdict::Unchanged => Self::Stands,
+            diff::Verdict::Changed => Self::Changed,
+            diff::Verdict::Indeterminate => Self::Indeterminate,
+        }
+    }
+
     pub fn class(self) -> &'static str {
         match self {
             Self::Stands => "unchanged",
@@ -40,29 +48,35 @@ impl Verdict {
     }
 }
 
-/// A row of `credence_reports.standing`. A decision that was superseded or deleted has none.
+/// A decision in force, against the case as it is now.
 pub struct Standing {
     pub verdict: Verdict,
-    pub reasons: Vec<String>,
-    pub review_verdict: Option<String>,
+    /// The first few changes or doubts, where a page asked for them.
+    pub reasons: Listing<Line>,
+    pub is_overturned: bool,
     pub needs_review: bool,
 }
 
 impl Standing {
-    /// For a decision whose standing cannot be read.
-    pub fn unknown(cause: String) -> Self {
-        Self { verdict: Verdict::Indeterminate, reasons: vec![cause], review_verdict: None, needs_review: true }
+    pub fn of(judged: &Judged) -> Self {
+        let (verdict, is_overturned) = (Verdict::named(&judged.verdict), judged.decision.is_overturned());
+        Self { verdict, reasons: Listing::first([], 0), is_overturned, needs_review: judged.needs_review }
     }
 
-    pub fn is_overturned(&self) -> bool {
-        self.review_verdict.as_deref() == Some(Reviewed::OVERTURNED)
+    /// For a decision whose standing cannot be read.
+    pub fn unknown() -> Self {
+        Self {
+            verdict: Verdict::Indeterminate,
+            reasons: Listing::first([], 0),
+            is_overturned: false,
+            needs_review: true,
+        }
     }
 }
 
 pub struct Present {
     /// To the second.
     pub at: String,
-    pub is_unreadable: bool,
     pub hold_state: HoldState,
     /// Those in force.
     pub holds: Listing<Line>,

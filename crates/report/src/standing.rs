@@ -10,10 +10,11 @@ use credence_core::{
 };
 
 use crate::{
-    Bounds, Listing,
+    Bounds,
     case::Case,
     changes::ChangesView,
     decision::{DecisionView, Description},
+    knowledge::Knowledge,
     states::States,
 };
 
@@ -66,14 +67,6 @@ impl Since {
     }
 }
 
-/// Why a decision has its verdict.
-pub struct Grounds {
-    /// Within the decision's scope, if it has one.
-    pub changes: ChangesView,
-    /// Why the scope could not be followed, such as an entry that matches nothing.
-    pub scope_doubts: Listing<String>,
-}
-
 /// A decision as the report has it.
 pub struct Judged<'a> {
     pub decision: DecisionView<'a>,
@@ -83,8 +76,8 @@ pub struct Judged<'a> {
     pub is_frozen_after: bool,
     /// None for a decision that is only listed.
     pub description: Option<Description>,
-    /// None unless it is described, and two states were compared.
-    pub grounds: Option<Grounds>,
+    /// What moved within its scope. None unless it is described, and two states were compared.
+    pub grounds: Option<ChangesView>,
 }
 
 /// The decisions from the newest to the oldest, each with whether it is described.
@@ -122,7 +115,7 @@ pub fn judge<'a>(
     let now = last_state.as_ref().map(Tree::of);
     let mut standings = now.as_ref().map(|now| Standings::new(states, now, &no_comparator));
     let (mut waiting, mut judged) = (case.decided_snapshots(), Vec::new());
-    for ((life, is_described), decision) in newest_first(case, bounds).zip(DecisionView::all(case).into_iter().rev()) {
+    for ((life, is_described), decision) in newest_first(case, bounds).zip(case.decision_views().into_iter().rev()) {
         if waiting.remove(&decision.snapshot) {
             progress();
         }
@@ -148,13 +141,18 @@ pub fn judge<'a>(
             since,
             needs_review: life.needs_review(standing),
             is_frozen_after,
-            description: is_described.then(|| decision.describe(case, states, bounds.max_items)).transpose()?,
+            description: is_described.then(|| describe(case, states, &decision, bounds.max_items)).transpose()?,
             grounds: grounds.transpose()?.flatten(),
             decision,
         });
     }
     judged.reverse();
     Ok(judged)
+}
+
+fn describe(case: &Case, states: &States, decision: &DecisionView, most: usize) -> Result<Description> {
+    let knowledge = Knowledge::of(states, decision.snapshot, &decision.life.made.at, most)?;
+    Ok(decision.describe(knowledge, case.last_meta(), most))
 }
 
 /// A frozen state without its meta, which says who asked and not what is so. None if it was erased.
@@ -166,15 +164,12 @@ fn without_meta(states: &States, id: Hash) -> Result<Option<Payload>> {
 }
 
 /// A verdict comes with a sample of the changes. A page counts all of them.
-fn grounds(states: &States, decision: &DecisionView, now: &Tree, most: usize) -> Result<Option<Grounds>> {
+fn grounds(states: &States, decision: &DecisionView, now: &Tree, most: usize) -> Result<Option<ChangesView>> {
     let sides = states.snapshot(decision.snapshot)?.zip(states.snapshot(decision.life.baseline()?)?);
     let Some((decided, baseline)) = sides else { return Ok(None) };
-    let (scope, unreadable) = match decision.life.is_scoped.then(|| Scope::from_json(&decision.scope)).transpose() {
-        Ok(scope) => (scope, None),
-        Err(cause) => (None, Some(format!("The scope cannot be read, so the whole case is shown: {cause}"))),
-    };
+    let (scope, unreadable) = Scope::or_why_not(decision.life.is_scoped.then_some(&decision.scope));
     let describe = |refs: &[&str]| states.describe(refs);
     let found = assess(&decided, Some(&baseline), now, scope.as_ref(), &no_comparator, describe)?;
-    let changes = ChangesView::of(states.journal, found.within_scope.unwrap_or(found.diff), most);
-    Ok(Some(Grounds { changes, scope_doubts: Listing::first(unreadable.into_iter().chain(found.unmatched), most) }))
+    let changes = ChangesView::of(&states.journal.page_labels, found.within_scope.unwrap_or(found.diff), most);
+    Ok(Some(changes.with_doubts(unreadable.into_iter().chain(found.unmatched), most)))
 }

@@ -3,19 +3,18 @@
 use credence_core::{
     Hash, Result,
     bundle::Row,
+    diff::Labels,
     history::{Holds, Kept, Stamp},
     journal::kind,
     render::Line,
-    text::brief,
 };
 
 use crate::{
     changes::ChangesView,
     event::{contents, decision_name, erasure_reason, proposal_seq, recorded_seq},
     holds::HoldState,
-    journal::Journal,
+    journal::find,
     preservation,
-    states::States,
 };
 
 /// How many lines of each kind of change a freeze gets.
@@ -29,7 +28,7 @@ pub struct Moment {
     pub class: &'static str,
     pub title: &'static str,
     /// The trigger, the decision's name, or the reason for an erasure.
-    pub subject: String,
+    pub subject: Option<Line>,
     /// The event's content. That of a freeze is left out, since its changes name the documents.
     pub content: Option<Kept<Line>>,
     /// As last known at this event; for a decision, as the journal has it.
@@ -39,22 +38,26 @@ pub struct Moment {
 }
 
 /// The freezes to compare, latest first, by `seq`: the latest `most`, and the one before them.
-pub fn compared(journal: &Journal, most: usize) -> impl Iterator<Item = (i64, Hash)> {
-    let freezes = journal.rows.iter().rev().filter(|row| row.entry.is_freeze());
+pub fn compared(rows: &[Row], most: usize) -> impl Iterator<Item = (i64, Hash)> {
+    let freezes = rows.iter().rev().filter(|row| row.entry.is_freeze());
     freezes.filter_map(|row| Some((row.entry.seq, row.snapshot?))).take(most.saturating_add(1))
 }
 
-/// `states` must have the snapshots that are [`compared`].
-pub fn moments(states: &States, holds: &Holds, most: usize) -> Result<Vec<Moment>> {
-    let journal = states.journal;
-    let first_compared = compared(journal, most).last().map_or(0, |(seq, _)| seq);
+/// `changes` compares two of the snapshots that are [`compared`], and gives None if either was erased.
+pub fn moments(
+    rows: &[Row],
+    holds: &Holds,
+    most: usize,
+    mut changes: impl FnMut(Hash, Hash) -> Result<Option<ChangesView>>,
+) -> Result<Vec<Moment>> {
+    let first_compared = compared(rows, most).last().map_or(0, |(seq, _)| seq);
     let mut previous = None;
     let moment = |((row, content), held): ((&Row, Option<Kept<Line>>), &Kept<bool>)| {
         let Row { entry, snapshot, decision, .. } = row;
         let frozen = snapshot.filter(|_| entry.is_freeze());
         let step = frozen
             .filter(|_| entry.seq >= first_compared)
-            .and_then(|id| Some(states.diff(previous.replace(id)?, id)))
+            .and_then(|id| Some(changes(previous.replace(id)?, id)))
             .transpose()?;
         let (class, title) = class_and_title(row);
         Ok(Moment {
@@ -63,16 +66,16 @@ pub fn moments(states: &States, holds: &Holds, most: usize) -> Result<Vec<Moment
             snapshot: *snapshot,
             class,
             title,
-            subject: subject(journal, row),
+            subject: subject(rows, row),
             content: content.filter(|_| frozen.is_none()),
             hold_state: match decision {
                 Some(decision) if entry.event == kind::DECISION_RECORDED => HoldState::of(decision.held),
                 _ => HoldState::as_kept(*held),
             },
-            step: step.map(|diff| diff.map(|diff| ChangesView::of(journal, diff, MOST_LINES))),
+            step,
         })
     };
-    contents(journal).zip(&holds.held_after).map(moment).collect()
+    contents(rows, &Labels::new()).zip(&holds.held_after).map(moment).collect()
 }
 
 fn class_and_title(row: &Row) -> (&'static str, &'static str) {
@@ -97,10 +100,9 @@ fn class_and_title(row: &Row) -> (&'static str, &'static str) {
     }
 }
 
-fn subject(journal: &Journal, row: &Row) -> String {
-    let recorded = || journal.row(recorded_seq(row)?)?.decision.as_ref();
-    let trigger = || row.entry.trigger.as_deref().map(|trigger| brief(trigger).into());
+fn subject(rows: &[Row], row: &Row) -> Option<Line> {
+    let recorded = || find(rows, recorded_seq(row)?)?.decision.as_ref();
     let decision = row.decision.as_ref().or_else(recorded).map(decision_name);
-    let answered = || Some(format!("that of event {}", proposal_seq(row)?));
-    decision.or_else(answered).or_else(|| erasure_reason(&row.entry)).or_else(trigger).unwrap_or_default()
+    let answered = || Some(format!("that of event {}", proposal_seq(row)?).into());
+    decision.or_else(answered).or_else(|| erasure_reason(&row.entry)).or(row.entry.trigger.as_deref().map(Line::text))
 }

@@ -134,6 +134,16 @@ pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
     as_owner(|| pg::query_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
 }
 
+/// The last `most` decisions in order, and how many came before them.
+pub fn last(case_id: &CaseId, most: i64) -> Result<(Vec<Decision>, usize)> {
+    let sql = "SELECT *, (SELECT count(*) FROM credence.decision_facts WHERE case_id = $1) \
+        FROM credence.decision_facts WHERE case_id = $1 ORDER BY decision_seq DESC LIMIT $2";
+    let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.at(27).bigint() as usize));
+    let rows = as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read))?;
+    let earlier = rows.first().map_or(0, |(_, total)| total - rows.len());
+    Ok((rows.into_iter().rev().map(|(decision, _)| decision).collect(), earlier))
+}
+
 /// The last `most` decisions and every earlier one that a review objects to, each with its row as it was last recorded.
 pub fn recent(case_id: &CaseId, most: i64) -> Result<Vec<(Decision, Option<Json>)>> {
     // OFFSET keeps the wanted order from drawing the planner to the primary key, which has all the case's decisions.

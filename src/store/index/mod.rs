@@ -96,3 +96,9 @@ pub fn require_whole() -> Result<()> {
         .detail("Its journal was changed by hand, or was restored after the format was set.")
         .hint("An administrator must run SELECT credence_reindex()."))
 }
+
+/// As [`require_whole`], but another case that lacks its index is no obstacle.
+pub fn require_for(case_id: &CaseId) -> Result<()> {
+    let sql = "SELECT FROM credence.heads WHERE case_id = $1 COLLATE \"C\" AND NOT is_indexed";
+    if as_owner(|| pg::has_rows(sql, &[case_id.sql()]))? { require_whole() } else { Ok(()) }
+}

@@ -42,6 +42,14 @@ pub struct Entry {
 }
 
 impl Scope {
+    /// For a page, which shows the whole case where a scope cannot be read, and says so.
+    pub fn or_why_not(json: Option<&Json>) -> (Option<Self>, Option<String>) {
+        match json.map(Self::from_json).transpose() {
+            Ok(scope) => (scope, None),
+            Err(cause) => (None, Some(format!("The scope cannot be read, so the whole case is shown: {cause}"))),
+        }
+    }
+
     pub fn from_json(json: &Json) -> Result<Self> {
         const WHAT: &str = "scope, which must be [{\"subject\": …, \"key\": …}]";
         if json.as_bytes().len() > MAX_VALUE_BYTES {

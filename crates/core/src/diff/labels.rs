@@ -46,6 +46,28 @@ fn source_label(source: &Source) -> String {
     format!("{name} ({})", clipped(&meta))
 }
 
+/// For a page: nothing is cut, and the meta has none of JSON's punctuation.
+fn whole_source_label(source: &Source) -> String {
+    fn in_words(value: &Json) -> String {
+        let members = value.members().into_iter().filter(|(_, member)| !member.is_null());
+        match value.decode::<Vec<Json>>("list") {
+            Ok(items) => items.iter().map(in_words).collect::<Vec<_>>().join(", "),
+            _ if value.is_object() => {
+                Vec::from_iter(members.map(|(key, it)| format!("{key} {}", in_words(&it)))).join(", ")
+            }
+            _ => value.as_text().unwrap_or_default(),
+        }
+    }
+    let name = Vec::from_iter([&source.kind, &source.uri].into_iter().flatten().map(String::as_str)).join(" ");
+    let name = if name.trim().is_empty() { shortened(&source.reference) } else { &name };
+    Some(in_words(&source.meta)).filter(|meta| !meta.is_empty()).map_or(name.into(), |meta| format!("{name} ({meta})"))
+}
+
+/// A different label for each source, with all of its description.
+pub fn label_sources_in_full<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Labels {
+    distinct(sources.into_iter().map(|source| (source.reference.clone(), whole_source_label(source))).collect())
+}
+
 /// A string loses its quotes only if it cannot then pass for another value, or for several members.
 fn unquoted(value: &Json) -> Cow<'_, str> {
     let is_plain = |text: &String| !(text.is_empty() || text.contains(", ") || Json::parse(text).is_ok());

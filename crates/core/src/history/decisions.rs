@@ -10,7 +10,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Event, Proposal, Proposals, Stamp,
@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// The index stores exactly this, so that a decision which is read from there can go on following events.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     /// That of its `decision.recorded`.
     pub seq: i64,
@@ -54,7 +54,7 @@ pub struct Decision {
     pub mark: Option<Mark>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub stamp: Stamp,
     /// None if it was erased.

@@ -1,6 +1,6 @@
 //! An event as the history reads it.
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Error, Hash, Json, Result,
@@ -47,7 +47,7 @@ impl<T> Kept<T> {
 }
 
 /// When an event was journalled, and under which database role.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     /// As [`Entry::at`] has it.
     pub at: String,

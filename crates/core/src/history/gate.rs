@@ -45,6 +45,11 @@ pub enum Refusing {
 }
 
 impl Rules {
+    /// Whether a decision under a hold is refused, and not only marked.
+    pub fn heed_holds(self) -> bool {
+        self.refusing == Refusing::Always || self.require_autonomy == Some(true)
+    }
+
     /// For a decision that has been made already.
     pub const ONLY_MARK: Self = Self { refusing: Refusing::Never, require_autonomy: None };
 }
@@ -126,7 +131,7 @@ pub enum Obstacle {
 }
 
 /// Why a decision needs review even if it stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Mark {
     Held,
     OversightNotRecorded,
@@ -173,7 +178,7 @@ impl Mark {
 pub fn gate(rules: Rules, case: &Case, act: &Act) -> Result<Option<Mark>, Obstacle> {
     let (refuses, requires_autonomy) = (rules.refusing == Refusing::Always, rules.require_autonomy == Some(true));
     let refuse_if = |applies: bool, obstacle| if applies { Err(obstacle) } else { Ok(None) };
-    let is_stopped = case.held != Some(false) && (refuses || requires_autonomy);
+    let is_stopped = case.held != Some(false) && rules.heed_holds();
     let binds = rules.require_autonomy != Some(false);
     let (table, outcome, needs_approval, consent) = match *act {
         Act::Decide { table, outcome, needs_approval, consent } => {

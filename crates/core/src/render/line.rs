@@ -1,11 +1,12 @@
 //! A sentence in parts, so that a page can set users' text apart from our words without parsing the sentence.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, sync::Arc};
 
+use super::Rivals;
 use crate::{Json, text::brief};
 
-/// What a part of a line is. All but `Words` are users' text, already escaped for a terminal but not for HTML.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// What a part of a line is. All but `Words` are users' text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Words,
     Text,
@@ -13,12 +14,24 @@ pub enum Role {
     Value,
     /// The label of a source.
     Document,
+    /// The label of a claim, which ends in ` = ` and its JSON.
+    Claim,
     /// An instant, spelled as in a payload.
     Time,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Line(Vec<(Role, Cow<'static, str>)>);
+/// A terminal or a prompt gets each part escaped, and cut if it is long. A page has room for all of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Part {
+    role: Role,
+    spelled: Cow<'static, str>,
+    /// None if it is the same.
+    whole: Option<Box<str>>,
+    rivals: Option<Arc<Rivals>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Line(Vec<Part>);
 
 /// Joins string literals, strings of our own words, lines and optional lines into one [`Line`].
 macro_rules! words {
@@ -27,18 +40,27 @@ macro_rules! words {
 pub(super) use words;
 
 impl Line {
-    /// The text must be escaped already.
-    pub(super) fn of(role: Role, text: impl Into<String>) -> Self {
-        Self(vec![(role, Cow::Owned(text.into()))])
+    pub(super) fn of(role: Role, whole: &str, spelled: Cow<str>, rivals: Option<Arc<Rivals>>) -> Self {
+        let whole = (whole != spelled).then(|| whole.into());
+        Self(vec![Part { role, spelled: Cow::Owned(spelled.into()), whole, rivals }])
     }
 
-    /// Users' text, escaped, and cut if it is very long.
+    /// Users' text.
     pub fn text(text: &str) -> Self {
-        Self::of(Role::Text, brief(text))
+        Self::of(Role::Text, text, brief(text), None)
     }
 
     pub fn value(json: &Json) -> Self {
-        Self::of(Role::Value, brief(json.as_str()))
+        Self::of(Role::Value, json.as_str(), brief(json.as_str()), None)
+    }
+
+    /// This line on a page, and these words of ours anywhere else.
+    pub(super) fn or_briefly(mut self, words: String) -> Self {
+        for part in &mut self.0 {
+            let spelled = std::mem::take(&mut part.spelled);
+            part.whole.get_or_insert_with(|| spelled.into());
+        }
+        self.and(Self::of(Role::Words, "", words.into(), None))
     }
 
     pub fn and(mut self, more: impl Into<Self>) -> Self {
@@ -50,20 +72,33 @@ impl Line {
         lines.into_iter().reduce(|all, line| all.and(separator).and(line)).unwrap_or_default()
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = (Role, &str)> {
-        self.0.iter().map(|(role, text)| (*role, &**text))
+    /// With each run of our own words as `other` has it.
+    pub fn reworded(mut self, other: fn(&str) -> &str) -> Self {
+        for part in self.0.iter_mut().filter(|part| part.role == Role::Words) {
+            part.spelled = Cow::Owned(other(&part.spelled).into());
+        }
+        self
+    }
+
+    /// For a page: neither escaped nor cut, each with the texts that it must not be mistaken for.
+    pub fn parts(&self) -> impl Iterator<Item = (Role, &str, Option<&Rivals>)> {
+        self.0.iter().map(|part| (part.role, part.whole.as_deref().unwrap_or(&part.spelled), part.rivals.as_deref()))
+    }
+
+    fn of_words(spelled: Cow<'static, str>) -> Self {
+        Self(vec![Part { role: Role::Words, spelled, whole: None, rivals: None }])
     }
 }
 
 impl From<&'static str> for Line {
     fn from(words: &'static str) -> Self {
-        Self(vec![(Role::Words, Cow::Borrowed(words))])
+        Self::of_words(words.into())
     }
 }
 
 impl From<String> for Line {
     fn from(words: String) -> Self {
-        Self::of(Role::Words, words)
+        Self::of_words(words.into())
     }
 }
 
@@ -75,6 +110,6 @@ impl<T: Into<Line>> From<Option<T>> for Line {
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parts().try_for_each(|(_, text)| f.write_str(text))
+        self.0.iter().try_for_each(|part| f.write_str(&part.spelled))
     }
 }

@@ -5,15 +5,18 @@ mod claims;
 mod contrast;
 mod evidence;
 mod groups;
+mod likeness;
 mod line;
 mod names;
 pub mod phrases;
+mod rivals;
 
 pub use changes::{Changes, Section};
 pub use contrast::Contrast;
 use line::words;
 pub use line::{Line, Role};
-pub use names::{Names, listed};
+pub use names::{Names, first_few, listed};
+pub use rivals::{Rivals, escapes};
 
 use crate::{
     diff::{Diff, Verdict},

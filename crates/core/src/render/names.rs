@@ -3,6 +3,7 @@
 use super::{Contrast, Line, Role, words};
 use crate::{
     diff::{Diff, Labels},
+    interrupt::Cancellable,
     text::shortened,
 };
 
@@ -45,13 +46,13 @@ impl<'a> Names<'a> {
     }
 
     pub fn document(&self, reference: &str) -> Line {
-        Line::of(Role::Document, self.contrast.spell(label(self.documents, reference)))
+        self.contrast.part(Role::Document, label(self.documents, reference))
     }
 
     /// None if the claim has no label.
     pub(super) fn claim(&self, reference: &str) -> Option<Line> {
         let label = self.claims.get(reference).filter(|label| *label != shortened(reference));
-        label.filter(|_| !self.not_claims.contains(reference)).map(|label| self.contrast.text(label))
+        label.filter(|_| !self.not_claims.contains(reference)).map(|label| self.contrast.part(Role::Claim, label))
     }
 
     /// An end of a relation, which may be a claim, a source or any other text.
@@ -67,7 +68,18 @@ fn label<'a>(labels: &'a Labels, reference: &'a str) -> &'a str {
 }
 
 /// The first few of the items, and a count of the rest.
-pub fn listed(items: impl ExactSizeIterator<Item = Line>) -> Line {
+pub fn first_few(items: impl ExactSizeIterator<Item = Line>) -> Line {
     let more = items.len().checked_sub(MOST_LISTED).filter(|more| *more > 0).map(|more| format!("{more} more").into());
     Line::join(items.take(MOST_LISTED).chain(more), " and ")
+}
+
+/// As [`first_few`], but a page has them all.
+pub fn listed(mut items: impl ExactSizeIterator<Item = Line>) -> Line {
+    let first = Line::join(items.by_ref().take(MOST_LISTED), " and ");
+    match items.len() {
+        0 => first,
+        more => {
+            first.and(words![" and ", Line::join(items.cancellable(), " and ")].or_briefly(format!(" and {more} more")))
+        }
+    }
 }

@@ -7,7 +7,7 @@ use crate::{
     Json,
     diff::Flag,
     payload::{Claim, Finding, Hold, Item, Obligation, Relation},
-    text::{brief, shortened},
+    text::shortened,
 };
 
 /// An item that can be put in words.
@@ -121,7 +121,7 @@ impl Phrase for Obligation {
     }
 
     fn phrase(&self, contrast: &Contrast, _: &Names) -> Line {
-        let due = self.due_at.as_deref().map(|due| words![", due ", Line::of(Role::Time, brief(due))]);
+        let due = self.due_at.as_deref().map(|due| words![", due ", Contrast::default().part(Role::Time, due)]);
         words![or_unset(&self.description, contrast), optional(", owed by ", &self.owed_by, "", contrast), due]
     }
 }

@@ -11,7 +11,7 @@ use crate::support::*;
 
 fn spelled(a: &str, b: &str) -> [String; 2] {
     let contrast = Contrast::of([a, b]);
-    [a, b].map(|text| contrast.spell(text).into_owned())
+    [a, b].map(|text| contrast.text(text).to_string())
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn ordinary_text_stays_readable() {
         "flat l of lO",
     ];
     let contrast = Contrast::of(texts);
-    assert_eq!(texts.map(|text| contrast.spell(text)), texts);
+    assert_eq!(texts.map(|text| contrast.text(text).to_string()), texts);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn different_texts_are_never_spelled_the_same() {
         let texts: Vec<String> = texts.iter().map(|pieces| pieces.concat()).collect();
         let contrast = Contrast::of(texts.iter().map(String::as_str));
         for (a, b) in texts.iter().flat_map(|a| texts.iter().map(move |b| (a, b))) {
-            assert_eq!(contrast.spell(a) == contrast.spell(b), a == b, "{a:?} and {b:?}");
+            assert_eq!(contrast.text(a).to_string() == contrast.text(b).to_string(), a == b, "{a:?} and {b:?}");
         }
     });
 }

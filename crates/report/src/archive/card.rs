@@ -6,7 +6,6 @@ use credence_core::{
     Hash,
     history::{Kept, Turn},
     render::Line,
-    text::brief,
 };
 
 use crate::{
@@ -35,7 +34,7 @@ pub(super) struct Tally {
 
 pub(super) struct Overturn {
     pub seq: i64,
-    pub name: String,
+    pub name: Line,
     pub decided: Kept<Line>,
 }
 
@@ -87,7 +86,7 @@ impl Card {
             |test: &dyn Fn(&i64) -> bool| report.decisions.iter().filter(|it| test(&it.decision.life.seq)).count();
         Self {
             page: page_of(&report.summary.case_id),
-            case_id: brief(&report.summary.case_id).into(),
+            case_id: report.summary.case_id.clone(),
             decisions: made(&|seq| period.contains(seq)),
             earlier_decisions: made(&|seq| seq < period.start()),
             latest_decision: report.lead().map(|it| (it.decision.decided.clone(), it.decision.life.is_overturned())),

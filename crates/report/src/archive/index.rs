@@ -1,16 +1,13 @@
 //! The index of an archive's report, and the further pages of its lists.
 
 use askama::Template;
-use credence_core::render::{Role, phrases::count};
+use credence_core::render::phrases::count;
 
 use super::{
     Card, Checked,
     card::{HASH_DIGITS, Tally},
 };
-use crate::{
-    page::{css_string, readable_time},
-    proof,
-};
+use crate::{html, page::css_string, proof};
 
 pub const INDEX: &str = "index.html";
 /// A longer list goes on in further pages, so that a browser needs no room for all of it.

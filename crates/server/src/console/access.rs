@@ -5,12 +5,16 @@ use super::{connection::Connection, trouble::Trouble};
 pub struct Access {
     /// The server's clock, spelled as instants are in a payload.
     pub now: String,
+    /// The one under which the journal records the person.
+    pub role: String,
     pub is_reviewer: bool,
     pub is_standby: bool,
     /// The quoted schema of the ready-made ledger, if its holds are the ones that are bound.
     pub ledger: Option<String>,
     pub may_hold: bool,
     pub may_release: bool,
+    /// The same schema, if its claims are the ones that are bound and the role may correct them.
+    pub corrects_in: Option<String>,
     /// The relation that is bound as cases, if it has a `title` that the role may read.
     pub titles: Option<String>,
 }
@@ -24,7 +28,10 @@ impl Access {
             let words = "This database does not have the extension credence_snapshots, in version 0.3.0 or later.";
             return Err(Trouble::Failed(words.into()));
         }
-        db.rows("SELECT credence.require_level('reader', 'use the console')", &[]).await?;
+        if let Err(trouble) = db.rows("SELECT credence.require_level('reader', 'use the console')", &[]).await {
+            let words = "Your role has no access to cases yet. An administrator can give it with credence_grant.";
+            return Err(if let Trouble::Denied(_) = trouble { Trouble::Denied(words.into()) } else { trouble });
+        }
         let row = db.row(include_str!("access.sql"), &[]).await?;
         if !row.get::<_, bool>("is_upgraded") {
             let words = "This database is not upgraded yet. An administrator must run SELECT credence_set_format(3).";
@@ -37,23 +44,26 @@ impl Access {
             ledger: row.get("ledger"),
             may_hold: row.get("may_hold"),
             may_release: row.get("may_release"),
+            role: row.get("role"),
+            corrects_in: row.get("corrects_in"),
             titles: row.get("titles"),
         })
     }
 
-    /// Why no form for a review is shown.
+    /// Why no form for a review or an answer is shown.
     pub fn obstacle_to_review(&self) -> Option<&'static str> {
         if self.is_standby {
-            Some("This server is a standby, which saves no reviews.")
+            Some("This server is a read-only copy, which saves nothing.")
         } else {
-            (!self.is_reviewer).then_some("Your role can read this decision. Reviewing it takes the reviewer level.")
+            (!self.is_reviewer)
+                .then_some("Your role can read this. To give a verdict, it must be a reviewer or an overseer.")
         }
     }
 
     /// Why a form to place or to release a hold is not shown.
     pub fn obstacle_to_holds(&self) -> Option<&'static str> {
         match (self.may_hold, self.may_release) {
-            _ if self.is_standby => Some("This server is a standby, so holds are read-only here."),
+            _ if self.is_standby => Some("This server is a read-only copy, so holds cannot be changed here."),
             _ if self.ledger.is_none() => Some(
                 "Holds are read-only here, because this database keeps them in your application's own tables, \
                  or not at all. Place and release them in that application.",

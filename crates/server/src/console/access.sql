@@ -18,6 +18,12 @@ WITH ledger AS (
     HAVING every(is_open AND has_function_privilege(pg_proc.oid, 'EXECUTE') AND has_column_privilege(holds, name, privilege))
 )
 SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') AS now,
+    current_user::text AS role,
+    (SELECT anchor.relnamespace::regnamespace::text
+     FROM credence.ledger AS recorded JOIN pg_class AS anchor ON anchor.oid = recorded.anchor
+     JOIN pg_class AS bound ON bound.relnamespace = anchor.relnamespace
+     JOIN credence.bindings ON relation = bound.oid AND section = 'claims'
+     WHERE has_function_privilege('credence.overseer_mark()', 'EXECUTE') AND NOT pg_is_in_recovery()) AS corrects_in,
     has_function_privilege('credence.reviewer_mark()', 'EXECUTE') AS is_reviewer,
     credence_format() >= 3 AS is_upgraded,
     pg_is_in_recovery() AS is_standby,

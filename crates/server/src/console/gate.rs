@@ -14,6 +14,7 @@ use axum::{
 
 use super::{
     Console,
+    form::SAID,
     frame::{self, Frame},
     links,
     sessions::Session,
@@ -23,12 +24,15 @@ use super::{
 use crate::database::Login;
 
 pub const SESSION_COOKIE: &str = "session";
+/// Has a secret of the browser, from which the tokens of its forms are made.
+pub const FORM_COOKIE: &str = "form";
 
-/// The pages have no script at all, and no inline style.
+/// The pages have no inline script or style.
 const HEADERS: [(HeaderName, &str); 5] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; \
+         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::CACHE_CONTROL, "no-store"),
     (header::REFERRER_POLICY, "same-origin"),
@@ -39,10 +43,12 @@ const HEADERS: [(HeaderName, &str); 5] = [
 /// A request of someone who is signed in.
 #[derive(Clone)]
 pub struct Visit {
-    console: Arc<Console>,
+    pub(super) console: Arc<Console>,
     pub session: Arc<Session>,
-    /// The page's path and query.
+    /// The page's path and query, without the token of a notice.
     pub address: String,
+    /// That token.
+    pub said: Option<String>,
 }
 
 impl Visit {
@@ -55,12 +61,10 @@ impl Visit {
     }
 
     pub fn frame(&self) -> Frame {
-        Frame {
-            database: self.console.database.name().to_owned(),
-            notice: self.session.notice_for(&self.address),
-            session: Some(self.session.clone()),
-            address: self.address.clone(),
-        }
+        let notice = self.said.as_ref().and_then(|token| self.console.notices.get(token));
+        let notice = notice.filter(|notice| notice.fields.sent("role") == Some(&self.session.role));
+        let (session, address, said) = (Some(self.session.clone()), self.address.clone(), self.said.clone());
+        Frame { session, address, said, notice, ..Frame::signed_out(&self.console) }
     }
 }
 
@@ -84,23 +88,19 @@ pub async fn protect(State(console): State<Arc<Console>>, request: Request, next
 
 pub async fn require_session(State(console): State<Arc<Console>>, mut request: Request, next: Next) -> Response {
     let address = request.uri().path_and_query().map_or("/", |address| address.as_str()).to_owned();
-    let is_form = !request.method().is_safe();
     let Some(cookie) = console.site.cookie(request.headers(), SESSION_COOKIE).map(str::to_owned) else {
-        return Redirect::to(&links::sign_in(&address, is_form.then_some("unsaved"))).into_response();
+        return Redirect::to(&links::sign_in(&address, None)).into_response();
     };
-    let ended = Redirect::to(&links::sign_in(&address, Some(if is_form { "unsaved" } else { "expired" })));
+    let ended = Redirect::to(&links::sign_in(&address, Some("expired")));
     let Some(session) = console.sessions.resume(&cookie) else { return ended.into_response() };
 
-    let visit = Visit { console: console.clone(), session, address };
-    let had_notice = visit.session.notice_for(&visit.address).is_some();
+    let (address, said) = links::without(&address, SAID);
+    let visit = Visit { console: console.clone(), session, address, said: said.map(Into::into) };
     request.extensions_mut().insert(visit.clone());
     let response = next.run(request).await;
-    if matches!(response.extensions().get(), Some(Trouble::SignedOut(_))) {
+    if matches!(response.extensions().get(), Some(Trouble::SignedOut)) {
         console.sessions.end(&cookie);
         return ended.into_response();
-    }
-    if had_notice && response.status().is_success() {
-        visit.session.set_notice(None);
     }
     frame::dress(response, || visit.frame())
 }

@@ -1,104 +1,129 @@
-//! Reads one case: its record, its live state, and how its decisions stand.
+//! Reads one case: its live state, a few of its events, and how its decisions stand.
 
 use std::collections::HashMap;
 
 use credence_core::{
-    Json,
-    bundle::Verifier,
-    diff::{Diff, Labels, State},
-    payload::{Field, Oversight, Payload},
+    Hash, Json,
+    diff::{Diff, Labels, State, label_sources_in_full},
+    excerpt::{Condition, Grounds, Judged, Question},
+    payload::{Field, Payload, Source},
+    render::Line,
 };
-use credence_report::{
-    case::{Case, CaseBuilder},
-    knowledge::Knowledge,
-    present::{Standing, Verdict},
-};
-use tokio_postgres::Row;
+use credence_report::{Listing, changes::ChangesView, extract::Extract, knowledge::Knowledge, present::Standing};
+use serde::de::DeserializeOwned;
 
-use super::{connection::Known, subject::Subject, transaction::Transaction, trouble::Trouble};
+use super::{subject::Subject, transaction::Transaction, trouble::Trouble, wording::plain_changes};
 
-/// The lines of a case's bundle. A page verifies them before it shows them, as the report does.
-pub struct Record(Vec<Row>);
-
-impl Record {
-    pub async fn read(db: &Transaction, subject: &Subject) -> Result<Self, Trouble> {
-        match db.rows("SELECT credence.record_of($1)", &[&subject.case]).await {
-            Err(Trouble::NotFound(_)) => Err(subject.not_found()),
-            lines => lines.map(Self),
-        }
-    }
-
-    pub fn verified(&self) -> Result<Case, Trouble> {
-        let unsound = |failure| Trouble::Failed(format!("The record of this case does not verify: {failure}"));
-        let (mut verifier, mut case) = (Verifier::new(&[]), CaseBuilder::default());
-        for line in &self.0 {
-            if let Some(row) = verifier.push(line.get::<_, &str>(0).as_bytes()).map_err(unsound)? {
-                case.push(row);
-            }
-        }
-        Ok(case.finish(verifier.finish().map_err(unsound)?))
-    }
+pub async fn ask<T: DeserializeOwned>(db: &Transaction, case_id: &str, question: Question) -> Result<T, Trouble> {
+    let question = Json::of(&question);
+    let row = db.row("SELECT credence.about_case($1, $2::jsonb)", &[case_id, question.as_str()]).await?;
+    serde_json::from_str(row.get(0)).map_err(Trouble::failed)
 }
 
-/// The case as it is now.
-pub struct Live {
-    pub payload: Payload,
-    pub oversight: Option<Oversight>,
+pub async fn condition(db: &Transaction, case_id: &str) -> Result<Condition, Trouble> {
+    ask(db, case_id, Question::Condition).await
 }
 
-impl Live {
-    pub async fn read(db: &Transaction, case_id: &str) -> Result<Self, Trouble> {
-        let row = db.row("SELECT credence_current_payload($1)::text", &[case_id]).await?;
-        let payload = Payload::from_json(&Json::parse(row.get(0))?)?;
-        Ok(Self { oversight: State::Whole(&payload).value(Field::Oversight)?, payload })
-    }
+/// A decision or a proposal, with the latest events about it.
+pub async fn item(db: &Transaction, case_id: &str, seq: i64, most: usize) -> Result<Extract, Trouble> {
+    ask(db, case_id, Question::Item { seq, most: most as i64 }).await.map(Extract::of)
+}
 
-    pub async fn knowledge(&self, db: &Transaction, most: usize) -> Result<Knowledge, Trouble> {
-        // The record describes only the sources that were frozen. A diff from a state with no claims names them all.
-        let sql = "SELECT coalesce(credence_diff(live || '{\"version\": 1, \"claims\": [], \"sourceRefs\": []}', live) \
-            -> 'names', '{}')::text FROM credence_current_payload($1) AS live";
-        let labels: Labels = Json::parse(db.row(sql, &[self.payload.case_id()]).await?.get(0))?.decode("names")?;
-        Ok(Knowledge::of_state(State::Whole(&self.payload), &labels, &db.access.now, most)?)
-    }
+pub async fn require_case(db: &Transaction, subject: &Subject) -> Result<(), Trouble> {
+    let is_reached: bool = db.row("SELECT credence.can_see($1)", &[&subject.case]).await?.get(0);
+    if is_reached { Ok(()) } else { Err(subject.not_found()) }
+}
+
+pub async fn live(db: &Transaction, case_id: &str) -> Result<Payload, Trouble> {
+    payload(db, "SELECT credence_current_payload($1)::text", case_id).await
+}
+
+pub async fn frozen(db: &Transaction, id: Hash) -> Result<Payload, Trouble> {
+    payload(db, "SELECT credence_payload($1)::text", &id.to_string()).await
+}
+
+async fn payload(db: &Transaction, sql: &str, of: &str) -> Result<Payload, Trouble> {
+    Ok(Payload::from_json(&Json::parse(db.row(sql, &[of]).await?.get(0))?)?)
+}
+
+/// `at` is the instant against which obligations are overdue.
+pub async fn knowledge(db: &Transaction, payload: &Payload, at: &str, most: usize) -> Result<Knowledge, Trouble> {
+    let refs = State::Whole(payload).list(Field::SourceRefs)?.unwrap_or_default();
+    let labels = labels(db, payload.case_id(), refs).await?;
+    Ok(Knowledge::of_state(State::Whole(payload), &labels, at, most)?)
+}
+
+pub async fn labels(db: &Transaction, case_id: &str, refs: Vec<String>) -> Result<Labels, Trouble> {
+    let sources: Vec<Source> =
+        if refs.is_empty() { Vec::new() } else { ask(db, case_id, Question::Sources(refs)).await? };
+    Ok(label_sources_in_full(&sources))
+}
+
+/// The `seq` and the hash of the case's last event.
+pub async fn head(db: &Transaction, case_id: &str) -> Result<(i64, String), Trouble> {
+    let sql = "SELECT seq, hash FROM credence.events WHERE case_id = $1 ORDER BY seq DESC LIMIT 1";
+    Ok(db.rows(sql, &[case_id]).await?.first().map(|row| (row.get(0), row.get(1))).unwrap_or_default())
 }
 
 pub async fn title(db: &Transaction, case_id: &str) -> Result<Option<String>, Trouble> {
     let Some(cases) = &db.access.titles else { return Ok(None) };
-    let sql = format!("SELECT title::text FROM {cases} WHERE case_id::text = $1");
+    let sql = format!("SELECT nullif(btrim(title::text), '') FROM {cases} WHERE case_id::text = $1");
     let rows = db.attempt(db.rows(&sql, &[case_id])).await?.unwrap_or_default();
     Ok(rows.first().and_then(|row| row.get(0)))
 }
 
-/// By `decision_seq`.
-pub async fn standings(db: &Transaction, case_id: &str) -> Result<HashMap<i64, Standing>, Trouble> {
-    let sql = "SELECT decision_seq, verdict, reasons, review_verdict, needs_review \
-        FROM credence_reports.standing WHERE case_id = $1";
-    let read = |row: &Row| Standing {
-        verdict: Verdict::named(row.get(1)),
-        reasons: row.get(2),
-        review_verdict: row.get(3),
-        needs_review: row.get(4),
-    };
-    Ok(db.rows(sql, &[case_id]).await?.iter().map(|row| (row.get(0), read(row))).collect())
+/// For those of the decisions that are in force, by `seq`.
+pub async fn standings(db: &Transaction, case_id: &str, seqs: Vec<i64>) -> Result<HashMap<i64, Standing>, Trouble> {
+    let judged: Vec<Judged> = ask(db, case_id, Question::Standings(seqs)).await?;
+    Ok(judged.iter().map(|judged| (judged.decision.seq, Standing::of(judged))).collect())
 }
 
-/// A decision whose standing cannot be read is indeterminate, so that one case cannot hide the rest of a list.
+/// None if it is no longer in force. One that cannot be read is not known, so that it cannot hide the rest of a list.
 pub async fn standing(db: &Transaction, case_id: &str, seq: i64) -> Result<Option<Standing>, Trouble> {
-    Ok(match db.attempt(standings(db, case_id)).await? {
-        Ok(mut standings) => standings.remove(&seq),
-        Err(cause) => Some(Standing::unknown(cause.to_string())),
-    })
+    Ok(db.attempt(standings(db, case_id, vec![seq])).await?.map_or(Some(Standing::unknown()), |mut it| it.remove(&seq)))
 }
 
-/// What changed from a snapshot to another, or to the live state. The database compares, since it has the host's
-/// comparator and the names of the sources.
-pub async fn compare(db: &Transaction, from: &str, to: Option<&str>) -> Result<Known<Diff>, Trouble> {
-    let read = async {
-        let row = match to {
-            Some(to) => db.row("SELECT credence_diff($1, $2)::text", &[from, to]).await?,
-            None => db.row("SELECT (credence_assess($1) -> 'diff')::text", &[from]).await?,
-        };
-        Ok(Diff::from_json(&Json::parse(row.get(0))?)?)
+/// The first few changes or doubts of a decision that does not stand.
+pub async fn reasons(db: &Transaction, case_id: &str, seq: i64, most: usize) -> Result<Listing<Line>, Trouble> {
+    let Ok(Moved { counted, .. }) = db.attempt(Moved::since(db, case_id, seq, most)).await? else {
+        return Ok(Listing::first(["The case cannot be compared.".into()], most));
     };
-    db.attempt(read).await
+    let total = counted.size() + counted.gaps.len() + counted.doubts.total();
+    let gaps = Vec::from_iter(counted.gap_sentences().map(Line::from));
+    let lines = counted.sections.into_iter().flat_map(|(_, lines)| lines.shown).chain(gaps).chain(counted.doubts.shown);
+    Ok(Listing { shown: lines.take(most).collect(), more: total.saturating_sub(most) })
+}
+
+/// What has changed under a decision.
+pub struct Moved {
+    /// Within its scope, if it has one.
+    pub counted: ChangesView,
+    /// Everything, if the scope leaves something out.
+    pub whole: Option<ChangesView>,
+}
+
+impl Moved {
+    pub async fn since(db: &Transaction, case_id: &str, seq: i64, most: usize) -> Result<Self, Trouble> {
+        let Grounds { diff, within_scope, doubts } = ask(db, case_id, Question::Grounds(seq)).await?;
+        let whole = changes(db, diff, most).await?;
+        let Some(narrowed) = within_scope else {
+            return Ok(Self { counted: whole.with_doubts(doubts, most), whole: None });
+        };
+        let counted = changes(db, narrowed, most).await?.with_doubts(doubts, most);
+        Ok(Self { whole: (whole.size() > counted.size()).then_some(whole), counted })
+    }
+}
+
+/// From a snapshot to another, or to the live state. The database compares, since it has the host's comparator.
+pub async fn compare(db: &Transaction, from: &str, to: Option<&str>, most: usize) -> Result<ChangesView, Trouble> {
+    let row = match to {
+        Some(to) => db.row("SELECT credence_diff($1, $2)::text", &[from, to]).await?,
+        None => db.row("SELECT (credence_assess($1) -> 'diff')::text", &[from]).await?,
+    };
+    changes(db, Diff::from_json(&Json::parse(row.get(0))?)?, most).await
+}
+
+pub async fn changes(db: &Transaction, diff: Diff, most: usize) -> Result<ChangesView, Trouble> {
+    let refs = diff.names.keys().filter(|reference| !reference.starts_with("claim:")).cloned().collect();
+    Ok(plain_changes(ChangesView::of(&labels(db, &diff.case_id, refs).await?, diff, most)))
 }

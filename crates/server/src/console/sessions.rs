@@ -2,42 +2,18 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
-use credence_core::Hash;
-use ring::rand::{SystemRandom, generate};
-use subtle::ConstantTimeEq;
+use credence_core::{Hash, Json};
 
-use super::trouble::Trouble;
+use super::{shelf::lock, trouble::Trouble};
 
 pub struct Session {
     pub role: String,
     pub password: String,
     pub csrf_token: String,
-    notice: Mutex<Option<Notice>>,
-}
-
-/// What became of a form. The page that the form was on shows it once.
-#[derive(Clone)]
-pub struct Notice {
-    pub page: String,
-    pub is_failure: bool,
-    pub text: String,
-    /// What the person typed into a form that failed, so that they need not type it again.
-    pub reason: String,
-    pub note: String,
-}
-
-impl Session {
-    pub fn notice_for(&self, page: &str) -> Option<Notice> {
-        lock(&self.notice).clone().filter(|notice| notice.page == page)
-    }
-
-    pub fn set_notice(&self, notice: Option<Notice>) {
-        *lock(&self.notice) = notice;
-    }
 }
 
 struct Entry {
@@ -59,30 +35,31 @@ impl Sessions {
     }
 
     /// Returns the value of the cookie.
-    pub fn start(&self, role: String, password: String) -> String {
-        let session = Arc::new(Session { role, password, csrf_token: new_token(), notice: Mutex::default() });
+    pub fn start(&self, session: Session) -> String {
         let (cookie, now) = (new_token(), Instant::now());
-        lock(&self.entries).insert(Hash::of(cookie.as_bytes()), Entry { session, started: now, used: now });
+        lock(&self.entries)
+            .insert(Hash::of(cookie.as_bytes()), Entry { session: session.into(), started: now, used: now });
         cookie
     }
 
+    /// As [`Self::peek`], and it counts as a use.
     pub fn resume(&self, cookie: &str) -> Option<Arc<Session>> {
-        let mut entries = lock(&self.entries);
-        let entry = entries.get_mut(&Hash::of(cookie.as_bytes())).filter(|entry| self.is_live(entry))?;
-        entry.used = Instant::now();
-        Some(entry.session.clone())
+        let session = self.peek(cookie)?;
+        lock(&self.entries).get_mut(&Hash::of(cookie.as_bytes()))?.used = Instant::now();
+        Some(session)
+    }
+
+    pub fn peek(&self, cookie: &str) -> Option<Arc<Session>> {
+        let entries = lock(&self.entries);
+        entries.get(&Hash::of(cookie.as_bytes())).filter(|entry| self.is_live(entry)).map(|entry| entry.session.clone())
     }
 
     pub fn end(&self, cookie: &str) {
         lock(&self.entries).remove(&Hash::of(cookie.as_bytes()));
     }
 
-    /// Keeps passwords from staying in the table after their sign-ins have expired.
-    pub async fn forget_expired(&self) -> ! {
-        loop {
-            tokio::time::sleep(Duration::from_secs(60)).await;
-            lock(&self.entries).retain(|_, entry| self.is_live(entry));
-        }
+    pub fn forget_expired(&self) {
+        lock(&self.entries).retain(|_, entry| self.is_live(entry));
     }
 
     fn is_live(&self, entry: &Entry) -> bool {
@@ -91,14 +68,18 @@ impl Sessions {
 }
 
 pub fn new_token() -> String {
-    let bytes: [u8; 32] = generate(&SystemRandom::new()).expect("the system gives random bytes").expose();
+    let mut bytes = [0; 32];
+    openssl::rand::rand_bytes(&mut bytes).expect("the system gives random bytes");
     Hash::of(&bytes).to_string()
 }
 
-pub fn check_token(expected: &str, sent: &str) -> Result<(), Trouble> {
-    if expected.as_bytes().ct_eq(sent.as_bytes()).into() { Ok(()) } else { Err(Trouble::Forged) }
+/// The token of a role's forms in the browser that has this secret. It outlives a sign-in, so that a form in another tab
+/// still works after the person has signed in again.
+pub fn csrf_token(browser: &str, role: &str) -> String {
+    Hash::of(Json::of(&[browser, role]).as_bytes()).to_string()
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// It compares hashes, so that its time says nothing about the token.
+pub fn check_token(expected: &str, sent: &str) -> Result<(), Trouble> {
+    if Hash::of(expected.as_bytes()) == Hash::of(sent.as_bytes()) { Ok(()) } else { Err(Trouble::Forged) }
 }

@@ -10,22 +10,20 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use credence_core::text::quoted;
+use credence_report::html;
 use serde::Deserialize;
 
 use super::{
     Console,
     frame::Frame,
-    gate::{SESSION_COOKIE, Visit},
+    gate::{FORM_COOKIE, SESSION_COOKIE, Visit},
     links,
     pages::render,
-    sessions::{check_token, new_token},
+    sessions::{Session, check_token, csrf_token, new_token},
     transaction::{Mode, Transaction},
     trouble::Trouble,
 };
 use crate::database::Login;
-
-/// There is no session yet, so the form's token is checked against a cookie of its own.
-const FORM_COOKIE: &str = "form";
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -62,7 +60,7 @@ pub async fn show(
     fields.csrf_token = console.site.cookie(&headers, FORM_COOKIE).map_or_else(new_token, str::to_owned);
     let message = match &*fields.why {
         "expired" => Some("Your sign-in has ended. Sign in again to go on."),
-        "unsaved" => Some("Your sign-in had ended, so the form was not saved. Sign in, and send it again."),
+        "unsaved" => Some("Your sign-in had ended, so the form was not saved. Sign in again. What you typed is kept."),
         _ => None,
     };
     Ok(([(SET_COOKIE, console.site.set_cookie(FORM_COOKIE, &fields.csrf_token))], page(&console, &fields, message)?))
@@ -73,27 +71,34 @@ pub async fn sign_in(
     headers: HeaderMap,
     Form(fields): Form<Fields>,
 ) -> Result<Response, Trouble> {
-    check_token(console.site.cookie(&headers, FORM_COOKIE).ok_or(Trouble::Forged)?, &fields.csrf_token)?;
-    let (role, password) = (fields.role.clone(), fields.password.clone());
-    let admitted = if role.is_empty() || role.contains('\0') || password.contains('\0') {
-        Err(Trouble::SignedOut("the role is empty, or the role or the password has a zero byte".into()))
-    } else {
-        let login = Login::Typed { role, password, must_be_checked: console.site.checks_passwords };
-        Transaction::begin(&console, &login, Mode::Read).await.map(drop)
-    };
-    if let Err(trouble) = admitted {
-        eprintln!("sign-in of role {} failed: {trouble}", quoted(&fields.role));
-        // The server's own words could tell a stranger which roles exist, or where the server is.
-        let message = match trouble {
-            Trouble::SignedOut(_) => "The database did not accept this role and password.".into(),
-            Trouble::Lost(_) => "The database cannot be reached. Try again in a moment.".into(),
-            _ => trouble.to_string(),
-        };
-        return Ok((trouble.status(), page(&console, &fields, Some(&message))?).into_response());
+    // There is no sign-in yet, so the form's token is the browser's secret itself.
+    let browser = console.site.cookie(&headers, FORM_COOKIE).ok_or(Trouble::Forged)?;
+    check_token(browser, &fields.csrf_token)?;
+    let role = fields.role.trim();
+    let session =
+        Session { role: role.into(), password: fields.password.clone(), csrf_token: csrf_token(browser, role) };
+    if let Err(trouble) = admit(&console, &session).await {
+        eprintln!("sign-in of role {} failed: {trouble}", quoted(role));
+        return Ok((trouble.status(), page(&console, &fields, Some(&trouble.to_string()))?).into_response());
     }
     console.site.cookie(&headers, SESSION_COOKIE).inspect(|earlier| console.sessions.end(earlier));
-    let cookie = console.site.set_cookie(SESSION_COOKIE, &console.sessions.start(fields.role, fields.password));
+    let cookie = console.site.set_cookie(SESSION_COOKIE, &console.sessions.start(session));
     Ok(([(SET_COOKIE, cookie)], Redirect::to(links::own_page(&fields.next))).into_response())
+}
+
+async fn admit(console: &Console, session: &Session) -> Result<(), Trouble> {
+    let (role, password) = (session.role.clone(), session.password.clone());
+    if role.is_empty() || role.contains('\0') || password.contains('\0') {
+        return Err(Trouble::SignedOut);
+    }
+    let attempt =
+        console.throttle.admit(&role, &session.csrf_token).map_err(|wait| Trouble::TooSoon(wait.as_secs() + 1))?;
+    let login = Login::Typed { role, password, must_be_checked: console.site.checks_passwords };
+    let admitted = Transaction::begin(console, &login, Mode::Read).await.map(drop);
+    if !matches!(admitted, Err(Trouble::SignedOut)) {
+        console.throttle.give_back(attempt);
+    }
+    admitted.inspect(|()| console.throttle.trust(&session.csrf_token))
 }
 
 pub async fn sign_out(
@@ -104,6 +109,7 @@ pub async fn sign_out(
 ) -> Result<impl IntoResponse, Trouble> {
     check_token(&visit.session.csrf_token, &fields.csrf_token)?;
     console.site.cookie(&headers, SESSION_COOKIE).inspect(|cookie| console.sessions.end(cookie));
+    console.presence.leave_all(&visit.session);
     let forget = [(SET_COOKIE, console.site.set_cookie(SESSION_COOKIE, ""))];
     Ok((forget, Redirect::to("/sign-in")))
 }

@@ -1,4 +1,4 @@
-//! The query of a page about one case or one decision.
+//! The query of a page about one case, or one thing in it.
 
 use credence_core::text::quoted;
 use serde::Deserialize;
@@ -11,6 +11,19 @@ pub struct Subject {
     #[serde(default)]
     pub seq: i64,
     show: Option<usize>,
+    /// Of a correction: the handle of what is changed, or the kind of thing that is added.
+    pub claim: Option<String>,
+    pub unknown: Option<String>,
+    pub obligation: Option<String>,
+    pub add: Option<Addition>,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Addition {
+    Claim,
+    Unknown,
+    Obligation,
 }
 
 impl Subject {

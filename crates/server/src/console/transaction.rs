@@ -2,17 +2,19 @@
 
 use std::ops::Deref;
 
-use tokio::sync::OwnedSemaphorePermit;
-
 use super::{Console, access::Access, connection::Connection, trouble::Trouble};
 use crate::database::Login;
 
 /// The server cancels a statement after this long, unless the role has a `statement_timeout` of its own.
 const STATEMENT_TIMEOUT: &str = "30s";
 
+#[derive(Clone, Copy)]
 pub enum Mode {
-    /// All of a page is read at one instant, so the hash that a review carries is that of what the page showed.
+    /// All of a page is read at one instant, so the hash that its form carries is that of what it showed.
     Read,
+    /// What is checked and what is written are of one instant. Another event in the case makes it fail as busy.
+    WriteAsShown,
+    /// For holds, which must get through however busy the case is.
     Write,
 }
 
@@ -20,23 +22,28 @@ pub enum Mode {
 pub struct Transaction {
     connection: Connection,
     pub access: Access,
-    _permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Transaction {
     pub async fn begin(console: &Console, login: &Login, mode: Mode) -> Result<Self, Trouble> {
-        let permit = console.connections.clone().acquire_owned().await.ok();
-        let connection = Connection(console.database.connect(login).await?.client);
+        let permit = console.connections.clone().acquire_owned().await.expect("the semaphore is never closed");
+        let connection = Connection::new(console.database.connect(login).await?, permit);
         let level = match mode {
             Mode::Read => "REPEATABLE READ READ ONLY",
+            Mode::WriteAsShown => "REPEATABLE READ",
             Mode::Write => "READ COMMITTED",
         };
         connection
             .run(&format!("BEGIN ISOLATION LEVEL {level}; SET LOCAL jit = off; SET LOCAL search_path = ''"))
             .await?;
-        let limit = "SELECT set_config('statement_timeout', $1, true) WHERE current_setting('statement_timeout') = '0'";
-        connection.rows(limit, &[STATEMENT_TIMEOUT]).await?;
-        Ok(Self { access: Access::of(&connection).await?, connection, _permit: permit })
+        let settle = "SELECT session_user::text, CASE WHEN current_setting('statement_timeout') = '0' \
+            THEN set_config('statement_timeout', $1, true) END";
+        let user: String = connection.row(settle, &[STATEMENT_TIMEOUT]).await?.get(0);
+        // A pooler may check the person's password, and then log in to the server as someone else.
+        if matches!(login, Login::Typed { role, .. } if *role != user) {
+            return Err(Trouble::OtherRole);
+        }
+        Ok(Self { access: Access::of(&connection).await?, connection })
     }
 
     pub async fn commit(self) -> Result<(), Trouble> {

@@ -1,21 +1,29 @@
 //! Connects to PostgreSQL as psql does: by a URL, a `key=value` string or the `PG*` variables.
 
-mod certificates;
 mod password_file;
+mod refusal;
+mod servers;
 mod settings;
 mod tls;
 
-use std::{error::Error as _, path::Path, time::Duration};
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use password_file::PasswordFile;
+use postgres_openssl::MakeTlsConnector;
+pub use refusal::ConnectError;
+use refusal::wants_password;
+use servers::{Server, Wish};
 use settings::Settings;
 use tls::Tls;
-use tokio::task::AbortHandle;
-use tokio_postgres::{Client, Config, config::SslMode, error::SqlState};
+use tokio::{task::AbortHandle, time::timeout};
+use tokio_postgres::{Client, Config, config::SslMode};
 
 /// Without a limit, a host that drops packets would keep a person or an agent waiting for minutes.
-const DEFAULT_CONNECT_TIMEOUT: u64 = 10;
+const DEFAULT_CONNECT_TIMEOUT: i32 = 10;
 
 #[derive(clap::Args)]
 pub struct DatabaseArgs {
@@ -39,19 +47,10 @@ pub enum Login {
     Typed { role: String, password: String, must_be_checked: bool },
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("the server refused the connection: {0}")]
-    Refused(String),
-    #[error("cannot connect to the database: {0}")]
-    Unreachable(String),
-    #[error("the server admits this role without a password")]
-    Unchecked,
-}
-
 pub struct Link {
     pub client: Client,
     driver: AbortHandle,
+    tls: MakeTlsConnector,
 }
 
 impl Link {
@@ -59,11 +58,18 @@ impl Link {
     pub fn hang_up(&self) {
         self.driver.abort();
     }
+
+    /// Asks the server to cancel the statement that is running. It gives no answer, and there may be none to cancel.
+    pub async fn cancel(&self) {
+        _ = self.client.cancel_token().cancel_query(self.tls.clone()).await;
+    }
 }
 
 /// Where the database is and how to reach it. It has no connection of its own.
 pub struct Database {
     servers: Vec<Server>,
+    is_balanced: bool,
+    rounds: Vec<Option<Wish>>,
     name: String,
     user: String,
     password: Option<String>,
@@ -71,13 +77,6 @@ pub struct Database {
     timeout: Duration,
     common: Config,
     tls: Tls,
-}
-
-struct Server {
-    /// A host name, or the directory of a Unix socket.
-    host: String,
-    address: Option<std::net::IpAddr>,
-    port: u16,
 }
 
 impl Database {
@@ -89,17 +88,20 @@ impl Database {
         let name = settings.get("dbname").unwrap_or(&user).to_owned();
         let mut common = settings.driver_config()?;
         common.dbname(&name);
-        let timeout = match settings.get("connect_timeout") {
-            Some(seconds) => seconds.parse().with_context(|| format!("invalid connect_timeout {seconds:?}"))?,
-            None => DEFAULT_CONNECT_TIMEOUT,
-        };
+        let seconds = settings.number("connect_timeout", DEFAULT_CONNECT_TIMEOUT)?;
         Ok(Self {
-            servers: servers(settings)?,
+            servers: servers::listed(settings)?,
+            is_balanced: match settings.get("load_balance_hosts") {
+                None | Some("disable") => false,
+                Some("random") => true,
+                Some(other) => bail!("invalid load_balance_hosts {other:?}"),
+            },
+            rounds: Wish::rounds(settings)?,
             name,
             user,
             password: settings.get("password").map(str::to_owned),
             password_file: PasswordFile::new(settings.path("passfile", ".pgpass")),
-            timeout: if timeout == 0 { Duration::MAX } else { Duration::from_secs(timeout) },
+            timeout: seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
             common,
             tls: Tls::new(settings)?,
         })
@@ -109,39 +111,53 @@ impl Database {
         &self.name
     }
 
-    /// Tries the servers in order. The connection ends when the client is dropped.
+    /// Tries each address of each server, until one answers and is of the kind that is wished for. The connection ends
+    /// when the client is dropped.
     pub async fn connect(&self, login: &Login) -> Result<Link, ConnectError> {
-        let mut unreachable = Vec::new();
-        for server in &self.servers {
-            let place = format!("{} port {}", server.host, server.port);
-            match tokio::time::timeout(self.timeout, self.connect_to(server, login)).await {
-                Ok(Err(ConnectError::Unreachable(cause))) => unreachable.push(format!("{place}: {cause}")),
-                Err(_) => unreachable.push(format!("{place}: timeout expired")),
-                Ok(outcome) => return outcome,
+        let mut failures = Vec::new();
+        for wish in &self.rounds {
+            for server in self.in_order(self.servers.clone()) {
+                let mut fail = |cause: &str| failures.push(format!("{} port {}: {cause}", server.host, server.port));
+                let found = timeout(self.timeout, server.resolved()).await.unwrap_or_else(|late| Err(late.into()));
+                for place in self.in_order(found.inspect_err(|cause| fail(&cause.to_string())).unwrap_or_default()) {
+                    match timeout(self.timeout, self.connect_to(&place, login, *wish)).await {
+                        Ok(Err(ConnectError::Unreachable(cause))) => fail(&cause),
+                        Err(_) => fail("timeout expired"),
+                        Ok(outcome) => return outcome,
+                    }
+                }
             }
         }
-        Err(ConnectError::Unreachable(unreachable.join("; ")))
+        Err(ConnectError::Unreachable(failures.join("; ")))
     }
 
-    /// `allow` and `prefer` try both with and without TLS, since pg_hba.conf may admit only one of the two.
-    async fn connect_to(&self, server: &Server, login: &Login) -> Result<Link, ConnectError> {
-        let modes = if server.is_socket() { &[SslMode::Disable] } else { self.tls.attempts() };
-        let mut failure = None;
-        for &mode in modes {
+    fn in_order(&self, mut servers: Vec<Server>) -> Vec<Server> {
+        if self.is_balanced {
+            servers.sort_by_cached_key(|_| RandomState::new().hash_one(()));
+        }
+        servers
+    }
+
+    /// `allow` and `prefer` may try both with and without TLS, since pg_hba.conf may admit only one of the two.
+    async fn connect_to(&self, server: &Server, login: &Login, wish: Option<Wish>) -> Result<Link, ConnectError> {
+        let modes = if server.is_socket() { &[SslMode::Disable] } else { self.tls.attempts };
+        let attempt = |mode| {
             let mut config = self.common.clone();
             config.host(&server.host).port(server.port).ssl_mode(mode);
-            if let Some(address) = server.address {
-                config.hostaddr(address);
-            }
-            match self.log_in(config, server, login).await {
-                Ok(link) => return Ok(link),
-                Err(ConnectError::Unchecked) => return Err(ConnectError::Unchecked),
-                // The server's own refusal says more than a later failure to negotiate TLS.
-                Err(_) if matches!(failure, Some(ConnectError::Refused(_))) => {}
-                Err(error) => failure = Some(error),
-            }
+            server.address.map(|address| config.hostaddr(address));
+            self.log_in(config, server, login)
+        };
+        let link = match (attempt(modes[0]).await, modes.get(1)) {
+            // The server's first refusal says more than a second one, or than a failure to negotiate TLS.
+            (Err(first @ ConnectError::Closed(_)), Some(other)) => attempt(*other).await.map_err(|second| {
+                if matches!(second, ConnectError::Closed(_) | ConnectError::Unreachable(_)) { first } else { second }
+            }),
+            (outcome, _) => outcome,
+        }?;
+        match wish {
+            Some(wish) if !wish.is_met_by(&link.client).await? => Err(ConnectError::Unreachable(wish.1.into())),
+            _ => Ok(link),
         }
-        Err(failure.expect("every sslmode makes an attempt"))
     }
 
     async fn log_in(&self, mut config: Config, server: &Server, login: &Login) -> Result<Link, ConnectError> {
@@ -170,68 +186,8 @@ impl Database {
     }
 
     async fn open(&self, config: &Config) -> Result<Link, tokio_postgres::Error> {
-        let (client, connection) = config.connect(self.tls.connector()).await?;
+        let (client, connection) = config.connect(self.tls.connector.clone()).await?;
         // When the connection fails, the client's next query reports it.
-        Ok(Link { client, driver: tokio::spawn(connection).abort_handle() })
+        Ok(Link { client, driver: tokio::spawn(connection).abort_handle(), tls: self.tls.connector.clone() })
     }
-}
-
-impl From<tokio_postgres::Error> for ConnectError {
-    fn from(error: tokio_postgres::Error) -> Self {
-        match error.as_db_error() {
-            Some(said) if [SqlState::CANNOT_CONNECT_NOW, SqlState::TOO_MANY_CONNECTIONS].contains(said.code()) => {
-                Self::Unreachable(said.message().to_owned())
-            }
-            Some(said) => Self::Refused(said.message().to_owned()),
-            None if wants_password(&error) => Self::Refused("it asks for a password, and none was given".to_owned()),
-            None => Self::Unreachable(format!("{:#}", anyhow::Error::new(error))),
-        }
-    }
-}
-
-/// The driver gives this failure no type of its own.
-fn wants_password(error: &tokio_postgres::Error) -> bool {
-    error.source().is_some_and(|cause| cause.to_string() == "password missing")
-}
-
-impl Server {
-    fn is_socket(&self) -> bool {
-        self.address.is_none() && self.host.starts_with('/')
-    }
-
-    fn password_file_host(&self) -> &str {
-        if self.host == default_socket_directory() { "localhost" } else { &self.host }
-    }
-}
-
-/// Debian and Red Hat build libpq with the first, and PostgreSQL's own default is the second.
-fn default_socket_directory() -> &'static str {
-    if Path::new("/var/run/postgresql").is_dir() { "/var/run/postgresql" } else { "/tmp" }
-}
-
-fn servers(settings: &Settings) -> anyhow::Result<Vec<Server>> {
-    let list = |key| settings.get(key).map_or(Vec::new(), |value| value.split(',').map(str::trim).collect());
-    let (hosts, addresses, ports) = (list("host"), list("hostaddr"), list("port"));
-    let count = hosts.len().max(addresses.len()).max(1);
-    if !hosts.is_empty() && !addresses.is_empty() && hosts.len() != addresses.len() {
-        bail!("could not match {} host names to {} hostaddr values", hosts.len(), addresses.len());
-    }
-    ensure!(ports.len() <= 1 || ports.len() == count, "could not match {} port numbers to {count} hosts", ports.len());
-    (0..count)
-        .map(|index| {
-            let (host, address) = (given(&hosts, index), given(&addresses, index));
-            let port = given(&ports, if ports.len() == 1 { 0 } else { index }).unwrap_or("5432");
-            Ok(Server {
-                host: host.or(address).unwrap_or(default_socket_directory()).to_owned(),
-                address: address
-                    .map(|text| text.parse().with_context(|| format!("invalid hostaddr {text:?}")))
-                    .transpose()?,
-                port: port.parse().with_context(|| format!("invalid port {port:?}"))?,
-            })
-        })
-        .collect()
-}
-
-fn given<'a>(list: &[&'a str], index: usize) -> Option<&'a str> {
-    list.get(index).copied().filter(|item| !item.is_empty())
 }

@@ -1,41 +1,64 @@
 //! libpq's connection parameters. The connection string comes first, then the service file, then the environment.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 
-/// Parameters that this module's callers interpret, each with its environment variable.
-const OURS: &[(&str, &str)] = &[
-    ("host", "PGHOST"),
-    ("hostaddr", "PGHOSTADDR"),
-    ("port", "PGPORT"),
-    ("dbname", "PGDATABASE"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("passfile", "PGPASSFILE"),
-    ("service", "PGSERVICE"),
-    ("connect_timeout", "PGCONNECT_TIMEOUT"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
-    ("gssencmode", "PGGSSENCMODE"),
-];
+/// Who heeds a parameter.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    Us,
+    /// It refuses those that it lacks, so no demand for safety is ignored.
+    Driver,
+    /// It changes nothing here, and promises no safety.
+    Nobody,
+}
+use Reader::{Driver, Nobody, Us};
 
-/// Variables whose parameters go to the driver. It refuses those it lacks, so no demand for safety is ignored.
-const DRIVERS: &[(&str, &str)] = &[
-    ("options", "PGOPTIONS"),
-    ("application_name", "PGAPPNAME"),
-    ("channel_binding", "PGCHANNELBINDING"),
-    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
-    ("sslnegotiation", "PGSSLNEGOTIATION"),
-    ("sslcrl", "PGSSLCRL"),
-    ("sslcrldir", "PGSSLCRLDIR"),
-    ("require_auth", "PGREQUIREAUTH"),
-    ("requirepeer", "PGREQUIREPEER"),
+/// Each with its environment variable, if it has one. Any other goes to the driver.
+const PARAMETERS: &[(&str, &str, Reader)] = &[
+    ("host", "PGHOST", Us),
+    ("hostaddr", "PGHOSTADDR", Us),
+    ("port", "PGPORT", Us),
+    ("dbname", "PGDATABASE", Us),
+    ("user", "PGUSER", Us),
+    ("password", "PGPASSWORD", Us),
+    ("passfile", "PGPASSFILE", Us),
+    ("service", "PGSERVICE", Us),
+    ("connect_timeout", "PGCONNECT_TIMEOUT", Us),
+    ("target_session_attrs", "PGTARGETSESSIONATTRS", Us),
+    ("load_balance_hosts", "PGLOADBALANCEHOSTS", Us),
+    ("fallback_application_name", "", Us),
+    ("keepalives_count", "", Us),
+    ("tcp_user_timeout", "", Us),
+    ("sslmode", "PGSSLMODE", Us),
+    ("sslrootcert", "PGSSLROOTCERT", Us),
+    ("sslcert", "PGSSLCERT", Us),
+    ("sslcertmode", "PGSSLCERTMODE", Us),
+    ("sslkey", "PGSSLKEY", Us),
+    ("sslpassword", "", Us),
+    ("sslcrl", "PGSSLCRL", Us),
+    ("sslcrldir", "PGSSLCRLDIR", Us),
+    ("sslsni", "PGSSLSNI", Us),
+    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION", Us),
+    ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION", Us),
+    ("gssencmode", "PGGSSENCMODE", Us),
+    ("options", "PGOPTIONS", Driver),
+    ("application_name", "PGAPPNAME", Driver),
+    ("channel_binding", "PGCHANNELBINDING", Driver),
+    ("sslnegotiation", "PGSSLNEGOTIATION", Driver),
+    ("require_auth", "PGREQUIREAUTH", Driver),
+    ("requirepeer", "PGREQUIREPEER", Driver),
+    ("client_encoding", "", Nobody),
+    ("sslcompression", "", Nobody),
+    ("sslkeylogfile", "", Nobody),
+    ("krbsrvname", "", Nobody),
+    ("gsslib", "", Nobody),
+    ("gssdelegation", "", Nobody),
+    ("min_protocol_version", "", Nobody),
+    ("max_protocol_version", "", Nobody),
 ];
 
 type Pairs = Vec<(String, String)>;
@@ -47,8 +70,10 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(connection: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
-        let mut settings =
-            Self { values: parse(connection)?.into_iter().collect(), home: variable("HOME").map(PathBuf::from) };
+        let mut settings = Self {
+            values: parse(connection)?.into_iter().map(modern).collect(),
+            home: variable("HOME").map(PathBuf::from),
+        };
         if let Some(service) = settings.get("service").map(str::to_owned).or_else(|| variable("PGSERVICE")) {
             let own = variable("PGSERVICEFILE").map(PathBuf::from).or_else(|| settings.in_home(".pg_service.conf"));
             let shared = variable("PGSYSCONFDIR").map(|directory| PathBuf::from(directory).join("pg_service.conf"));
@@ -56,13 +81,16 @@ impl Settings {
             let found = files.find_map(|text| service_section(&text, &service));
             settings.fill(found.with_context(|| format!("definition of service {service:?} not found"))?);
         }
-        settings.fill(OURS.iter().chain(DRIVERS).filter_map(|&(key, name)| Some((key.to_owned(), variable(name)?))));
-        settings.fill([("application_name".to_owned(), "credence-server".to_owned())]);
+        let named = PARAMETERS.iter().filter(|(_, name, _)| !name.is_empty());
+        settings.fill(named.filter_map(|&(key, name, _)| Some((key.to_owned(), variable(name)?))));
+        settings.fill(variable("PGREQUIRESSL").filter(|it| it.starts_with('1')).map(|it| ("requiressl".into(), it)));
+        let name = settings.get("fallback_application_name").unwrap_or("credence-server").to_owned();
+        settings.fill([("application_name".to_owned(), name)]);
         Ok(settings)
     }
 
     fn fill(&mut self, defaults: impl IntoIterator<Item = (String, String)>) {
-        for (key, value) in defaults {
+        for (key, value) in defaults.into_iter().map(modern) {
             self.values.entry(key).or_insert(value);
         }
     }
@@ -76,15 +104,38 @@ impl Settings {
         self.get(key).map(PathBuf::from).or_else(|| self.in_home(usual))
     }
 
+    /// The same, if it exists.
+    pub fn file(&self, key: &str, usual: &str) -> Option<PathBuf> {
+        self.path(key, usual).filter(|path| path.exists())
+    }
+
+    /// None for one that is not above 0, which libpq takes to mean no limit.
+    pub fn number(&self, key: &str, default: i32) -> anyhow::Result<Option<u32>> {
+        let read = |text: &str| text.trim().parse().with_context(|| format!("invalid {key} {text:?}"));
+        Ok(u32::try_from(self.get(key).map_or(Ok(default), read)?).ok().filter(|number| *number > 0))
+    }
+
     fn in_home(&self, file: &str) -> Option<PathBuf> {
         self.home.as_ref().map(|home| home.join(file))
     }
 
     pub fn driver_config(&self) -> anyhow::Result<Config> {
-        let theirs =
-            self.values.iter().filter(|(key, value)| !value.is_empty() && OURS.iter().all(|(ours, _)| ours != key));
+        let is_theirs = |key: &str| PARAMETERS.iter().all(|(known, _, reader)| *known != key || *reader == Driver);
+        let theirs = self.values.iter().filter(|(key, value)| !value.is_empty() && is_theirs(key));
         let quoted = theirs.map(|(key, value)| format!("{key}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'")));
-        Ok(quoted.collect::<String>().parse()?)
+        let mut config: Config = quoted.collect::<String>().parse()?;
+        // The driver has another name for the first, and another unit for the second.
+        self.number("keepalives_count", 0)?.map(|count| config.keepalives_retries(count));
+        self.number("tcp_user_timeout", 0)?.map(|ms| config.tcp_user_timeout(Duration::from_millis(ms.into())));
+        Ok(config)
+    }
+}
+
+/// libpq still takes `requiressl`, which `sslmode` replaced.
+fn modern((key, value): (String, String)) -> (String, String) {
+    match &*key {
+        "requiressl" => ("sslmode".into(), if value.starts_with('1') { "require" } else { "prefer" }.into()),
+        _ => (key, value),
     }
 }
 
@@ -185,6 +236,6 @@ mod tests {
         assert!(read("password='open").is_err());
         assert!(read("host=h stray port=1").is_err());
         assert!(read("service=absent").is_err());
-        assert!(read("sslcrl=revoked.pem").unwrap().driver_config().is_err());
+        assert!(read("require_auth=gss").unwrap().driver_config().is_err());
     }
 }

@@ -81,6 +81,6 @@ impl From<tokio_postgres::Error> for Failure {
 
 impl From<ConnectError> for Failure {
     fn from(error: ConnectError) -> Self {
-        Self::new(if matches!(error, ConnectError::Unreachable(_)) { CONNECTION_FAILURE } else { "28000" }, error)
+        Self::new(if matches!(error, ConnectError::Refused(_)) { "28000" } else { CONNECTION_FAILURE }, error)
     }
 }

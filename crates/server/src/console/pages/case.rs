@@ -2,76 +2,77 @@
 
 use std::collections::HashMap;
 
-use askama::Template;
-use axum::{Extension, extract::Query, response::Response};
-use credence_core::payload::Autonomy;
+use credence_core::{excerpt::Question, payload::Autonomy};
 use credence_report::{
-    Listing,
-    case::Case,
     decision::DecisionView,
-    holds::HoldState,
+    extract::Extract,
     knowledge::Knowledge,
-    standing::Since,
-    timeline::{self, Moment},
+    timeline::{MOST_LINES, Moment},
 };
 
-use super::{Subject, holds::HoldPanel, is_cut, prelude::*};
-use crate::console::reading::{self, Live, Record};
-
-/// Both lists have the latest first.
-struct OnRecord<'a> {
-    decisions: Listing<DecisionView<'a>>,
-    timeline: Listing<Moment>,
-}
+use super::{desk::Desk, prelude::*};
 
 #[derive(Template)]
 #[template(path = "case.html")]
 struct CasePage<'a> {
     frame: Frame,
-    case_id: &'a str,
-    title: Option<String>,
-    panel: HoldPanel,
+    desk: Desk,
     knowledge: Known<Knowledge>,
+    /// The `seq` and the outcome of each proposal that waits.
+    proposals: Known<Vec<(i64, String)>>,
+    /// This and the timeline have the latest first.
+    decisions: Known<Listing<DecisionView<'a>>>,
     standings: Known<HashMap<i64, Standing>>,
-    on_record: Known<OnRecord<'a>>,
-    most: usize,
+    timeline: Known<Listing<Moment>>,
 }
 
 impl CasePage<'_> {
     fn has_more(&self) -> bool {
-        self.knowledge.as_ref().is_ok_and(is_cut)
-            || self.on_record.as_ref().is_ok_and(|on_record| on_record.timeline.more > 0)
+        self.knowledge.as_ref().is_ok_and(Knowledge::is_cut) || self.timeline.as_ref().is_ok_and(|it| it.more > 0)
+    }
+
+    /// Where the person changes a thing of this kind, up to its handle. Empty if they may not.
+    fn change(&self, kind: &str) -> String {
+        if self.desk.may_correct {
+            format!("{}&{kind}=", links::of("correct", &self.desk.case_id))
+        } else {
+            String::new()
+        }
     }
 }
 
 /// Each part may fail by itself, since a person must be able to hold a case whose ledger or record is damaged.
 pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subject>) -> Result<Response, Trouble> {
     let (db, most) = (visit.begin(Mode::Read).await?, subject.most());
-    let live = db.attempt(Live::read(&db, &subject.case)).await?;
-    let record = match db.attempt(Record::read(&db, &subject)).await? {
-        Err(no_case @ (Trouble::NotFound(_) | Trouble::Denied(_) | Trouble::BadRequest(_))) => return Err(no_case),
-        record => record,
-    };
-    let case_id = live.as_ref().map_or(&*subject.case, |live| live.payload.case_id());
-    let knowledge = match &live {
-        Ok(live) => db.attempt(live.knowledge(&db, most)).await?,
-        Err(why) => Err(why.clone()),
-    };
-    let standings = db.attempt(reading::standings(&db, case_id)).await?;
-    let (title, panel) = (reading::title(&db, case_id).await?, HoldPanel::of(&live, &db.access));
+    let (frame, desk) = Desk::read(&visit, &db, &subject).await?;
+    let case_id = &*desk.case_id;
+    let knowledge =
+        db.attempt(async { reading::knowledge(&db, borrowed(&desk.live)?, &db.access.now, most).await }).await?;
+    let waiting = "SELECT seq, outcome FROM credence.waiting_proposals WHERE case_id = $1 ORDER BY seq";
+    let proposals = db.attempt(db.rows(waiting, &[case_id])).await?;
+    let proposals = proposals.map(|rows| rows.iter().map(|row| (row.get(0), row.get(1))).collect());
+    let extract = db.attempt(reading::ask(&db, case_id, Question::Latest(most as i64))).await?.map(Extract::of);
+    let seqs = extract.iter().flat_map(|it| &it.excerpt.decisions).map(|decision| decision.seq).collect();
+    let standings = db.attempt(reading::standings(&db, case_id, seqs)).await?;
+    let timeline = db.attempt(async { timeline(&db, borrowed(&extract)?).await }).await?;
+    let decisions = borrowed(&extract).map(|extract| Listing {
+        shown: extract.decisions().into_iter().rev().collect(),
+        more: extract.excerpt.earlier_decisions,
+    });
     drop(db);
-
-    tokio::task::block_in_place(|| {
-        let case = record.and_then(|record| record.verified());
-        let on_record = case.as_ref().map_err(Trouble::clone).and_then(|case| on_record(case, most));
-        render(CasePage { frame: visit.frame(), case_id, title, panel, knowledge, standings, on_record, most })
-    })
+    render(CasePage { frame, desk, knowledge, proposals, decisions, standings, timeline })
 }
 
-fn on_record(case: &Case, most: usize) -> Known<OnRecord<'_>> {
-    let states = case.states(timeline::compared(&case.journal, most).map(|(_, id)| id))?;
-    Ok(OnRecord {
-        decisions: Listing::first(DecisionView::all(case).into_iter().rev(), most),
-        timeline: Listing::first(timeline::moments(&states, &case.holds(), most)?.into_iter().rev(), most),
-    })
+fn borrowed<T>(known: &Known<T>) -> Known<&T> {
+    known.as_ref().map_err(Trouble::clone)
+}
+
+async fn timeline(db: &Transaction, extract: &Extract) -> Known<Listing<Moment>> {
+    let mut steps = HashMap::<_, Vec<_>>::new();
+    for (from, to) in extract.steps() {
+        let changes = reading::compare(db, &from.to_string(), Some(&to.to_string()), MOST_LINES).await?;
+        steps.entry((from, to)).or_default().push(changes);
+    }
+    let moments = extract.moments(|from, to| steps.get_mut(&(from, to))?.pop())?;
+    Ok(Listing { shown: moments.into_iter().rev().collect(), more: extract.excerpt.first as usize - 1 })
 }

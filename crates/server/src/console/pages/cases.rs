@@ -1,21 +1,23 @@
 //! The list of cases. It finds a page of ids first, and reads the ledger only for those.
 
-use askama::Template;
-use axum::{Extension, extract::Query, response::Response};
-use credence_report::holds::HoldState;
+use std::collections::HashMap;
+
+use credence_core::{excerpt::Condition, time};
 use serde::Deserialize;
 
-use super::{paging::Paging, prelude::*};
+use super::{
+    desk::hold_state,
+    paging::{Cursor, Paging},
+    prelude::*,
+};
+use crate::console::search::Words;
 
-const PAGE_SIZE: u32 = 25;
-
-/// Puts `loan-9` before `loan-10`.
-pub const BY_ID: &str = r#"rtrim(case_id, '0123456789') COLLATE "C", length(case_id), case_id COLLATE "C""#;
+const PAGE_SIZE: usize = 25;
 
 struct Filter {
     name: &'static str,
     label: &'static str,
-    /// Gives the column `case_id`.
+    /// Gives each case's id, and a time if the list has the newest first.
     source: &'static str,
     when_empty: &'static str,
 }
@@ -24,40 +26,71 @@ const FILTERS: [Filter; 4] = [
     Filter {
         name: "all",
         label: "All",
-        source: "credence.cases_that_are('live')",
-        when_empty: "There is no case yet, or none that your role reaches.",
+        source: "SELECT credence.cases_that_are('live'), NULL",
+        when_empty: "There is no case.",
     },
     Filter {
         name: "review",
-        label: "In the review queue",
-        source: "(SELECT DISTINCT case_id FROM credence_reports.review_queue)",
-        when_empty: "No case has a decision in the review queue.",
+        label: "To review",
+        source: "SELECT DISTINCT case_id, NULL FROM credence_reports.review_queue",
+        when_empty: "None of your cases has a decision in the queue.",
     },
-    Filter { name: "held", label: "Held", source: "credence.cases_that_are('held')", when_empty: "No case is held." },
+    Filter {
+        name: "held",
+        label: "Held",
+        source: "SELECT case_id, credence.about_case(case_id, '\"condition\"')::json #>> '{holds, 0, placed, at}' \
+            FROM credence.cases_that_are('held') AS case_id",
+        when_empty: "None of your cases is held.",
+    },
     Filter {
         name: "overdue",
         label: "Overdue",
-        source: "credence.cases_that_are('overdue')",
-        when_empty: "No obligation is overdue.",
+        source: "SELECT credence.cases_that_are('overdue'), NULL",
+        when_empty: "Nothing is overdue in your cases.",
     },
 ];
+
+impl Filter {
+    fn named(name: &str) -> Result<&'static Self, Trouble> {
+        let unknown = || Trouble::BadRequest("The filter is one of all, review, held and overdue.".into());
+        FILTERS.iter().find(|filter| filter.name == name).ok_or_else(unknown)
+    }
+}
+
+/// The cases of a filter, each after its place in the list.
+pub async fn in_order(db: &Transaction, filter: &str) -> Result<Vec<(String, String)>, Trouble> {
+    let placed = |row: &tokio_postgres::Row| {
+        let (case_id, at): (String, Option<&str>) = (row.get(0), row.get(1));
+        let age = at.and_then(time::from_iso).map_or("~".into(), |at| format!("{:019}", i64::MAX / 2 - at));
+        // This puts loan-9 before loan-10.
+        let stem = case_id.trim_end_matches(|c: char| c.is_ascii_digit());
+        (format!("{age}{stem}\t{:05}{}", case_id.len(), &case_id[stem.len()..]), case_id)
+    };
+    let mut cases = Vec::from_iter(db.rows(Filter::named(filter)?.source, &[]).await?.iter().map(placed));
+    cases.sort_unstable();
+    Ok(cases)
+}
+
+/// An empty list means nothing to a role that reaches no case. If this cannot be told, the lists cannot be read either.
+pub async fn reaches_any(db: &Transaction) -> Result<bool, Trouble> {
+    let first = db.attempt(db.rows("SELECT FROM credence.live_cases LIMIT 1", &[])).await?;
+    Ok(!first.is_ok_and(|rows| rows.is_empty()))
+}
 
 #[derive(Deserialize)]
 pub struct Search {
     #[serde(default)]
     q: String,
     filter: Option<String>,
-    page: Option<u32>,
 }
 
 struct Listed {
     case_id: String,
     title: Option<String>,
-    held: Option<bool>,
+    condition: Condition,
     unknowns: Option<i64>,
     obligations: Option<i64>,
     decisions: Option<i64>,
-    last_frozen_at: Option<String>,
 }
 
 #[derive(Template)]
@@ -66,8 +99,8 @@ struct CasesPage<'a> {
     frame: Frame,
     words: &'a str,
     filter: &'a Filter,
-    paging: Paging,
-    cases: Known<Vec<Listed>>,
+    cases: Known<(Paging, Vec<Listed>)>,
+    reaches_any: bool,
 }
 
 impl CasesPage<'_> {
@@ -76,45 +109,35 @@ impl CasesPage<'_> {
     }
 }
 
-pub async fn show(Extension(visit): Extension<Visit>, Query(search): Query<Search>) -> Result<Response, Trouble> {
-    let name = search.filter.as_deref().unwrap_or("all");
-    let unknown = || Trouble::BadRequest("The filter is one of all, review, held and overdue.".into());
-    let filter = FILTERS.iter().find(|filter| filter.name == name).ok_or_else(unknown)?;
-    let (words, mut paging) = (search.q.trim(), Paging::new(search.page, PAGE_SIZE));
+pub async fn show(
+    Extension(visit): Extension<Visit>,
+    Query(search): Query<Search>,
+    Query(cursor): Query<Cursor>,
+) -> Result<Response, Trouble> {
+    let (filter, words) = (Filter::named(search.filter.as_deref().unwrap_or("all"))?, search.q.trim());
     let db = visit.begin(Mode::Read).await?;
-    let cases = db.attempt(list(&db, filter, words, &mut paging)).await?;
-    render(CasesPage { frame: visit.frame(), words, filter, paging, cases })
+    let cases = db.attempt(list(&db, filter, words, &cursor)).await?;
+    let reaches_any = cases.as_ref().is_ok_and(|(paging, _)| paging.total > 0) || reaches_any(&db).await?;
+    render(CasesPage { frame: visit.frame(), words, filter, cases, reaches_any })
 }
 
-async fn list(db: &Transaction, filter: &Filter, words: &str, paging: &mut Paging) -> Result<Vec<Listed>, Trouble> {
-    let titles = db.access.titles.as_deref().unwrap_or("(SELECT NULL AS case_id, NULL AS title WHERE false)");
-    // The planner cannot tell how many ids there are, and a loop over 100,000 titles for each would never end.
-    db.rows("SET LOCAL enable_nestloop = off", &[]).await?;
-    let query = format!(
-        "SELECT found.case_id, title::text FROM {} AS found (case_id) \
-         LEFT JOIN {titles} AS titled ON titled.case_id::text = found.case_id \
-         WHERE $1 = '' OR strpos(lower(found.case_id), lower($1)) > 0 OR strpos(lower(title::text), lower($1)) > 0",
-        filter.source
-    );
-    let found = paging.read(db, &query, &format!("case_id <> $1, {BY_ID}"), &[words]).await?;
-    db.rows("SET LOCAL enable_nestloop = DEFAULT", &[]).await?;
-
-    // An auditor's queue has deleted cases too, for which the view has no row.
-    let summary = "SELECT held, open_unknowns, open_obligations, decisions, \
-        to_char(last_frozen_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') \
-        FROM (SELECT) AS always LEFT JOIN credence_reports.cases ON case_id = $1";
-    let mut cases = Vec::new();
-    for row in found {
-        let now = db.row(summary, &[row.get(0)]).await?;
-        cases.push(Listed {
-            case_id: row.get(0),
-            title: row.get(1),
-            held: now.get(0),
-            unknowns: now.get(1),
-            obligations: now.get(2),
-            decisions: now.get(3),
-            last_frozen_at: now.get(4),
-        });
+async fn list(db: &Transaction, filter: &Filter, words: &str, cursor: &Cursor) -> Known<(Paging, Vec<Listed>)> {
+    let mut all = in_order(db, filter.name).await?;
+    if let Some(words) = Words::of(words) {
+        let sql = db.access.titles.as_ref().map(|cases| format!("SELECT case_id::text, title::text FROM {cases}"));
+        let rows = if let Some(sql) = sql { db.rows(&sql, &[]).await? } else { Vec::new() };
+        let titles: HashMap<Option<&str>, Option<&str>> = rows.iter().map(|row| (row.get(0), row.get(1))).collect();
+        let title = |case_id: &str| titles.get(&Some(case_id)).copied().flatten().unwrap_or_default().to_owned();
+        all.retain(|(_, case_id)| words.are_all_in(&format!("{case_id} {}", title(case_id))));
     }
-    Ok(cases)
+    // An auditor's queue has deleted cases too, for which the view has no row.
+    let summary = "SELECT open_unknowns, open_obligations, decisions \
+        FROM (SELECT) AS always LEFT JOIN credence_reports.cases ON case_id = $1";
+    let ((paging, found), mut cases) = (cursor.cut(all, PAGE_SIZE), Vec::new());
+    for case_id in found {
+        let (now, condition) = (db.row(summary, &[&case_id]).await?, reading::condition(db, &case_id).await?);
+        let (title, unknowns, obligations) = (reading::title(db, &case_id).await?, now.get(0), now.get(1));
+        cases.push(Listed { case_id, title, condition, unknowns, obligations, decisions: now.get(2) });
+    }
+    Ok((paging, cases))
 }

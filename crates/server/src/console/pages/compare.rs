@@ -1,13 +1,8 @@
 //! What changed between two moments of a case, or between one and now.
 
-use askama::Template;
-use axum::{Extension, extract::Query, response::Response};
-use credence_core::{diff, text::quoted};
-use credence_report::changes::ChangesView;
 use serde::Deserialize;
 
-use super::{Subject, are_cut, prelude::*};
-use crate::console::reading;
+use super::prelude::*;
 
 /// An event at which the state of the case is on record.
 struct Moment {
@@ -28,7 +23,7 @@ struct Comparison<'a> {
     from: &'a Moment,
     /// None is now.
     to: Option<&'a Moment>,
-    outcome: Known<(Verdict, ChangesView)>,
+    changes: Known<ChangesView>,
 }
 
 #[derive(Template)]
@@ -38,16 +33,21 @@ struct ComparePage<'a> {
     case_id: &'a str,
     /// The latest first.
     moments: &'a [Moment],
+    has_earlier: bool,
     comparison: Option<Comparison<'a>>,
+    is_erased: bool,
     most: usize,
 }
 
-const MOMENTS: &str = "SELECT seq, snapshot_id, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'), \
-        CASE event WHEN 'decision.recorded' THEN 'decision' WHEN 'decision.reviewed' THEN 'review' \
-            ELSE concat('frozen', ': ' || trigger) END \
-    FROM credence.events \
-    WHERE case_id = $1 AND (event LIKE 'snapshot.%' OR event IN ('decision.recorded', 'decision.reviewed')) \
-    ORDER BY seq DESC";
+/// The latest `$4`, the two ends `$2` and `$3`, and the one before `$3`.
+const MOMENTS: &str = "WITH moments AS NOT MATERIALIZED ( \
+        SELECT seq, snapshot_id, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'), CASE event \
+            WHEN 'decision.recorded' THEN 'decision' WHEN 'decision.reviewed' THEN 'review' \
+            WHEN 'proposal.made' THEN 'proposal' ELSE concat('facts recorded', ': ' || trigger) END \
+        FROM credence.events WHERE case_id = $1 \
+            AND (event LIKE 'snapshot.%' OR event IN ('decision.recorded', 'decision.reviewed', 'proposal.made'))) \
+    (TABLE moments ORDER BY seq DESC LIMIT $4::bigint) UNION (SELECT * FROM moments WHERE seq = $2::bigint) \
+    UNION (SELECT * FROM moments WHERE seq <= $3::bigint ORDER BY seq DESC LIMIT 2) ORDER BY seq DESC";
 
 pub async fn show(
     Extension(visit): Extension<Visit>,
@@ -55,58 +55,44 @@ pub async fn show(
     Query(ends): Query<Ends>,
 ) -> Result<Response, Trouble> {
     let (db, most) = (visit.begin(Mode::Read).await?, subject.most());
-    let moments = moments(&db, &subject).await?;
-    let find = |seq: &str| {
-        let missing = || Trouble::NotFound(format!("This case has no recorded state at event {}.", quoted(seq)));
-        moments.iter().find(|moment| moment.seq.to_string() == seq).ok_or_else(missing)
+    reading::require_case(&db, &subject).await?;
+    let missing = || Trouble::NotFound("This case has no facts recorded at that moment.".into());
+    let to = ends.to.filter(|to| to != "now").map(|to| to.parse::<i64>().map_err(|_| missing())).transpose()?;
+    let [from_seq, to_seq, count] = [ends.from, to, Some(4 * most as i64)].map(|it| it.unwrap_or(0).to_string());
+    let moment = |row: &tokio_postgres::Row| {
+        let (seq, when, what): (i64, &str, &str) = (row.get(0), row.get(2), row.get(3));
+        let label = format!("{when} · no. {seq} · {}", brief(what));
+        Moment { seq, snapshot_id: row.get(1), is_decision: what == "decision", label }
     };
-    let to = ends.to.as_deref().filter(|to| *to != "now").map(find).transpose()?;
-    let from = match ends.from {
-        Some(seq) => Some(find(&seq.to_string())?),
-        None => {
-            let earlier = || moments.iter().filter(|moment| to.is_none_or(|to| moment.seq < to.seq));
-            earlier().find(|moment| moment.is_decision).or_else(|| earlier().next()).or(to)
-        }
+    let moments =
+        Vec::from_iter(db.rows(MOMENTS, &[&subject.case, &from_seq, &to_seq, &count]).await?.iter().map(moment));
+    let find = |seq: i64| moments.iter().find(|moment| moment.seq == seq).ok_or_else(missing);
+    let (from, to) = (ends.from.map(find).transpose()?, to.map(find).transpose()?);
+    let usual = match to {
+        Some(to) => moments.iter().find(|moment| moment.seq < to.seq).or(Some(to)),
+        None => moments.iter().find(|moment| moment.is_decision).or(moments.first()),
     };
-    let comparison = match (from, to) {
+    let comparison = match (from.or(usual), to) {
         (Some(later), Some(earlier)) if earlier.seq < later.seq => {
             Some(compare(&db, earlier, Some(later), most).await?)
         }
         (Some(from), to) => Some(compare(&db, from, to, most).await?),
         (None, _) => None,
     };
-    render(ComparePage { frame: visit.frame(), case_id: &subject.case, moments: &moments, comparison, most })
+    let (has_earlier, is_erased) =
+        (moments.len() >= 4 * most, reading::condition(&db, &subject.case).await?.erased_at.is_some());
+    render(ComparePage {
+        frame: visit.frame(),
+        case_id: &subject.case,
+        moments: &moments,
+        has_earlier,
+        comparison,
+        is_erased,
+        most,
+    })
 }
 
-async fn moments(db: &Transaction, subject: &Subject) -> Result<Vec<Moment>, Trouble> {
-    let rows = db.rows(MOMENTS, &[&subject.case]).await?;
-    if rows.is_empty()
-        && db.rows("SELECT FROM credence_reports.cases WHERE case_id = $1", &[&subject.case]).await?.is_empty()
-    {
-        return Err(subject.not_found());
-    }
-    let moment = |row: &tokio_postgres::Row| {
-        let (seq, when, what): (i64, &str, &str) = (row.get(0), row.get(2), row.get(3));
-        let label = format!("{when} · event {seq} · {}", brief(what));
-        Moment { seq, snapshot_id: row.get(1), is_decision: what == "decision", label }
-    };
-    Ok(rows.iter().map(moment).collect())
-}
-
-async fn compare<'a>(
-    db: &Transaction,
-    from: &'a Moment,
-    to: Option<&'a Moment>,
-    most: usize,
-) -> Result<Comparison<'a>, Trouble> {
-    let found = reading::compare(db, &from.snapshot_id, to.map(|to| &*to.snapshot_id)).await?;
-    let outcome = found.map(|found| {
-        let verdict = match found.verdict {
-            diff::Verdict::Unchanged => Verdict::Stands,
-            diff::Verdict::Changed => Verdict::Changed,
-            diff::Verdict::Indeterminate => Verdict::Indeterminate,
-        };
-        (verdict, ChangesView::as_named(&found, most))
-    });
-    Ok(Comparison { from, to, outcome })
+async fn compare<'a>(db: &Transaction, from: &'a Moment, to: Option<&'a Moment>, most: usize) -> Known<Comparison<'a>> {
+    let changes = db.attempt(reading::compare(db, &from.snapshot_id, to.map(|to| &*to.snapshot_id), most)).await?;
+    Ok(Comparison { from, to, changes })
 }

@@ -1,49 +1,60 @@
 //! One page of a long list.
+//!
+//! A page is named by the place of the item before it, and not by its number. So nothing is skipped when colleagues take
+//! items off the pages before.
 
-use tokio_postgres::Row;
+use serde::Deserialize;
 
 use super::prelude::*;
 
+#[derive(Deserialize, Default)]
+pub struct Cursor {
+    after: Option<String>,
+    before: Option<String>,
+}
+
 pub struct Paging {
-    /// From 1.
-    pub number: u32,
-    size: u32,
-    pub total: i64,
+    skipped: usize,
+    shown: usize,
+    pub total: usize,
+    first: String,
+    last: String,
+}
+
+impl Cursor {
+    /// `all` is sorted by its places. Past the end of a list that has shrunk, this gives the last page.
+    pub fn cut<T>(&self, mut all: Vec<(String, T)>, size: usize) -> (Paging, Vec<T>) {
+        let (total, up_to) = (all.len(), |place: &String| all.partition_point(|(other, _)| other <= place));
+        let skipped = match (&self.after, &self.before) {
+            (Some(after), _) if up_to(after) < total && after != Paging::END => up_to(after),
+            (Some(_), _) => total.saturating_sub(size),
+            (None, Some(before)) => all.partition_point(|(other, _)| other < before).saturating_sub(size),
+            (None, None) => 0,
+        };
+        let (places, items): (Vec<_>, Vec<_>) = all.drain(skipped..).take(size).unzip();
+        let [first, last] = [places.first(), places.last()].map(|place| place.cloned().unwrap_or_default());
+        (Paging { skipped, shown: items.len(), total, first, last }, items)
+    }
 }
 
 impl Paging {
-    pub fn new(number: Option<u32>, size: u32) -> Self {
-        Self { number: number.unwrap_or(1).max(1), size, total: 0 }
+    /// No item has this place.
+    const END: &str = "end";
+
+    pub fn has_more(&self) -> bool {
+        self.skipped + self.shown < self.total
     }
 
-    /// Reads this page of a query's rows, or the last page if the list has since become shorter.
-    pub async fn read(
-        &mut self,
-        db: &Transaction,
-        query: &str,
-        order: &str,
-        parameters: &[&str],
-    ) -> Result<Vec<Row>, Trouble> {
-        let (size, wanted) = (self.size, self.number);
-        let sql = format!(
-            "WITH listed AS MATERIALIZED ({query}), counted AS (SELECT count(*) AS total FROM listed) \
-             SELECT listed.*, (SELECT total FROM counted) AS total FROM listed ORDER BY {order} LIMIT {size} \
-             OFFSET {size} * (SELECT least({wanted} - 1, greatest(total - 1, 0) / {size}) FROM counted)"
-        );
-        let rows = db.rows(&sql, parameters).await?;
-        self.total = rows.first().map_or(0, |row| row.get("total"));
-        self.number = wanted.min(self.last());
-        Ok(rows)
-    }
-
-    pub fn last(&self) -> u32 {
-        u32::try_from(self.total).unwrap_or(u32::MAX).div_ceil(self.size).max(1)
+    /// Each label with its address. `address` is that of the first page.
+    pub fn links(&self, address: &str) -> Vec<(&'static str, String)> {
+        let back = [("First", address.into()), ("Previous", links::with(address, "before", &self.first))];
+        let on =
+            [("Next", links::with(address, "after", &self.last)), ("Last", links::with(address, "after", Self::END))];
+        back.into_iter().filter(|_| self.skipped > 0).chain(on.into_iter().filter(|_| self.has_more())).collect()
     }
 
     /// Such as `26–50 of 1,200`.
     pub fn range(&self) -> String {
-        let before = i64::from(self.number - 1) * i64::from(self.size);
-        let last = self.total.min(before + i64::from(self.size));
-        format!("{}–{} of {}", grouped(before + 1), grouped(last), grouped(self.total))
+        format!("{}–{} of {}", grouped(self.skipped + 1), grouped(self.skipped + self.shown), grouped(self.total))
     }
 }

@@ -1,0 +1,147 @@
+//! What every page with a form has of its case: the live state, the holds, and what became of the form before.
+
+use std::sync::Arc;
+
+use credence_core::{
+    Json,
+    diff::Diff,
+    excerpt::{Condition, LiveHold, Question},
+    payload::Payload,
+};
+
+use super::prelude::*;
+use crate::console::{form::Receipt, wording::what_a_hold_misses, work::View};
+
+pub struct Desk {
+    pub case_id: String,
+    pub title: Option<String>,
+    pub live: Known<Payload>,
+    pub condition: Condition,
+    /// The last event that the page shows.
+    pub seen: i64,
+    /// What changed between the page that a form was on and this one. The inner None is for a page that is forgotten.
+    pub since_shown: Option<Option<ChangesView>>,
+    pub role: String,
+    pub may_hold: bool,
+    pub may_release: bool,
+    pub may_correct: bool,
+    pub obstacle_to_holds: Option<&'static str>,
+    pub obstacle_to_verdicts: Option<&'static str>,
+    pub hold_warning: Option<Line>,
+    pub most: usize,
+}
+
+impl Desk {
+    /// The live state may fail by itself, since a person must be able to hold a case whose ledger is damaged.
+    pub async fn read(visit: &Visit, db: &Transaction, subject: &Subject) -> Result<(Frame, Self), Trouble> {
+        let condition = match reading::condition(db, &subject.case).await {
+            Err(Trouble::NotFound(_)) => return Err(subject.not_found()),
+            condition => condition?,
+        };
+        let live = db.attempt(reading::live(db, &subject.case)).await?;
+        let case_id = live.as_ref().map_or(&*subject.case, Payload::case_id).to_owned();
+        let (access, is_open) = (&db.access, !condition.is_cleared);
+        let erased = condition.is_cleared.then_some("This case was erased, and nothing more can be recorded for it.");
+        let unreadable =
+            live.is_err().then_some("A verdict records the case as it is, and this case cannot be read now.");
+        let marking = db.attempt(reading::ask(db, &case_id, Question::MarkingTables)).await?;
+        let mut desk = Self {
+            title: reading::title(db, &case_id).await?,
+            seen: reading::head(db, &case_id).await?.0,
+            since_shown: None,
+            role: access.role.clone(),
+            may_hold: access.may_hold && is_open,
+            may_release: access.may_release && is_open,
+            may_correct: access.corrects_in.is_some() && is_open && live.is_ok(),
+            obstacle_to_holds: erased.or(access.obstacle_to_holds()),
+            obstacle_to_verdicts: erased.or(access.obstacle_to_review()).or(unreadable),
+            hold_warning: what_a_hold_misses(marking.unwrap_or_default()).filter(|_| is_open),
+            most: subject.most(),
+            case_id,
+            live,
+            condition,
+        };
+        let mut frame = visit.frame();
+        if let Some(notice) = frame.notice.as_mut().filter(|notice| !notice.is_saved)
+            && let Some(text) = Receipt::find(&visit.console, db, &notice.fields).await?
+        {
+            (notice.is_saved, notice.text) = (true, text);
+        }
+        desk.since_shown = desk.compare_with_shown(visit, db, &frame).await?;
+        if let Some(live) = desk.live.as_ref().ok().filter(|_| desk.obstacle_to_verdicts.is_none()) {
+            let text = String::from_utf8_lossy(live.canonical()).into_owned();
+            visit.console.shown.put(desk.read_id(), Arc::new((text, access.now.clone())), live.canonical().len());
+        }
+        Ok((frame, desk))
+    }
+
+    async fn compare_with_shown(
+        &self,
+        visit: &Visit,
+        db: &Transaction,
+        frame: &Frame,
+    ) -> Known<Option<Option<ChangesView>>> {
+        // A hold leaves the rest of the form to be sent later, so what changed meanwhile matters then too.
+        let has_verdict = self.obstacle_to_verdicts.is_none() && !frame.is_at("/case");
+        let Some(notice) = frame.own_notice().filter(|_| has_verdict) else { return Ok(None) };
+        let (read, is_about_holds) = (notice.fields.get("read"), notice.fields.is_about_holds());
+        if read == self.read_id() || (notice.is_saved && !is_about_holds) {
+            return Ok(None);
+        }
+        let is_erased = |at: &String| self.condition.erased_at.as_ref().is_some_and(|erased_at| erased_at > at);
+        let Some(shown) = visit.console.shown.get(read).filter(|shown| !is_erased(&shown.1)) else {
+            return Ok(Some(None).filter(|_| !notice.is_saved));
+        };
+        let compare = async {
+            let sql = "SELECT credence_diff($1::jsonb, credence_current_payload($2))::text";
+            let diff = Diff::from_json(&Json::parse(db.row(sql, &[&shown.0, &self.case_id]).await?.get(0))?)?;
+            reading::changes(db, diff, self.most).await
+        };
+        let changes = db.attempt(compare).await?.ok();
+        let is_own_doing =
+            |changes: &ChangesView| changes.sections.iter().all(|(name, _)| *name == wording::plain("Oversight"));
+        Ok((!(notice.is_saved && changes.as_ref().is_none_or(is_own_doing))).then_some(changes))
+    }
+
+    /// The hash of the state that the page shows.
+    pub fn read_id(&self) -> String {
+        self.live.as_ref().map(|live| live.id().to_string()).unwrap_or_default()
+    }
+
+    pub fn hold_state(&self) -> HoldState {
+        hold_state(&self.condition)
+    }
+
+    pub fn holds(&self) -> &[LiveHold] {
+        self.condition.holds.as_deref().unwrap_or_default()
+    }
+
+    /// Those that upholding a decision can release.
+    pub fn own_holds(&self) -> impl Iterator<Item = &LiveHold> {
+        let placer = |hold: &LiveHold| hold.placed.as_ref().map(|stamp| stamp.role.clone()).or(hold.words.by.clone());
+        self.holds().iter().filter(move |hold| self.may_release && placer(hold).as_ref() == Some(&self.role))
+    }
+
+    /// Notes that the person has this item open, if they can work on it. Names the colleagues who have.
+    pub fn take_up(&self, visit: &Visit, seq: i64) -> Option<String> {
+        let (presence, item) = (&visit.console.presence, (self.case_id.clone(), seq));
+        if self.obstacle_to_verdicts.is_none() {
+            presence.open(item.clone(), &visit.session);
+        }
+        presence.colleagues(&item, &visit.session)
+    }
+
+    pub fn skip_link(&self, view: &View, seq: i64) -> String {
+        view.on(&links::with(&links::of("next", &self.case_id), "seq", seq))
+    }
+}
+
+/// An erased case has no holds, but nobody knows which it had.
+pub fn hold_state(condition: &Condition) -> HoldState {
+    match &condition.holds {
+        Some(holds) if !holds.is_empty() => HoldState::Held,
+        _ if condition.is_cleared => HoldState::Erased,
+        Some(_) => HoldState::Free,
+        None => HoldState::NotKnown,
+    }
+}
