@@ -9,6 +9,7 @@ from pathlib import Path
 import calls
 import chart
 import guarded
+import pages
 import psycopg
 import released
 import reports
@@ -48,6 +49,7 @@ def main() -> None:
         "bulk": guarded.bulk,
         "writes": writes.run,
         "reports": lambda: reports.run(arguments.cases),
+        "console": lambda: pages.run(arguments.cases),
         "retention": lambda: retention.run(arguments.cases),
     }
     parser = argparse.ArgumentParser(prog="scripts/bench")

@@ -38,6 +38,7 @@ END $$;
 
 CREATE PROCEDURE book.work() LANGUAGE plpgsql AS $$
 DECLARE
+    next_number constant bigint := (SELECT count(*) + 1 FROM ledger.cases);
     asked record;
 BEGIN
     FOR asked IN
@@ -59,6 +60,6 @@ BEGIN
     IF (SELECT count(*) < 12 AND coalesce(max(proposed_at) < now() - interval '15 seconds', true)
         FROM book.requests JOIN credence_reports.proposals USING (case_id))
     THEN
-        CALL book.take_request((SELECT count(*) + 1 FROM ledger.cases));
+        CALL book.take_request(next_number);
     END IF;
 END $$;

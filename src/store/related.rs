@@ -8,10 +8,19 @@ use crate::{
     pg::{self, Sql},
 };
 
-/// The events of the row that the decision `$2` is about.
-const OF_ROW: &str = "case_id = $1 AND event LIKE 'decision.%' AND seq > $2 AND jsonb_hash(detail -> 'key') = \
-    (SELECT jsonb_hash(detail -> 'key') FROM credence.events WHERE case_id = $1 AND seq = $2)";
-const NAMES_IT: &str = "coalesce(detail -> 'recordedSeq', detail -> 'supersedes') = to_jsonb($2)";
+/// The events that amend, review, supersede or delete the decision `$2`.
+const NAMING_IT: &str = "SELECT seq FROM credence.events WHERE case_id = $1 AND event LIKE 'decision.%' \
+    AND coalesce(detail -> 'recordedSeq', detail -> 'supersedes') = to_jsonb($2)";
+const KEY: &str = "jsonb_hash(detail -> 'key')";
+
+/// The latest events before `before` that name the decision and are of its row. With `=` for the key, the planner would walk
+/// the whole journal backwards instead of this index.
+fn of_row(before: &str, most: &str) -> String {
+    let key = format!("(SELECT {KEY} FROM credence.events WHERE case_id = $1 AND seq = $2)");
+    format!(
+        "{NAMING_IT} AND {KEY} >= {key} AND ({KEY}, seq) < ({key}, {before}) AND seq > $2 ORDER BY {KEY} DESC, seq DESC LIMIT {most}"
+    )
+}
 
 fn seqs(case_id: &CaseId, sql: &str, numbers: &[i64]) -> Result<Vec<i64>> {
     let parameters = Vec::from_iter([case_id.sql()].into_iter().chain(numbers.iter().copied().map(Sql::Bigint)));
@@ -42,19 +51,13 @@ pub fn of_proposal(case_id: &CaseId, seq: i64) -> Result<Vec<i64>> {
 
 /// The latest of those that amend, review, supersede or delete the decision. Only a review has no key.
 pub fn of_decision(case_id: &CaseId, seq: i64, most: i64) -> Result<Vec<i64>> {
-    let sql = format!(
-        "(SELECT seq FROM credence.events WHERE {OF_ROW} AND {NAMES_IT} ORDER BY seq DESC LIMIT $3) UNION ALL \
-        (SELECT seq FROM credence.events WHERE case_id = $1 AND event LIKE 'decision.%' AND seq > $2 \
-            AND jsonb_hash(detail -> 'key') IS NULL AND {NAMES_IT} ORDER BY seq DESC LIMIT $3) \
-        ORDER BY seq DESC LIMIT $3"
-    );
-    seqs(case_id, &sql, &[seq, most])
+    let reviews = format!("{NAMING_IT} AND {KEY} IS NULL AND seq > $2 ORDER BY {KEY} DESC, seq DESC LIMIT $3");
+    let sql = format!("({}) UNION ALL ({reviews}) ORDER BY seq DESC LIMIT $3", of_row("$4", "$3"));
+    seqs(case_id, &sql, &[seq, most, i64::MAX])
 }
 
 pub fn amendment_before(case_id: &CaseId, decision_seq: i64, seq: i64) -> Result<Option<i64>> {
-    let sql =
-        format!("SELECT seq FROM credence.events WHERE {OF_ROW} AND {NAMES_IT} AND seq < $3 ORDER BY seq DESC LIMIT 1");
-    Ok(seqs(case_id, &sql, &[decision_seq, seq])?.pop())
+    Ok(seqs(case_id, &of_row("$3", "1"), &[decision_seq, seq])?.pop())
 }
 
 /// The meta that was frozen last. A freeze without one, such as that of a review, says nothing about the agent.

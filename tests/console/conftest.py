@@ -1,4 +1,4 @@
-"""A server that asks for passwords, with two tenants who may hold their own cases a reviewer of both, and two overseers."""
+"""A server that asks for passwords: two tenants who may hold their own cases, and a reviewer and two overseers."""
 
 from contextlib import ExitStack
 
@@ -14,7 +14,8 @@ SET_UP = """
     CREATE EXTENSION credence_snapshots;
     SELECT credence_create_ledger();
     ALTER TABLE ledger.cases ADD COLUMN tenant name NOT NULL DEFAULT 'harbour', ENABLE ROW LEVEL SECURITY;
-    CREATE POLICY tenant ON ledger.cases USING (tenant = current_user OR current_user IN ('reviewer', 'morning', 'evening'));
+    CREATE POLICY tenant ON ledger.cases
+        USING (tenant = current_user OR current_user IN ('reviewer', 'morning', 'evening'));
     CREATE TABLE approvals (
         id serial PRIMARY KEY, case_id text, outcome text, amount numeric, agent jsonb, scope jsonb, snapshot_id text);
     SELECT credence_guard('approvals', '{outcome, amount}'::text[],
@@ -68,7 +69,7 @@ def console(new_console):
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a browser with no cookies. Any breach of the content security policy, or error of the script, fails the test."""
+    """Opens a browser with no cookies. An error of the script or of the content security policy fails the test."""
     expect.set_options(timeout=10_000)
     breaches = []
     with ExitStack() as stack:

@@ -53,7 +53,8 @@ def test_the_end_of_a_timeline_says_what_the_report_says_of_the_same_events(db, 
     db.run("SELECT credence_review('c', 2, 'overturned', 'No')")
     credence("report", cases.export(db, tmp_path, "c"), "-o", tmp_path / "report.html")
     page = visit("morning")
-    said = "all => all.map(one => [one.className, one.querySelector('.said')?.innerText, one.querySelectorAll('dd li').length])"
+    said = """all => all.map(one =>
+        [one.className, one.querySelector('.said')?.innerText, one.querySelectorAll('dd li').length])"""
     page.goto((tmp_path / "report.html").as_uri())
     whole = page.locator("#timeline ol > li").evaluate_all(said)[::-1]
 

@@ -213,7 +213,8 @@ def test_every_page_fits_a_phone_and_a_thumb(db, visit):
     db.hold(case, reason="w" * 200)
     more = [ask(db, case, {"v" * 100: {"u": "t" * 300}}), f"/correct?case={case}&add=obligation"]
     page = visit("morning", viewport={"width": 360, "height": 740})
-    too_small = """() => [...document.querySelectorAll('button, .button, select, textarea, nav a, .choice, .rows > li, td a')]
+    too_small = """() =>
+        [...document.querySelectorAll('button, .button, select, textarea, nav a, .choice, .rows > li, td a')]
         .filter(it => it.offsetParent && Math.min(it.offsetWidth, it.offsetHeight) < 44).map(it => it.outerHTML)"""
     too_wide = """() => [...document.querySelectorAll('html, section')]
         .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.className || box.tagName)"""
@@ -230,11 +231,13 @@ def test_every_text_stands_out_from_its_background_in_either_theme(db, decision,
     faint = """() => {
         const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(c => ((c / 255 + .055) / 1.055) ** 2.4)
             .reduce((sum, c, i) => sum + c * [.2126, .7152, .0722][i], .05);
-        const behind = it => (c => c.startsWith('rgba') ? behind(it.parentElement) : c)(getComputedStyle(it).backgroundColor);
+        const behind = it =>
+            (c => c.startsWith('rgba') ? behind(it.parentElement) : c)(getComputedStyle(it).backgroundColor);
         const ratio = it => light(getComputedStyle(it).color) / light(behind(it));
         const texts = [...document.querySelectorAll('body *')]
             .filter(it => it.offsetParent && [...it.childNodes].some(node => node.nodeType == 3 && node.data.trim()));
-        return [light(behind(document.body)) < .2, texts.filter(it => Math.max(ratio(it), 1 / ratio(it)) < 4.5).map(it => it.outerHTML)];
+        return [light(behind(document.body)) < .2,
+            texts.filter(it => Math.max(ratio(it), 1 / ratio(it)) < 4.5).map(it => it.outerHTML)];
     }"""
     for path in [*pages_of("loan-7"), proposal]:
         page.goto(path)

@@ -109,7 +109,7 @@ def test_what_was_skipped_comes_last_and_a_reader_takes_nothing(db, visit):
     page, order = visit("morning", "/next"), []
     for _ in range(4):
         order.append(case_of(page))
-        follow(page, "Skip")
+        follow(page, "Skip this one")
     assert order == ["loan-0", "loan-1", "loan-2", "loan-0"]
 
 
@@ -128,7 +128,7 @@ def test_paging_skips_nothing_as_the_list_shrinks(db, visit):
     page = visit("morning", "/queue")
     assert listed(page) == [f"loan-{n}" for n in range(25)]
     db.run("SELECT credence_review('loan-' || n, 2, 'overturned') FROM generate_series(0, 24, 2) AS n")
-    follow(page, "Next")
+    page.goto(page.get_by_role("link", name="Next", exact=True).get_attribute("href"))
     assert listed(page) == [f"loan-{n}" for n in range(25, 30)]
 
 

@@ -31,13 +31,14 @@ def read(db, visit):
 def test_nothing_is_cut(db, read):
     open_loan(db, "c")
     sources = [db.one("SELECT ledger.add_source('letter', %s)", f"s3://{long(f'letter {n}')}") for n in range(12)]
-    claim = "SELECT ledger.assert_claim('c', 'applicant', 'job', to_jsonb(%s::text), jsonb_build_object('quote', %s::text), %s::text[])"
+    claim = """SELECT ledger.assert_claim('c', 'applicant', 'job', to_jsonb(%s::text),
+                   jsonb_build_object('quote', %s::text), %s::text[])"""
     db.run(claim, long("value"), long("quote"), sources)
     db.run("INSERT INTO ledger.findings (case_id, summary) VALUES ('c', %s)", long("question"))
     db.run("ALTER TABLE approvals ADD detail jsonb; SELECT credence_guard('approvals', '{*}'::text[])")
     db.run(
-        "INSERT INTO approvals (case_id, outcome, detail) VALUES ('c', 'approved', jsonb_build_object('why', %s::text))",
-        long("detail"),
+        "INSERT INTO approvals (case_id, outcome, detail) VALUES ('c', 'approved', %s)",
+        {"why": long("detail")},
     )
     db.hold("c", reason=long("hold"))
     db.run("SELECT credence_review('c', 2, 'overturned', %s)", long("note"))
@@ -55,11 +56,18 @@ def test_a_change_deep_in_a_long_text_is_underlined_and_every_document_is_named(
     sources = [{"kind": "letter", "uri": f"s3://letter-{n}"} for n in range(14)]
     value = long("it").replace("January", "March")
     correct(
-        db, {"claims": [{"subject": "applicant", "key": "job", "value": value, "replace": True, "sources": sources}]}
+        db,
+        {
+            "claims": [
+                {"subject": "applicant", "key": "job", "value": value, "replace": True},
+                {"subject": "applicant", "key": "letters", "value": 14, "sources": sources},
+            ]
+        },
     )
     page = visit("morning", "/compare?case=c&from=1")
     assert page.locator("#changes u").all_inner_texts() == ["January", "March"]
-    shows(page, "#changes li:has(u)", value, *(source["uri"] for source in sources))
+    shows(page, "#changes li:has(u)", value)
+    shows(page, "#changes li:has-text('letters')", *(source["uri"] for source in sources))
 
 
 def test_json_is_structure_and_strings_are_text(db, read):

@@ -33,7 +33,7 @@ impl ChangesView {
         });
         let sections = sections.filter(|(_, lines)| lines.total() > 0).collect();
         Self {
-            verdict: Verdict::of_diff(diff.verdict),
+            verdict: Verdict::of_diff(diff.verdict_of_contents()),
             sections,
             doubts: Listing::first([], 0),
             gaps: diff.flags().collect(),

@@ -154,6 +154,11 @@ pub struct Unverified<'a> {
     pub reason: &'a str,
 }
 
+/// The report uses the terms of the manual as they are.
+fn worded(term: &str) -> &str {
+    term
+}
+
 /// A text as a string of CSS. All but letters and digits is escaped, so that it cannot end the string or the style.
 pub(crate) fn css_string(text: &str) -> String {
     let escaped =

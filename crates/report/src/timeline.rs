@@ -103,6 +103,6 @@ fn class_and_title(row: &Row) -> (&'static str, &'static str) {
 fn subject(rows: &[Row], row: &Row) -> Option<Line> {
     let recorded = || find(rows, recorded_seq(row)?)?.decision.as_ref();
     let decision = row.decision.as_ref().or_else(recorded).map(decision_name);
-    let answered = || Some(format!("that of event {}", proposal_seq(row)?).into());
+    let answered = || Some(Line::from("that of event ").and(proposal_seq(row)?.to_string()));
     decision.or_else(answered).or_else(|| erasure_reason(&row.entry)).or(row.entry.trigger.as_deref().map(Line::text))
 }

@@ -251,7 +251,7 @@ impl Diff {
         self.world_changed = (moved || !(self.sources_indeterminate || self.host_indeterminate)).then_some(moved);
     }
 
-    pub(crate) fn verdict_of_contents(&self) -> Verdict {
+    pub fn verdict_of_contents(&self) -> Verdict {
         let moved = self.added.len() + self.removed.len() + self.amended.len() > 0
             || self.answers_moved()
             || self.unknowns_moved()

@@ -1,7 +1,9 @@
 //! The console's words for the terms of the manual, and for numbers and times.
 
 use credence_core::{history::Kept, render::Line};
-use credence_report::changes::ChangesView;
+use credence_report::{changes::ChangesView, timeline::Moment};
+
+const OUR_TRIGGERS: [&str; 6] = ["pre_decision", "read", "proposal", "answer", "review", "correction"];
 
 /// The headings, titles and parts of sentences that the console shares with the diff and the report.
 const PLAIN: &[(&str, &str)] = &[
@@ -28,6 +30,13 @@ const PLAIN: &[(&str, &str)] = &[
     ("Autonomy: ", "Acting without a person: "),
     ("added the unknown ", "added the question "),
     ("resolved the unknown ", "closed the question "),
+    ("No claim was in force.", "No fact was recorded."),
+    ("No claim cited a document.", "No document was cited."),
+    ("How claims were related", "How the facts were linked"),
+    ("No relation was in force.", "No link was recorded."),
+    ("Claims may have rested on documents.", "The facts may have rested on documents."),
+    ("Claims may have been related.", "The facts may have been linked."),
+    ("that of event ", "that of no. "),
     ("Frozen", "Facts recorded"),
     ("Frozen again after an erasure", "Facts recorded again after an erasure"),
     ("Indeterminate", "Not known"),
@@ -40,6 +49,16 @@ pub fn plain(term: &str) -> &str {
 
 pub fn plain_content(content: &Kept<Line>) -> Kept<Line> {
     content.clone().map(|line| line.reworded(plain))
+}
+
+/// A freeze that a decision, a review or the like made is followed by that event, which says more than its trigger.
+pub fn plain_subject(moment: &Moment) -> Option<Line> {
+    let is_ours = |trigger: &Line| OUR_TRIGGERS.contains(&&*trigger.to_string());
+    moment
+        .subject
+        .clone()
+        .filter(|subject| !(moment.class == "freeze" && is_ours(subject)))
+        .map(|it| it.reworded(plain))
 }
 
 pub fn gap_names(changes: &ChangesView) -> String {

@@ -73,7 +73,7 @@ pub async fn in_order(db: &Transaction, filter: &str) -> Result<Vec<(String, Str
 
 /// An empty list means nothing to a role that reaches no case. If this cannot be told, the lists cannot be read either.
 pub async fn reaches_any(db: &Transaction) -> Result<bool, Trouble> {
-    let first = db.attempt(db.rows("SELECT FROM credence.live_cases LIMIT 1", &[])).await?;
+    let first = db.attempt(db.rows("SELECT FROM credence_reports.cases LIMIT 1", &[])).await?;
     Ok(!first.is_ok_and(|rows| rows.is_empty()))
 }
 

@@ -44,7 +44,7 @@ mod prelude {
         subject::Subject,
         transaction::{Mode, Transaction},
         trouble::Trouble,
-        wording::{self, grouped},
+        wording::{self, grouped, plain as worded},
     };
 }
 
