@@ -16,7 +16,8 @@ CONSOLE = ["credence-server", "console", "--listen=127.0.0.1:0", "--allow-unchec
 # Each turn is two events: a freeze and a decision.
 TURNS = """DO $$ BEGIN FOR turn IN 1..50 LOOP
     UPDATE ledger.claims SET value = to_jsonb(value::int + 1) WHERE case_id = '{0}' AND ref = '1';
-    INSERT INTO ledger.decisions (case_id, step, outcome, meta) VALUES ('{0}', gen_random_uuid(), 'pay', '{{"model": "m"}}');
+    INSERT INTO ledger.decisions (case_id, step, outcome, meta)
+    VALUES ('{0}', gen_random_uuid(), 'pay', '{{"model": "m"}}');
 END LOOP; END $$"""
 
 

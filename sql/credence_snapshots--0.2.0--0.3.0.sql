@@ -844,18 +844,12 @@ AS 'MODULE_PATHNAME', 'credence_about_case';
 
 COMMENT ON FUNCTION credence.about_case IS 'Internal: what a page shows of a case that the caller reaches';
 
-CREATE VIEW credence.waiting_proposals WITH (security_barrier) AS
-SELECT case_id, seq, at, outcome, snapshot_id
-FROM (
-    SELECT case_id, coalesce((detail ->> 'proposalSeq')::bigint, seq) AS seq, min(at) AS at, min(snapshot_id) AS snapshot_id
-    FROM credence.events WHERE event = 'proposal.made' OR detail ? 'proposalSeq'
-    GROUP BY 1, 2 HAVING every(event = 'proposal.made')
-) AS made, LATERAL (
-    SELECT content ->> 'outcome' AS outcome FROM credence.contents
-    WHERE (case_id, seq) = (made.case_id, made.seq) AND (credence.reads_every_case() OR credence.can_see(made.case_id))
-    OFFSET 0) AS said;
+CREATE FUNCTION credence.waiting_proposals(of_case text)
+RETURNS TABLE (case_id text, seq bigint, at timestamptz, outcome text, snapshot_id text)
+LANGUAGE c STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_waiting_proposals';
 
-COMMENT ON VIEW credence.waiting_proposals IS 'Internal: the caller''s proposals that are neither answered nor erased';
+COMMENT ON FUNCTION credence.waiting_proposals IS
+    'Internal: the proposals that are neither answered nor erased, in one of the caller''s cases, or for NULL in all';
 
 CREATE FUNCTION credence.queue_lags()
 RETURNS text LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_queue_lags';

@@ -11,18 +11,12 @@ RETURNS text LANGUAGE c STABLE COST 1000 SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_about_case';
 COMMENT ON FUNCTION credence.about_case IS 'Internal: what a page shows of a case that the caller reaches';
 
--- A scan of credence_reports.proposals replays every case. OFFSET leaves the costly check of tenancy to the last.
-CREATE VIEW credence.waiting_proposals WITH (security_barrier) AS
-SELECT case_id, seq, at, outcome, snapshot_id
-FROM (
-    SELECT case_id, coalesce((detail ->> 'proposalSeq')::bigint, seq) AS seq, min(at) AS at, min(snapshot_id) AS snapshot_id
-    FROM credence.events WHERE event = 'proposal.made' OR detail ? 'proposalSeq'
-    GROUP BY 1, 2 HAVING every(event = 'proposal.made')
-) AS made, LATERAL (
-    SELECT content ->> 'outcome' AS outcome FROM credence.contents
-    WHERE (case_id, seq) = (made.case_id, made.seq) AND (credence.reads_every_case() OR credence.can_see(made.case_id))
-    OFFSET 0) AS said;
-COMMENT ON VIEW credence.waiting_proposals IS 'Internal: the caller''s proposals that are neither answered nor erased';
+-- A scan of credence_reports.proposals replays every case. This reads one index, once.
+CREATE FUNCTION credence.waiting_proposals(of_case text)
+RETURNS TABLE (case_id text, seq bigint, at timestamptz, outcome text, snapshot_id text)
+LANGUAGE c STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS 'MODULE_PATHNAME', 'credence_waiting_proposals';
+COMMENT ON FUNCTION credence.waiting_proposals IS
+    'Internal: the proposals that are neither answered nor erased, in one of the caller''s cases, or for NULL in all';
 
 -- A scan of credence_reports.cases reads every case's ledger. This reads one bound relation, once.
 CREATE FUNCTION credence.cases_that_are(state text)

@@ -12,7 +12,10 @@ use crate::{
     },
     questions::excerpt,
     record::descriptions,
-    store::guards,
+    store::{
+        guards,
+        proposals::{self, Waiting},
+    },
     views::{Viewer, present},
 };
 
@@ -43,6 +46,25 @@ pub fn record_of(call: &Call) -> Result<Reply> {
         let mut emit = |line: &str| rows.push(&[Sql::Text(line)]).unwrap_or_else(|error| pg::raise(error));
         scope::at(Instant::Statement, || audit::export(&caller.stored_case(&case_id)?, &mut emit))
     })
+}
+
+pub fn waiting_proposals(call: &Call) -> Result<Reply> {
+    let (mut viewer, of_case) = (Viewer::current()?, call.optional(0).map(pg::Value::string));
+    let mut list = |rows: &mut pg::Rows| {
+        for Waiting { case_id, seq, at, outcome, snapshot_id } in proposals::waiting(of_case.as_deref())? {
+            if viewer.case(&case_id)?.is_some() {
+                rows.push(&[
+                    Sql::Text(&case_id),
+                    Sql::Bigint(seq),
+                    Sql::Timestamp(at),
+                    Sql::Text(&outcome),
+                    Sql::Text(&snapshot_id),
+                ])?;
+            }
+        }
+        Ok(())
+    };
+    call.rows(|rows| scope::at(Instant::Statement, || list(rows)))
 }
 
 pub fn cases_that_are(call: &Call) -> Result<Reply> {

@@ -108,6 +108,7 @@ sql_functions! {
     credence_assess_decisions => views::assess_decisions,
     credence_decisions_on_source => views::decisions_on_source,
     credence_record_of => console::record_of,
+    credence_waiting_proposals => console::waiting_proposals,
     credence_about_case => console::about_case,
     credence_cases_that_are => console::cases_that_are,
     credence_queue_lags => console::queue_lags,

@@ -31,7 +31,7 @@ DECLARED = {
         credence.live_answers credence.frozen_answers credence.frozen_sources credence.frozen_meta credence.facts_of
         credence.standing_of credence.changes_of credence.holds_of credence.proposals_of credence.reviews_of
         credence.record_of credence.cases_that_are credence.is_agent credence.choose_guard_options
-        credence.queue_lags credence.about_case""",
+        credence.queue_lags credence.about_case credence.waiting_proposals""",
     ("reader", READS): """
         credence_current_payload credence_current_hash credence_payload credence_diff credence_assess
         credence_assess_decisions credence_decisions_on_source credence_as_of credence_history credence.can_see""",

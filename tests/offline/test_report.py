@@ -172,7 +172,7 @@ def test_the_summary_of_a_wide_row_starts_with_what_looks_like_its_outcome(db, r
     db.run(f"""CREATE TABLE loans (id int PRIMARY KEY, case_id text, snapshot_id text, loan_status text, {columns});
                SELECT credence_guard('loans')""")
     db.run("INSERT INTO loans VALUES (1, %s, NULL, 'refused')", db.add_case())
-    assert text(report(), "#lead h2").startswith('loan_status: "refused" and a0: 0')
+    assert text(report(), "#lead h2").startswith("loan_status: refused and a0: 0")
 
 
 def test_indeterminate_never_looks_like_unchanged(db, loan, report):
@@ -290,3 +290,13 @@ def test_it_prints_with_its_marks(loan, report):
     assert mark.evaluate("e => getComputedStyle(e).printColorAdjust") == "exact"
     # The number of pages depends on the fonts that are installed.
     assert 2 <= page.pdf(format="A4").count(b"/Type /Page\n") <= 6
+
+
+def test_a_huge_text_is_whole_but_not_repeated_without_end(db, tmp_path):
+    text = "word " * 1_200_000 + "HOWEVER"
+    db.claim(db.add_case(), "contract", text)
+    for step in range(6):
+        db.run("SELECT ledger.decide('c', %s, 'pay')", str(step))
+    credence("report", cases.export(db, tmp_path, "c"), "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert page.count(text) == 3 and "Only the latest 3 of these" in page

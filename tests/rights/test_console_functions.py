@@ -56,9 +56,10 @@ def test_the_waiting_proposals_are_those_of_the_view_for_every_reader(db, tenant
     db.run("SELECT credence_erase('own, in order', 'Asked for')")
     in_view = "SELECT case_id, proposal_seq FROM credence_reports.proposals WHERE status = 'waiting' ORDER BY 1"
     for reader, count in [(tenant, 1), (db, 2)]:
-        waiting = reader.rows("SELECT case_id, seq FROM credence.waiting_proposals ORDER BY 1")
+        waiting = reader.rows("SELECT case_id, seq FROM credence.waiting_proposals(NULL) ORDER BY 1")
         assert waiting == reader.rows(in_view) and len(waiting) == count
-    db.connect(new_role()).refuses("42501", "TABLE credence.waiting_proposals")
+    assert tenant.rows("SELECT credence.waiting_proposals('other')") == []
+    db.connect(new_role()).refuses("42501", "SELECT credence.waiting_proposals(NULL)")
 
 
 def test_a_role_without_a_level_is_refused(db, new_role):

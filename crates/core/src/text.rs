@@ -1,6 +1,6 @@
 //! Users' text, made safe to show on a line of its own.
 
-use std::{borrow::Cow, fmt::Write};
+use std::borrow::Cow;
 
 use crate::Hash;
 
@@ -35,7 +35,15 @@ fn shapes_its_neighbours(text: &str, at: usize, c: char) -> bool {
     is_joiner(c) && (before.chars().next_back().is_some_and(can_be_shaped) || text[at..].starts_with(KEYCAP))
 }
 
-/// Escapes what is unsafe, and each character that `also` picks by its offset. The escapes are JSON's.
+/// As in JSON.
+pub fn escape(c: char) -> String {
+    match c {
+        '\n' | '\r' | '\t' => c.escape_default().collect(),
+        _ => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    }
+}
+
+/// Escapes what is unsafe, and each character that `also` picks by its offset.
 pub(crate) fn escaped(text: &str, also: impl Fn(usize, char) -> bool) -> Cow<'_, str> {
     let must_escape = |(at, c)| (is_unsafe(c) && !shapes_its_neighbours(text, at, c)) || also(at, c);
     if !text.char_indices().any(must_escape) {
@@ -43,17 +51,7 @@ pub(crate) fn escaped(text: &str, also: impl Fn(usize, char) -> bool) -> Cow<'_,
     }
     let mut escaped = String::with_capacity(text.len() + 8);
     for (at, c) in text.char_indices() {
-        match c {
-            '\n' => escaped.push_str("\\n"),
-            '\r' => escaped.push_str("\\r"),
-            '\t' => escaped.push_str("\\t"),
-            c if must_escape((at, c)) => {
-                for unit in c.encode_utf16(&mut [0; 2]) {
-                    write!(escaped, "\\u{unit:04x}").expect("writing to memory cannot fail");
-                }
-            }
-            c => escaped.push(c),
-        }
+        if must_escape((at, c)) { escaped.push_str(&escape(c)) } else { escaped.push(c) }
     }
     Cow::Owned(escaped)
 }

@@ -5,7 +5,7 @@ use credence_core::{
     render::{Changes, Line, Section, phrases},
 };
 
-use crate::{Listing, present::Verdict};
+use crate::{Listing, verdict::Verdict};
 
 pub struct ChangesView {
     pub verdict: Verdict,

@@ -3,95 +3,106 @@
 //! Each text is isolated and has its own direction, so that right-to-left text reads rightly, and cannot swap a before
 //! with its after.
 
-use std::fmt::{self, Display, Formatter, Write};
-
 use askama::filters::{Escaper, Html, Safe};
 use credence_core::{
     Json,
     render::{Line, Rivals, Role, escapes},
+    text::{escape, plain},
 };
 
-pub fn words(line: &Line) -> Safe<impl Display> {
-    Safe(fmt::from_fn(move |f| {
-        line.parts().try_for_each(|(role, text, rivals)| {
-            let mut page = Page { f, rivals };
-            match role {
-                Role::Words => Html.write_escaped_str(page.f, text),
-                Role::Text => page.element("bdi", text),
-                Role::Document => page.element("cite", text),
-                Role::Claim => page.claim(text),
-                Role::Time => page.time(text),
-                Role::Value => match Json::from_canonical(text.as_bytes()) {
-                    Ok(value) => page.value(&value, rivals.is_some_and(|rivals| rivals.needs_nulls(&value))),
-                    Err(_) => page.element("b", text),
-                },
-            }
-        })
-    }))
+pub fn words(line: &Line) -> Safe<String> {
+    let mut page = Page::default();
+    for (role, text, rivals) in line.parts() {
+        page.rivals = rivals;
+        match role {
+            Role::Words => page.escaped(text),
+            Role::Text => page.element("bdi", text),
+            Role::Document => page.element("cite", text),
+            Role::Claim => page.claim(text),
+            Role::Time => page.time(text),
+            Role::Value => match Json::from_canonical(text.as_bytes()) {
+                Ok(value) => page.value(&value, rivals.is_some_and(|rivals| rivals.needs_nulls(&value))),
+                Err(_) => page.element("b", text),
+            },
+        }
+    }
+    Safe(page.html)
 }
 
-pub fn text(text: &str) -> Safe<impl Display> {
-    Safe(fmt::from_fn(move |f| Page { f, rivals: None }.element("bdi", text)))
+pub fn text(text: &str) -> Safe<String> {
+    let mut page = Page::default();
+    page.element("bdi", text);
+    Safe(page.html)
 }
 
-struct Page<'a, 'f> {
-    f: &'a mut Formatter<'f>,
+#[derive(Default)]
+struct Page<'a> {
+    html: String,
     rivals: Option<&'a Rivals>,
 }
 
-impl Page<'_, '_> {
-    fn element(&mut self, name: &str, text: &str) -> fmt::Result {
-        write!(self.f, "<{name}{}>", if name == "bdi" { "" } else { " dir=\"auto\"" })?;
-        let (escapes, changed) = (escapes(text, self.rivals), self.rivals.and_then(|rivals| rivals.changed_part(text)));
-        let changed = changed.unwrap_or_default();
-        for (at, c) in text.char_indices() {
-            self.f.write_str(if at == changed.start && !changed.is_empty() { "<u>" } else { "" })?;
-            match escapes.contains(&at) {
-                // An escape has a letter in it, which must not set the direction of the text.
-                true => write!(self.f, "<code class=\"sign\" dir=\"ltr\">{}</code>", escape(c))?,
-                false => Html.write_escaped_char(&mut *self.f, c)?,
-            }
-            self.f.write_str(if at + c.len_utf8() == changed.end && !changed.is_empty() { "</u>" } else { "" })?;
-        }
-        write!(self.f, "</{name}>")
+impl Page<'_> {
+    fn escaped(&mut self, text: &str) {
+        Html.write_escaped_str(&mut self.html, text).expect("writing to memory cannot fail");
     }
 
-    fn value(&mut self, value: &Json, shows_nulls: bool) -> fmt::Result {
-        let members: Vec<(Option<String>, Json)> = match value.as_bytes()[0] {
+    fn element(&mut self, name: &str, text: &str) {
+        self.html += &format!("<{name}{}>", if name == "bdi" { "" } else { " dir=\"auto\"" });
+        let (escapes, changed) = (escapes(text, self.rivals), self.rivals.and_then(|rivals| rivals.changed_part(text)));
+        let changed = changed.filter(|part| !part.is_empty());
+        for (at, c) in text.char_indices() {
+            let end = at + c.len_utf8();
+            self.html.extend(changed.as_ref().filter(|part| part.start == at).map(|_| "<u>"));
+            match escapes.contains(&at) {
+                // An escape has a letter in it, which must not set the direction of the text.
+                true => self.html += &format!("<code class=\"sign\" dir=\"ltr\">{}</code>", escape(c)),
+                false => self.escaped(&text[at..end]),
+            }
+            self.html.extend(changed.as_ref().filter(|part| part.end == end).map(|_| "</u>"));
+        }
+        self.html += &format!("</{name}>");
+    }
+
+    fn value(&mut self, value: &Json, shows_nulls: bool) {
+        let (class, when_empty, members): (_, _, Vec<(Option<String>, Json)>) = match value.as_bytes()[0] {
             b'{' => {
                 let members = value.members().into_iter().filter(|(_, member)| shows_nulls || !member.is_null());
-                members.map(|(name, member)| (Some(name), member)).collect()
+                ("members", "no details", members.map(|(name, member)| (Some(name), member)).collect())
             }
-            b'[' => value.decode::<Vec<Json>>("list").into_iter().flatten().map(|item| (None, item)).collect(),
+            b'[' => {
+                let items = value.decode::<Vec<Json>>("list").into_iter().flatten();
+                ("members list", "empty list", items.map(|item| (None, item)).collect())
+            }
             b'"' => return self.string(&value.as_text().unwrap_or_default()),
-            b'n' => return self.f.write_str("<i>(no value)</i>"),
-            _ => return write!(self.f, "<b dir=\"ltr\">{}</b>", value.as_str()),
+            b'n' => return self.html.push_str("<i>(no value)</i>"),
+            _ => return self.element("b", value.as_str()),
         };
-        let (class, when_empty) =
-            if value.is_object() { ("members", "no details") } else { ("members list", "empty list") };
         if members.is_empty() {
-            return write!(self.f, "<i>({when_empty})</i>");
+            return self.html.push_str(&format!("<i>({when_empty})</i>"));
         }
-        write!(self.f, "<span class=\"{class}\">")?;
+        self.html += &format!("<span class=\"{class}\">");
         for (name, member) in members {
-            self.f.write_str("<span>")?;
+            self.html += "<span>";
             if let Some(name) = name {
-                self.element("bdi", &name).and_then(|()| self.f.write_str(": "))?;
+                self.element("bdi", &name);
+                self.html += ": ";
             }
-            self.value(&member, shows_nulls).and_then(|()| self.f.write_str("</span> "))?;
+            self.value(&member, shows_nulls);
+            self.html += "</span> ";
         }
-        self.f.write_str("</span>")
+        self.html += "</span>";
     }
 
     /// It keeps its quotes only if it could otherwise pass for another value, as "7" could for 7.
-    fn string(&mut self, text: &str) -> fmt::Result {
+    fn string(&mut self, text: &str) {
         let is_plain = !text.is_empty() && text.trim() == text && !text.starts_with('“') && Json::parse(text).is_err();
-        let (open, close) = if is_plain { ("", "") } else { ("“", "”") };
-        self.f.write_str(open).and_then(|()| self.element("b", text)).and_then(|()| self.f.write_str(close))
+        self.html += if is_plain { "" } else { "“" };
+        self.element("b", text);
+        self.html += if is_plain { "" } else { "”" };
     }
 
     /// A label only names a claim that is shown elsewhere, so its value may be cut.
-    fn claim(&mut self, label: &str) -> fmt::Result {
+    fn claim(&mut self, label: &str) {
         let split = |(at, _)| {
             let json = &label[at + " = ".len()..];
             Some((&label[..at], Json::parse(json).or_else(|_| Json::parse(&format!("{json}\""))).ok()?))
@@ -100,21 +111,15 @@ impl Page<'_, '_> {
         let Some((about, value)) = label.match_indices(" = ").find_map(split).filter(|_| !is_told_apart) else {
             return self.element("bdi", label);
         };
-        self.element("bdi", about).and_then(|()| self.f.write_str(" = ")).and_then(|()| self.value(&value, false))
+        self.element("bdi", about);
+        self.html += " = ";
+        self.value(&value, false);
     }
 
     /// Like the other instants on the page, unless that would drop decimals that are not zero.
-    fn time(&mut self, instant: &str) -> fmt::Result {
-        let readable = instant.strip_suffix(".000000Z").map_or_else(|| instant.to_owned(), |it| it.replace('T', " "));
-        self.f.write_str("<span class=\"due\">")?;
-        self.element("bdi", &readable).and_then(|()| self.f.write_str("</span>"))
+    fn time(&mut self, instant: &str) {
+        self.html += "<span class=\"due\">";
+        self.escaped(&plain(&instant.strip_suffix(".000000Z").map_or(instant.into(), |it| it.replace('T', " "))));
+        self.html += "</span>";
     }
-}
-
-/// As in JSON.
-fn escape(c: char) -> impl Display {
-    fmt::from_fn(move |f| match c {
-        '\n' | '\r' | '\t' => c.escape_default().try_for_each(|c| f.write_char(c)),
-        _ => c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(f, "\\u{unit:04x}")),
-    })
 }

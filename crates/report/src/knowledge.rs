@@ -105,6 +105,19 @@ impl Knowledge {
         })
     }
 
+    /// About how much text it puts on a page.
+    pub(crate) fn bytes(&self) -> usize {
+        let claims = self.claims.shown.iter();
+        let lists = claims
+            .clone()
+            .flat_map(|it| it.sources.iter().chain([&it.detail]))
+            .chain(&self.relations)
+            .chain(&self.meta);
+        let open = self.unknowns.iter().chain(&self.obligations).flat_map(|list| &list.shown).map(|item| &item.words);
+        let lines = claims.flat_map(|it| [&it.subject, &it.key, &it.value]).chain(lists.flat_map(|list| &list.shown));
+        lines.chain(open).chain(&self.host).flat_map(Line::parts).map(|(_, text, _)| text.len()).sum()
+    }
+
     /// Whether any list is cut short.
     pub fn is_cut(&self) -> bool {
         let of_claims = self.claims.shown.iter().flat_map(|claim| claim.sources.iter().chain([&claim.detail]));

@@ -25,6 +25,7 @@ pub mod proof;
 pub mod standing;
 pub mod states;
 pub mod timeline;
+pub mod verdict;
 
 pub use listing::{Bounds, Listing};
 pub use page::{Report, Unverified};

@@ -6,7 +6,7 @@ use credence_core::{
     bundle::{Row, Summary},
     history::{Decision, End, Hold, Occasion, Stamp},
     render::{Line, phrases::count},
-    text::brief,
+    text::plain,
 };
 
 use crate::{
@@ -69,7 +69,7 @@ impl<'a> Report<'a> {
         let has_later_hold_event = holds.moved_after_last_freeze;
         let last_held = holds.held_after.last().copied().filter(|_| last_freeze.is_some() || has_later_hold_event);
         Ok(Self {
-            case_id: brief(&summary.case_id).into(),
+            case_id: plain(&summary.case_id).into(),
             summary,
             rows,
             span: rows.first().zip(rows.last()).map(|(first, last)| (when(first), when(last))),
@@ -128,6 +128,10 @@ impl<'a> Report<'a> {
     /// The decision that the page leads with: the latest that is in force, or else the latest.
     pub(crate) fn lead(&self) -> Option<&Judged<'a>> {
         self.in_force().next().or(self.decisions.last())
+    }
+
+    fn described(&self) -> usize {
+        self.decisions.iter().filter(|judged| judged.description.is_some()).count()
     }
 
     /// Whether the timeline leaves out what the earliest freezes changed.

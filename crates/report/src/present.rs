@@ -2,51 +2,9 @@
 
 use std::collections::HashMap;
 
-use credence_core::{diff, excerpt::Judged, history::Decision, render::Line};
+use credence_core::{excerpt::Judged, history::Decision, render::Line};
 
-use crate::{Listing, changes::ChangesView, holds::HoldState};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
-    Stands,
-    Changed,
-    Indeterminate,
-}
-
-impl Verdict {
-    /// A word that this release does not know is no reason to say that nothing changed.
-    pub fn named(name: &str) -> Self {
-        match name {
-            "stands" => Self::Stands,
-            "changed" => Self::Changed,
-            _ => Self::Indeterminate,
-        }
-    }
-
-    pub fn of_diff(verdict: diff::Verdict) -> Self {
-        match verdict {
-            diff::Verdict::Unchanged => Self::Stands,
-            diff::Verdict::Changed => Self::Changed,
-            diff::Verdict::Indeterminate => Self::Indeterminate,
-        }
-    }
-
-    pub fn class(self) -> &'static str {
-        match self {
-            Self::Stands => "unchanged",
-            Self::Changed => "changed",
-            Self::Indeterminate => "unknown",
-        }
-    }
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Stands => "Stands",
-            Self::Changed => "Changed",
-            Self::Indeterminate => "Indeterminate",
-        }
-    }
-}
+use crate::{Listing, changes::ChangesView, holds::HoldState, verdict::Verdict};
 
 /// A decision in force, against the case as it is now.
 pub struct Standing {

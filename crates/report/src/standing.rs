@@ -18,6 +18,9 @@ use crate::{
     states::States,
 };
 
+/// Texts are shown whole, so one that is huge would otherwise be repeated for every decision.
+const MOST_DESCRIBED_BYTES: usize = 16 << 20;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Since {
     Unchanged,
@@ -114,8 +117,9 @@ pub fn judge<'a>(
     let last_state = without_meta(states, last)?;
     let now = last_state.as_ref().map(Tree::of);
     let mut standings = now.as_ref().map(|now| Standings::new(states, now, &no_comparator));
-    let (mut waiting, mut judged) = (case.decided_snapshots(), Vec::new());
+    let (mut waiting, mut judged, mut described_bytes) = (case.decided_snapshots(), Vec::new(), 0);
     for ((life, is_described), decision) in newest_first(case, bounds).zip(case.decision_views().into_iter().rev()) {
+        let is_described = is_described && described_bytes < MOST_DESCRIBED_BYTES;
         if waiting.remove(&decision.snapshot) {
             progress();
         }
@@ -137,11 +141,13 @@ pub fn judge<'a>(
         };
         let is_compared = is_described && !matches!(since, Since::Ended | Since::Erased | Since::NothingLater);
         let grounds = now.as_ref().filter(|_| is_compared).map(|now| grounds(states, &decision, now, bounds.max_items));
+        let description = is_described.then(|| describe(case, states, &decision, bounds.max_items)).transpose()?;
+        described_bytes += description.iter().flat_map(|it| &it.knowledge).map(Knowledge::bytes).sum::<usize>();
         judged.push(Judged {
             since,
             needs_review: life.needs_review(standing),
             is_frozen_after,
-            description: is_described.then(|| describe(case, states, &decision, bounds.max_items)).transpose()?,
+            description,
             grounds: grounds.transpose()?.flatten(),
             decision,
         });

@@ -1,5 +1,7 @@
 //! What can go wrong with a request, in words for the person. The database's own words go to the log.
 
+use std::hash::{BuildHasher, RandomState};
+
 use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
@@ -7,7 +9,6 @@ use axum::{
 use credence_core::{render::Line, text::plain};
 use tokio_postgres::error::Severity;
 
-use super::sessions::new_token;
 use crate::database::ConnectError;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -58,7 +59,7 @@ pub struct Logged(String);
 
 impl Logged {
     pub fn of(cause: impl ToString) -> Self {
-        let reference = new_token()[..6].to_uppercase();
+        let reference = format!("{:06X}", RandomState::new().hash_one(()) >> 40);
         eprintln!("{reference}: {}", plain(&cause.to_string()));
         Self(reference)
     }

@@ -9,7 +9,7 @@ const DAY: i64 = 86_400;
 const LONGEST_CHOICE: usize = 100;
 
 const PROPOSALS: &str = "SELECT case_id, seq, at, outcome, credence.frozen_meta(case_id, snapshot_id) ->> 'model', \
-    NULL::text, false FROM credence.waiting_proposals";
+    NULL::text, false FROM credence.waiting_proposals(NULL)";
 const DECISIONS: &str = "WITH queued AS MATERIALIZED (SELECT case_id, decision_seq, verdict FROM credence_reports.review_queue) \
     SELECT cases.case_id, decision_seq, decided_at, outcome, model, mark, \
         reviewed_at IS NOT NULL AND decision_seq = ANY (unknown) \

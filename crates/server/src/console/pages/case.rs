@@ -48,7 +48,7 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
     let case_id = &*desk.case_id;
     let knowledge =
         db.attempt(async { reading::knowledge(&db, borrowed(&desk.live)?, &db.access.now, most).await }).await?;
-    let waiting = "SELECT seq, outcome FROM credence.waiting_proposals WHERE case_id = $1 ORDER BY seq";
+    let waiting = "SELECT seq, outcome FROM credence.waiting_proposals($1) ORDER BY seq";
     let proposals = db.attempt(db.rows(waiting, &[case_id])).await?;
     let proposals = proposals.map(|rows| rows.iter().map(|row| (row.get(0), row.get(1))).collect());
     let extract = db.attempt(reading::ask(&db, case_id, Question::Latest(most as i64))).await?.map(Extract::of);

@@ -28,11 +28,7 @@ mod prelude {
         time::to_the_second,
     };
     pub use credence_report::{
-        Listing,
-        changes::ChangesView,
-        holds::HoldState,
-        html, knowledge,
-        present::{Standing, Verdict},
+        Listing, changes::ChangesView, holds::HoldState, html, knowledge, present::Standing, verdict::Verdict,
     };
 
     pub use super::render;
