@@ -6,7 +6,7 @@
 use askama::filters::{Escaper, Html, Safe};
 use credence_core::{
     Json,
-    render::{Line, Rivals, Role, escapes},
+    render::{Line, Rivals, Role, escapes, is_invisible},
     text::{escape, plain},
 };
 
@@ -95,7 +95,9 @@ impl Page<'_> {
 
     /// It keeps its quotes only if it could otherwise pass for another value, as "7" could for 7.
     fn string(&mut self, text: &str) {
-        let is_plain = !text.is_empty() && text.trim() == text && !text.starts_with('“') && Json::parse(text).is_err();
+        let seen = text.replace(is_invisible, "");
+        let is_like_ours = seen.starts_with('“') || (seen.starts_with('(') && seen.ends_with(')'));
+        let is_plain = !(seen.is_empty() || seen.trim() != seen || is_like_ours || Json::parse(&seen).is_ok());
         self.html += if is_plain { "" } else { "“" };
         self.element("b", text);
         self.html += if is_plain { "" } else { "”" };

@@ -16,7 +16,7 @@ pub use contrast::Contrast;
 use line::words;
 pub use line::{Line, Role};
 pub use names::{Names, first_few, listed};
-pub use rivals::{Rivals, escapes};
+pub use rivals::{Rivals, escapes, is_invisible};
 
 use crate::{
     diff::{Diff, Verdict},

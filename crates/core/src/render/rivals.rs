@@ -105,7 +105,7 @@ fn changed_part(text: &str, neighbours: [Option<&str>; 2]) -> Option<Range<usize
     (start + end > text.len() / 2).then(|| start..text.len() - end)
 }
 
-fn is_invisible(c: char) -> bool {
+pub fn is_invisible(c: char) -> bool {
     is_unsafe(c) && !c.is_whitespace()
 }
 

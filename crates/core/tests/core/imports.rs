@@ -17,7 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["assess"],
     &["brief", "journal"],
     &["history"],
-    &["bundle", "reading"],
+    &["bundle", "excerpt", "reading"],
 ];
 
 /// The layer of a module, or of a type that the crate's root exports.

@@ -7,3 +7,4 @@ mod journal;
 mod page;
 mod standing;
 mod support;
+mod values;

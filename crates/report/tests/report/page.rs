@@ -47,7 +47,7 @@ fn an_amended_outcome_is_shown_beside_the_original() {
     let mut journal = Journal::default();
     let seq = journal.approve(&plain(1));
     journal.amend(seq, "refused");
-    assert_says(&journal.text("lead"), &["approved", "Amended", "by role agent: outcome: \"approved\" → \"refused\""]);
+    assert_says(&journal.text("lead"), &["approved", "Amended", "by role agent: outcome: approved → refused"]);
 }
 
 #[test]

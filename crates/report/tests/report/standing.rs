@@ -45,7 +45,7 @@ fn another_agent_is_shown_but_is_no_change_of_the_case() {
     assert_eq!(since(&journal), Since::Unchanged);
     journal.freeze(&state(1, 1, json!({"meta": {"model": "m2"}})));
     assert_eq!(since(&journal), Since::Unchanged);
-    assert_says(&journal.text("decision-2"), &["The agent model: \"m1\" → \"m2\""]);
+    assert_says(&journal.text("decision-2"), &["The agent model: m1 → m2"]);
 }
 
 #[test]
