@@ -79,5 +79,5 @@ pub fn condition(viewer: &Viewer, case_id: &CaseId) -> Result<Condition> {
         holds
     });
     let erased_at = journal::event(case_id, journal::last_erasure(case_id)?)?.map(|event| event.entry.at);
-    Ok(Condition { holds, erased_at, is_cleared: ages::is_cleared(case_id)? })
+    Ok(Condition { case_id: case_id.to_string(), holds, erased_at, is_cleared: ages::is_cleared(case_id)? })
 }

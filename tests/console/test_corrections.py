@@ -32,7 +32,7 @@ def test_a_claim_is_verified_corrected_or_withdrawn(db, page, verdict, value, cl
     db.hold("c")
     change(page, "52000", verdict, value)
     shows(page, "[role=status]", "The agent cannot undo that")
-    shows(page, "#timeline", "Corrected by a person", "Checked by phone")
+    shows(page, "#timeline", "Corrected", "Checked by phone")
     assert (db.rows(CLAIMS), db.rows(CORRECTIONS)) == (claims, [("morning", "Checked by phone")])
 
 
@@ -47,7 +47,12 @@ def test_verifying_one_side_of_a_tie_settles_it_and_keeps_its_document(db, page)
 
 @pytest.mark.parametrize(
     ("verdict", "value", "why"),
-    [("Verify", "41000", "chose Verify"), ("Correct", "52,000", "same as before"), ("Correct", "a lot", "a number")],
+    [
+        ("Verify", "41000", "choose Correct"),
+        ("Withdraw", "41000", "choose Correct"),
+        ("Correct", "52,000", "same as before"),
+        ("Correct", "a lot", "a number"),
+    ],
 )
 def test_a_form_that_contradicts_itself_is_refused(db, page, verdict, value, why):
     change(page, "52000", verdict, value)
@@ -57,7 +62,7 @@ def test_a_form_that_contradicts_itself_is_refused(db, page, verdict, value, why
 
 def test_a_fact_a_question_and_an_obligation_are_added_and_the_last_two_closed(db, page):
     for link, fields in {
-        "Add a fact": {"Subject": " Applicant", "About": "debts", "Value": "1,200"},
+        "Add a fact": {"Subject": " Applicant", "About": "debts", "Value": "1200"},
         "Add a question": {"What is not known": "Is the payslip real?"},
         "Add an obligation": {"What is owed": "A valuation", "By whom": "surveyor", "Due date": "2031-03-01"},
     }.items():
@@ -92,3 +97,20 @@ def test_only_an_overseer_is_offered_corrections(page, visit):
     assert page.locator("a[href^='/correct']").count() == 0
     page.goto("/correct?case=c&add=unknown")
     assert buttons(page) == []
+
+
+def test_what_is_so_already_is_not_journalled_again(db, page):
+    for _ in range(2):
+        page.goto("/case?case=c")
+        change(page, "52000", "Verify")
+    shows(page, "[role=alert]", "would change nothing")
+    for kind, fields in [
+        ("claim", {"subject": "Applicant", "key": "income", "value": "1"}),
+        *[("unknown", {"summary": "Why?"})] * 2,
+    ]:
+        page.goto(f"/correct?case=c&add={kind}")
+        for name, text in fields.items():
+            page.fill(f"#{name}", text)
+        press(page, "Save the correction")
+    shows(page, "[role=alert]", "has that already")
+    assert len(db.rows(CORRECTIONS)) == 2

@@ -353,7 +353,7 @@ def test_a_downloaded_report_has_a_dated_section_on_the_case_as_it_is_now(db, vi
     shows(report, "#now", "Not held", "Stands", "Nothing has changed up to")
     correct_income(db, "loan-7"), db.run("INSERT INTO ledger.blockers VALUES ('loan-7', 'Under audit')")
     download()
-    shows(report, "#lead", "Unchanged up to", "Changed at")
+    shows(report, "#lead", "Unchanged up to", "Changed as of")
     shows(report, "#now", "Needs review", "52000 → 41000", "Under audit")
     assert report.locator(".tag.unchanged").count() == 0
     db.hold("loan-7")

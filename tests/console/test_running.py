@@ -110,3 +110,17 @@ def test_the_demo_has_an_agent_that_asks_and_acts_on_the_answer(new_server, new_
         answer(page, "Approve")
         db = server.connect()
         assert wait_until(lambda: db.column("SELECT amount FROM loan_decisions WHERE id = 151")) == [250000]
+
+
+def test_a_case_id_that_is_not_text_may_be_spelled_otherwise(empty, new_page):
+    case = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    empty.run(f"""CREATE EXTENSION credence_snapshots;
+        CREATE TABLE loans (case_id uuid PRIMARY KEY); INSERT INTO loans VALUES ('{case}');
+        CREATE TABLE facts (case_id uuid, ref text, subject text, key text, value jsonb, status text);
+        SELECT credence_bind('cases', 'loans'), credence_bind('claims', 'facts')""")
+    empty.freeze(case)
+    with running(*ON_TRUST, env=empty.env) as console:
+        page = new_page(console)
+        page.goto(f"/compare?case={case.upper()}")
+        sign_in(page, "postgres", "")
+        shows(page, "#changes", "From no. 1 to now")

@@ -70,6 +70,14 @@ def test_a_change_deep_in_a_long_text_is_underlined_and_every_document_is_named(
     shows(page, "#changes li:has-text('letters')", *(source["uri"] for source in sources))
 
 
+def test_a_long_claim_is_named_in_full_where_its_document_changed(db, visit):
+    db.add_case()
+    for name in ["it", "that"]:
+        claim = {"subject": "applicant", "key": "job", "value": long(name), "replace": True}
+        correct(db, {"claims": [claim | {"sources": [{"kind": "letter", "uri": name}]}]})
+    shows(visit("morning", "/compare?case=c&to=4"), "#changes li:has-text('Document replaced')", long("that"))
+
+
 def test_json_is_structure_and_strings_are_text(db, read):
     open_loan(db, "c")
     value = {"employer": {"name": 'The "Old" Mill', "fax": None}, "lines": ["one\ntwo", "C:\\pay"], "code": "7"}

@@ -95,6 +95,35 @@ def test_a_note_that_was_never_sent_outlives_a_reload_and_back_until_it_is_saved
     assert typed(page) == (None, "") and len(reviews(db)) == 1
 
 
+@pytest.mark.parametrize(
+    "move", ["UPDATE approvals SET amount = 1", "INSERT INTO ledger.blockers VALUES ('loan-7', 'Audit')"]
+)
+def test_a_verdict_is_not_moved_onto_other_facts_unnoticed(db, decision, visit, move):
+    reloaded, held = visit("morning", decision), visit("evening", decision)
+    fill_in(reloaded, "Uphold"), fill_in(held, "Uphold")
+    db.run(move)
+
+    reloaded.reload()
+    press(reloaded, "Save the review")
+    hold(held, "To be checked")
+
+    assert reviews(db) == []
+    for page in reloaded, held:
+        shows(page, "#amended, #since-shown", "while you had the page open")
+    press(held, "Save the review")
+    held.go_back()
+    assert len(reviews(db)) == 1 and typed(held) == (None, "") and held.locator(".notice").count() == 0
+
+
+def test_a_hold_that_was_released_is_placed_again_by_the_same_form(db, decision, visit):
+    page = visit("morning", decision)
+    with page.expect_request("/save") as sent:
+        hold(page, "Fraud check")
+    db.run("UPDATE ledger.holds SET released_at = now(), released_by = 'colleague'")
+    page.request.post("/save", form=sent.value.post_data_json)
+    assert db.one("SELECT held FROM credence_reports.cases")
+
+
 def test_a_note_that_is_too_long_is_refused_and_kept(db, decision, visit):
     page, note = visit("morning", decision), "é " * 200_000
     review(page, "Uphold", note)
@@ -111,10 +140,11 @@ def test_a_form_whose_answer_never_reached_the_browser_is_saved_once(db, decisio
         page.get_by_role("button", name="Save the review").click()
     page.wait_for_url("chrome-error://*/")
 
+    db.claim("loan-7", "debts", 99000)
     page.goto(decision)
     press(page, "Save the review")
 
-    shows(page, "[role=status]", "was already saved")
+    shows(page, "[role=status]", "is saved, once")
     assert reviews(db) == [("morning", "upheld", NOTE)]
 
 
@@ -159,7 +189,6 @@ def test_a_form_whose_commit_was_not_confirmed_is_found_saved_and_not_saved_agai
     assert not unreliable[1].is_set() and page.get_by_role("status").count() == 1
     events = db.column("SELECT event FROM credence.events WHERE actor = 'morning' AND event NOT LIKE 'snapshot.%'")
     db.claim("loan-7", "debts", 99000)
-    db.run("UPDATE ledger.holds SET released_at = now(), released_by = 'colleague'")
     before = db.one("SELECT count(*) FROM credence.events")
     again = page.request.post("/save", form=sent.value.post_data_json)
     assert 'role="status"' in again.text() and db.one("SELECT count(*) FROM credence.events") == before

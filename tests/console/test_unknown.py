@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.console import approve, ask, buttons, follow, hold, open_loan, pages_of, press, shows
+from support.console import approve, ask, buttons, follow, hold, open_loan, pages_of, press, review, reviews, shows
 
 COMFORTS = ["No question is open", "Nothing is owed", "Not held", "No fact is recorded", "Nothing has changed"]
 
@@ -37,7 +37,7 @@ def test_holds_and_obligations_that_are_not_recorded_are_not_counted_as_none(db,
     assert page.locator(".tile b").all_inner_texts() == ["0", "0", "Not known", "Not known"]
     for path, words in [
         ("/cases", "Not known"),
-        ("/cases?filter=held", "is not known"),
+        ("/cases?filter=held", "does not record that"),
         ("/case?case=c", "may be held"),
     ]:
         page.goto(path)
@@ -122,3 +122,11 @@ def test_no_page_has_the_databases_own_words(db, visit):
         assert not [
             word for word in ["bound_claims", "credence_", "relation", "ERROR"] if word in page.inner_text("main")
         ]
+
+
+def test_an_erased_decision_is_not_reviewed(db, decision, visit):
+    page = visit("morning", decision)
+    db.run("SELECT credence_erase('loan-7', 'Asked for')")
+    review(page, "Uphold")
+    shows(page, "#review", "nothing is left to review")
+    assert reviews(db) == []

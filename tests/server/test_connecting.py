@@ -129,7 +129,7 @@ def test_a_url_or_a_string_comes_before_the_variables(attempt):
 
 def test_the_variables_alone_are_enough(attempt):
     assert attempt(PGUSER="agent", PGPASSWORD=PASSWORD, PGCHANNELBINDING="require") == ("agent", True)
-    assert attempt(PGUSER="postgres", PGHOST="{socket}", PGSSLMODE="require") == ("postgres", False)
+    assert attempt(PGUSER="postgres", PGHOST="{socket}", PGSSLMODE="verify-full") == ("postgres", False)
     assert "password authentication failed" in attempt(PGUSER="agent", PGPASSWORD=PASSWORD + "x")
     assert "asks for a password" in attempt(PGUSER="agent")
     assert '"absent" does not exist' in attempt(PGDATABASE="absent")
@@ -234,6 +234,7 @@ def test_the_other_settings_of_libpq_are_taken(attempt):
     for settings in [
         "client_encoding=UTF8 sslcompression=0 sslsni=0 krbsrvname=postgres ssl_max_protocol_version=TLSv1.2",
         "keepalives=1 keepalives_count=3 keepalives_idle=30 tcp_user_timeout=5000 connect_timeout=-1",
+        "host={socket} hostaddr=127.0.0.1 replication=false",
         "target_session_attrs=primary",
         "target_session_attrs=read-write",
         "target_session_attrs=prefer-standby",

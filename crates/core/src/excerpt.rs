@@ -74,6 +74,8 @@ pub struct Grounds {
 
 #[derive(Serialize, Deserialize)]
 pub struct Condition {
+    /// As it is stored, which may be spelled otherwise than it was asked for.
+    pub case_id: String,
     /// Those in force, the newest first. None if holds are not recorded, or cannot be read now.
     pub holds: Option<Vec<LiveHold>>,
     /// The time of the last erasure.

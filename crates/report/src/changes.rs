@@ -23,6 +23,7 @@ pub struct ChangesView {
 impl ChangesView {
     /// Keeps at most `most` lines of each section. `labels` names its sources, so that each has one name all over a page.
     pub fn of(labels: &Labels, mut diff: Diff, most: usize) -> Self {
+        diff.name_claims_in_full();
         for (reference, label) in &mut diff.names {
             labels.get(reference).inspect(|described| label.clone_from(described));
         }

@@ -89,7 +89,12 @@ impl<'a> DecisionView<'a> {
     pub fn describe(&self, knowledge: Option<Knowledge>, last_meta: Option<&Json>, most: usize) -> Description {
         let columns = |row: Json| {
             let mut columns = row.members();
-            columns.retain(|_, value| *value != Json::of(&self.snapshot));
+            // These only repeat what the page says elsewhere.
+            columns.retain(|name, value| match &**name {
+                "case_id" => value.as_text().as_ref() != Some(&self.recorded.entry.case_id),
+                "meta" => self.meta != Some(value),
+                _ => *value != Json::of(&self.snapshot),
+            });
             members(&Json::of(&columns), most)
         };
         let agent_changes = self.meta.zip(last_meta).map(|(then, last)| phrases::changed_members(then, last));

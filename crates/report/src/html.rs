@@ -103,7 +103,7 @@ impl Page<'_> {
         self.html += if is_plain { "" } else { "”" };
     }
 
-    /// A label only names a claim that is shown elsewhere, so its value may be cut.
+    /// The label of a claim that a diff only refers to may end within its value.
     fn claim(&mut self, label: &str) {
         let split = |(at, _)| {
             let json = &label[at + " = ".len()..];

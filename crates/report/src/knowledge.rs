@@ -1,8 +1,10 @@
 //! What one snapshot knew, did not know and owed, and who had the case stopped.
 
+use std::collections::HashSet;
+
 use credence_core::{
     Hash, Json, Result,
-    diff::{Answer, Labels, State, groups, label_related_claims},
+    diff::{Answer, Labels, State, groups, label_claims_in_full},
     history::CaseRecord,
     payload::{Autonomy, Claim, Field, Finding, Obligation, Oversight, Relation},
     render::{
@@ -82,7 +84,8 @@ impl Knowledge {
     pub fn of_state(state: State, labels: &Labels, at: &str, most: usize) -> Result<Self> {
         let claims: Vec<Claim> = state.list(Field::Claims)?.unwrap_or_default();
         let relations: Option<Vec<Relation>> = state.list(Field::Relations)?;
-        let related = label_related_claims(&claims, relations.as_deref().unwrap_or_default());
+        let ends: HashSet<&str> = relations.iter().flatten().flat_map(Relation::ends).collect();
+        let related = label_claims_in_full(claims.iter().filter(|claim| ends.contains(&*claim.reference)));
         let names = Names::new(labels, &related);
         let document = |reference: String| DocumentView {
             name: names.document(&reference),

@@ -109,7 +109,7 @@ pub(crate) fn approval(proposal: &Proposal) -> Kept<Line> {
     unless_erased(proposal.outcome().map(|outcome| to_decide(outcome).and(terms).and(noted(proposal.note()))))
 }
 
-pub(crate) fn correction(corrected: &Corrected) -> Line {
+pub fn correction(corrected: &Corrected) -> Line {
     let items = match corrected.items.is_empty() {
         true => "changed no fact".into(),
         false => listed(corrected.items.iter().map(CorrectedItem::phrase)),

@@ -1,10 +1,11 @@
 // Keeps what a person types until it is saved, and tells the console which item they have open.
 // The pages work without this, but then a reload loses a note that was not sent.
 
-/** @typedef {Record<string, {value: string, label: string | null}>} Draft A tick has no label. */
+/** @typedef {Record<string, {value: string, label: string | null}>} Draft Only what is worth showing by itself has a label. */
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Control */
 
 const BEAT_MILLISECONDS = 10_000;
+const SHOWN = ["read", "seen"];
 const NAMES_OF_A_SUBJECT = ["case", "seq", "claim", "unknown", "obligation", "add"];
 
 const role = document.body.dataset.role ?? "";
@@ -49,12 +50,33 @@ function isChoice(control) {
   return control.type === "radio" || control.type === "checkbox";
 }
 
+/**
+ * @param {string} name
+ * @param {string} value
+ * @param {string | null} label
+ */
+function keep(name, value, label) {
+  sessionStorage.setItem(keyOf(here), JSON.stringify({ ...draftOf(here), [name]: { value, label } }));
+}
+
+/** @param {string} name */
+function hidden(name) {
+  return /** @type {HTMLInputElement | null} */ (document.querySelector(`#work [type=hidden][name=${name}]`));
+}
+
 /** @param {Control} control */
 function remember(control) {
-  const value = isChoice(control) && !control.checked ? "" : control.value;
   const label = control.type === "checkbox" ? null : (control.labels?.[0]?.textContent ?? "");
-  const entry = { value, label: control.type === "radio" ? "Your choice" : label };
-  sessionStorage.setItem(keyOf(here), JSON.stringify({ ...draftOf(here), [control.name]: entry }));
+  const value = isChoice(control) && !control.checked ? "" : control.value;
+  keep(control.name, value, control.type === "radio" ? "Your choice" : label);
+  if (control.type !== "radio") return;
+  // A verdict stays tied to the page on which it was chosen, so that a reload cannot move it onto other facts unnoticed.
+  for (const name of SHOWN) {
+    const field = hidden(name);
+    if (!field) continue;
+    field.value = field.dataset.shown ?? field.value;
+    keep(name, field.value, null);
+  }
 }
 
 function restore() {
@@ -64,6 +86,12 @@ function restore() {
     if (value === undefined) continue;
     if (isChoice(control)) control.checked = control.value === value;
     else control.value = value;
+  }
+  for (const name of ["once", ...SHOWN]) {
+    const field = hidden(name);
+    if (!field) continue;
+    field.dataset.shown ??= field.value;
+    field.value = draft[name]?.value ?? field.value;
   }
   showLeftOver(draft);
 }
@@ -90,14 +118,16 @@ function showLeftOver(draft) {
   };
 }
 
-/** The token leaves the address, so that a reload does not repeat the notice and forget a newer draft. */
 function heedNotice() {
-  const { page, usedUp } = document.getElementById("notice")?.dataset ?? {};
-  const names = usedUp?.split(" ").filter(Boolean) ?? [];
-  if (!page || names.length === 0) return;
-  // A box that is not ticked is not sent, and says nothing.
-  const draft = draftOf(new URL(page, here));
-  forget(new URL(page, here), (name) => names.includes(name) || draft[name]?.value === "");
+  const notice = document.getElementById("notice");
+  if (!notice?.dataset.page) return;
+  const [page, usedUp] = [new URL(notice.dataset.page, here), notice.dataset.usedUp?.split(" ") ?? []];
+  const [draft, isSaved] = [draftOf(page), notice.getAttribute("role") === "status"];
+  // A box that is not ticked is not sent, so the notice does not name it.
+  if (isSaved) forget(page, (name) => name === "once" || usedUp.includes(name) || (!draft[name]?.value && usedUp.includes("verdict")));
+  // A page with a form has pointed out what changed.
+  if (isSaved || document.getElementById("work")) forget(page, (name) => SHOWN.includes(name));
+  // Back or a reload must not repeat the notice, which may no longer be true.
   here.searchParams.delete("said");
   history.replaceState(null, "", here);
 }
@@ -127,6 +157,10 @@ if (role) {
       remember(control);
     });
   }
+  document.getElementById("work")?.addEventListener("submit", () => {
+    // If the answer is lost, the console knows the form by this when it is sent again.
+    keep("once", hidden("once")?.value ?? "", null);
+  });
   document.getElementById("sign-out")?.addEventListener("submit", () => {
     sessionStorage.clear();
   });

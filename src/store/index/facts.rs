@@ -16,6 +16,7 @@ use crate::{
     store::{CaseId, as_owner},
 };
 
+const COLUMNS: usize = 27;
 const INSERT: &str = "INSERT INTO credence.decision_facts VALUES \
     ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, \
     $27)";
@@ -46,7 +47,7 @@ impl Facts {
     }
 
     /// In the table's order.
-    pub fn columns<'a>(&'a self, case_id: &'a CaseId) -> [Sql<'a>; 27] {
+    pub fn columns<'a>(&'a self, case_id: &'a CaseId) -> [Sql<'a>; COLUMNS] {
         let (decision, [assumed, tied, unknowns, obligations]) = (&self.decision, self.counts.map(Sql::bigint_or_null));
         let (amended, review) = (decision.amended.as_ref(), decision.review.as_ref());
         [
@@ -138,7 +139,7 @@ pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
 pub fn last(case_id: &CaseId, most: i64) -> Result<(Vec<Decision>, usize)> {
     let sql = "SELECT *, (SELECT count(*) FROM credence.decision_facts WHERE case_id = $1) \
         FROM credence.decision_facts WHERE case_id = $1 ORDER BY decision_seq DESC LIMIT $2";
-    let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.at(27).bigint() as usize));
+    let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.at(COLUMNS).bigint() as usize));
     let rows = as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read))?;
     let earlier = rows.first().map_or(0, |(_, total)| total - rows.len());
     Ok((rows.into_iter().rev().map(|(decision, _)| decision).collect(), earlier))
@@ -153,7 +154,7 @@ pub fn recent(case_id: &CaseId, most: i64) -> Result<Vec<(Decision, Option<Json>
             UNION ALL (SELECT * FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
                 AND review_verdict IS DISTINCT FROM 'upheld' OFFSET 0)) AS facts \
         ORDER BY decision_seq";
-    let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.get(27).map(pg::Value::json).transpose()?));
+    let read = |row: &pg::Row| Ok((Facts::read(row)?.decision, row.get(COLUMNS).map(pg::Value::json).transpose()?));
     as_owner(|| pg::query_all(sql, &[case_id.sql(), Sql::Bigint(most)], read))
 }
 

@@ -99,6 +99,12 @@ fn label_claims<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> Labels {
     distinct(claims.map(|claim| (claim.reference.clone(), claim_label(claim))).collect())
 }
 
+/// For a page: the same, with nothing cut.
+pub fn label_claims_in_full<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> Labels {
+    let label = |claim: &Claim| format!("{} / {} = {}", claim.subject, claim.key, claim.value.as_str());
+    distinct(claims.into_iter().map(|claim| (claim.reference.clone(), label(claim))).collect())
+}
+
 /// A label for each of a state's claims that one of its relations names.
 pub fn label_related_claims(claims: &[Claim], relations: &[Relation]) -> Labels {
     let ends: HashSet<&str> = relations.iter().flat_map(Relation::ends).collect();
@@ -155,6 +161,13 @@ impl Diff {
     fn source_refs_mentioned(&self) -> Vec<&str> {
         let ends = self.relation_ends().filter(|end| is_generated("source:", end) || !self.names.contains_key(*end));
         self.sources().chain(ends).inspect(|_| interrupt::check()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// For a page: gives the claims that changed their whole labels. A ref that a source has too stays the source's.
+    pub fn name_claims_in_full(&mut self) {
+        let sources: HashSet<&str> = self.sources().collect();
+        let mut labels = label_claims_in_full(self.claims().filter(|claim| !sources.contains(&*claim.reference)));
+        self.names.append(&mut labels);
     }
 
     /// Labels the sources with what `describe` finds for their refs. It is called only if the diff mentions any.

@@ -12,7 +12,7 @@ mod state;
 mod trail;
 
 pub use answer::{Answer, groups};
-pub use labels::{Labels, label_related_claims, label_sources, label_sources_in_full};
+pub use labels::{Labels, label_claims_in_full, label_related_claims, label_sources, label_sources_in_full};
 pub(crate) use moves::{AnswerMove, ClaimMoves, Moves, Sides};
 pub use outline::Outline;
 pub use rows::{Change, Row};

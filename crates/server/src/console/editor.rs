@@ -6,6 +6,7 @@ use credence_core::{Json, render::Line};
 
 use super::{
     form::{Fields, with_plain_line_ends},
+    numbers::{TWO_READINGS, number},
     trouble::Trouble,
 };
 
@@ -37,22 +38,28 @@ pub fn edited(value: &Json, sent: &Fields) -> Result<Json, Trouble> {
         let Some(typed) = sent.sent(&field.name).map(str::trim).filter(|typed| *typed != field.text.trim()) else {
             return Ok(part.clone());
         };
-        let refuse = |why: &'static str| Trouble::refused(Line::from("“").and(Line::text(&field.label)).and(why));
         match typed {
-            "" => Err(refuse("” must not be empty.")),
-            _ if field.is_number => number(typed, !field.text.contains('.'))
-                .ok_or_else(|| refuse("” must be a number, such as 50000 or 1,250.50.")),
+            "" => Err(refused(&field.label, "must not be empty.")),
+            _ if field.is_number => number(typed, field.text.parse().ok()).map_err(|why| refused(&field.label, why)),
             _ if field.is_yes_or_no => Ok(Json::of(&(typed == "true"))),
-            _ if part.is_null() => Ok(guessed(typed)),
+            _ if part.is_null() => guessed(&field.label, typed),
             _ => Ok(Json::of(typed)),
         }
     })
 }
 
-/// For a value that has no type yet. A leading zero marks a code, such as an account number.
-pub fn guessed(typed: &str) -> Json {
-    let is_code = typed.starts_with('0') && typed != "0" && !typed.starts_with("0.");
-    number(typed, true).filter(|_| !is_code && !typed.contains(' ')).unwrap_or_else(|| Json::of(typed))
+/// For a value that has no type yet. Digits with a leading zero or with spaces are a code, such as a telephone number.
+pub fn guessed(label: &str, typed: &str) -> Result<Json, Trouble> {
+    let is_code = typed.contains(' ') || typed.strip_prefix('0').is_some_and(|rest| rest.starts_with(char::is_numeric));
+    match number(typed, None) {
+        Ok(number) if !is_code => Ok(number),
+        Err(TWO_READINGS) => Err(refused(label, TWO_READINGS)),
+        _ => Ok(typed.parse().map_or_else(|_| Json::of(typed), |flag: bool| Json::of(&flag))),
+    }
+}
+
+fn refused(label: &str, why: &'static str) -> Trouble {
+    Trouble::refused(Line::from("“").and(Line::text(label)).and("” ").and(why))
 }
 
 type Visitor<'a> = &'a mut dyn FnMut(Field, &Json) -> Result<Json, Trouble>;
@@ -80,44 +87,4 @@ fn walk(value: &Json, path: &str, count: &mut usize, visit: Visitor) -> Result<J
         is_number: matches!(value.as_bytes()[0], b'-' | b'0'..=b'9'),
     };
     if *count > MOST_FIELDS { Ok(value.clone()) } else { visit(field, value) }
-}
-
-/// Takes a currency sign, and commas or spaces between thousands. It refuses what two countries would read differently:
-/// `12,5`, and `50.000` in place of a whole number.
-fn number(typed: &str, was_whole: bool) -> Option<Json> {
-    let (sign, rest) = typed.strip_prefix(['-', '−']).map_or(("", typed), |rest| ("-", rest));
-    let rest = rest.trim_matches(|c: char| c.is_whitespace() || "$£€¥₹".contains(c));
-    let (whole, decimals) = rest.split_once('.').unwrap_or((rest, ""));
-    let groups = Vec::from_iter(whole.split(|c: char| c == ',' || c == '\'' || c.is_whitespace()));
-    let is_grouped =
-        groups.len() == 1 || ((1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|it| it.len() == 3));
-    let is_doubtful = was_whole && decimals.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0";
-    let digits = groups.concat();
-    let is_number = !(digits.is_empty() && decimals.is_empty())
-        && [&digits, decimals].concat().bytes().all(|it| it.is_ascii_digit());
-    let digits = format!("{:0>1}", digits.trim_start_matches('0'));
-    Json::parse(&format!("{sign}{digits}.{decimals}0")).ok().filter(|_| is_number && is_grouped && !is_doubtful)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_number_is_read_as_people_write_it() {
-        for typed in ["50000", "50,000", "50 000", "50\u{202f}000", "£50,000", "50000.00", "50'000 €", "050000"] {
-            assert_eq!(number(typed, true), Some(Json::of(&50000)), "{typed}");
-        }
-        assert_eq!(number("−$1,250.50", true).unwrap().as_str(), "-1250.5");
-        assert_eq!(number("4.125", false).unwrap().as_str(), "4.125");
-        for typed in ["50.000", "12,5", "50k", "1e5", "5,00,0", ".", "£", "1.2.3", "--1"] {
-            assert_eq!(number(typed, true), None, "{typed}");
-        }
-    }
-
-    #[test]
-    fn a_new_value_is_a_number_only_if_it_cannot_be_a_code() {
-        let guesses = ["1,200", "0.5", "007", "555 123 456", "yes"].map(|typed| guessed(typed).as_str().to_owned());
-        assert_eq!(guesses, ["1200", "0.5", "\"007\"", "\"555 123 456\"", "\"yes\""]);
-    }
 }

@@ -2,7 +2,10 @@
 //!
 //! A page has one form, so any button sends all that was typed on it. Whatever is not saved comes back with the notice.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use credence_core::{Hash, Json, render::Line};
 
@@ -11,7 +14,7 @@ use super::{Console, links, sessions::new_token, transaction::Transaction, troub
 /// The parameter that has a notice's token. Each tab so gets its own notice, and keeps it through a sign-in.
 pub const SAID: &str = "said";
 /// The fields that the page fills in, and not the person.
-const OURS: [&str; 7] = ["csrf_token", "role", "page", "action", "read", "seen", "warned"];
+const OURS: [&str; 8] = ["csrf_token", "role", "page", "action", "once", "read", "seen", "warned"];
 
 #[derive(Clone, Default)]
 pub struct Fields(BTreeMap<String, String>);
@@ -38,14 +41,15 @@ impl Fields {
         self.0.iter().map(|(name, text)| (&**name, &**text)).filter(|(name, _)| !OURS.contains(name))
     }
 
-    /// The same for a form that is sent again, by either of its buttons to save.
+    /// The same for a form that is sent again, even from a newer page: `once` stays with what was typed until that is saved.
     pub fn fingerprint(&self) -> String {
-        let mut fields = self.0.clone();
-        fields.insert("action".into(), self.get("action").trim_end_matches(":next").into());
-        Hash::of(Json::of(&fields).as_bytes()).to_string()
+        let action = self.get("action").trim_end_matches(":next");
+        let subject = ["case", "seq"].map(|name| links::without(self.get("page"), name).1);
+        let whole = ([self.get("csrf_token"), self.get("once"), action], subject, Vec::from_iter(self.typed()));
+        Hash::of(Json::of(&whole).as_bytes()).to_string()
     }
 
-    /// Those that saving the form uses up. A hold takes its reason, and leaves the rest of the page as it was typed.
+    /// Whether saving the form saves this field. A hold saves only its reason, and the rest stays as it was typed.
     fn is_used_up(&self, name: &str) -> bool {
         if self.is_about_holds() { name == "reason" && self.get("action") == "hold" } else { name != "reason" }
     }
@@ -65,6 +69,7 @@ pub struct Notice {
     pub is_saved: bool,
     pub text: Line,
     pub fields: Fields,
+    pub since: Instant,
 }
 
 impl Notice {
@@ -73,6 +78,11 @@ impl Notice {
         let (token, bytes) = (new_token(), self.fields.0.iter().map(|(name, text)| name.len() + text.len() + 64).sum());
         console.notices.put(token.clone(), self, bytes);
         links::with(page, SAID, token)
+    }
+
+    /// Without the script its token stays in the address. "The case is now held" must not outlast its truth.
+    pub fn is_news(&self) -> bool {
+        !self.is_saved || self.since.elapsed() < Duration::from_secs(60)
     }
 
     pub fn used_up(&self) -> impl Iterator<Item = &str> {

@@ -16,7 +16,7 @@ use super::{
     Console,
     form::{Notice, SAID},
     links,
-    sessions::Session,
+    sessions::{Session, new_token},
     shelf::lock,
     trouble::Trouble,
 };
@@ -58,6 +58,13 @@ impl Frame {
     pub fn typed(&self, name: &str) -> Option<&str> {
         lock(&self.filled).insert(name.into());
         self.own_notice()?.unsaved().find(|(typed, _)| *typed == name).map(|(_, text)| text)
+    }
+
+    /// Tells a form that is sent again from a new one with the same words.
+    pub fn once(&self) -> String {
+        self.own_notice()
+            .filter(|notice| !notice.is_saved)
+            .map_or_else(new_token, |notice| notice.fields.get("once").into())
     }
 
     pub fn chose(&self, name: &str, value: &str) -> bool {

@@ -8,6 +8,7 @@ mod form;
 mod frame;
 mod gate;
 pub mod links;
+mod numbers;
 mod options;
 mod pages;
 mod presence;

@@ -74,7 +74,7 @@ impl Presence {
         });
     }
 
-    /// `end` is told whether the lease is still running. Returns whether any was moved.
+    /// Gives each of the sign-in's leases the time that `end` returns for its item and for whether it still runs. True if any got one.
     fn move_ends(&self, session: &Session, end: impl Fn(&Item, bool) -> Option<Duration>) -> bool {
         let (now, mut is_moved) = (Instant::now(), false);
         for (item, leases) in lock(&self.0).iter_mut() {

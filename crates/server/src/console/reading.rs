@@ -29,9 +29,16 @@ pub async fn item(db: &Transaction, case_id: &str, seq: i64, most: usize) -> Res
     ask(db, case_id, Question::Item { seq, most: most as i64 }).await.map(Extract::of)
 }
 
-pub async fn require_case(db: &Transaction, subject: &Subject) -> Result<(), Trouble> {
-    let is_reached: bool = db.row("SELECT credence.can_see($1)", &[&subject.case]).await?.get(0);
-    if is_reached { Ok(()) } else { Err(subject.not_found()) }
+/// The case that an address names.
+pub async fn case_of(db: &Transaction, subject: &Subject) -> Result<Condition, Trouble> {
+    match condition(db, &subject.case).await {
+        Err(Trouble::NotFound(_)) => Err(subject.not_found()),
+        found => found,
+    }
+}
+
+pub async fn current_hash(db: &Transaction, case_id: &str) -> Result<String, Trouble> {
+    Ok(db.row("SELECT credence_current_hash($1)", &[case_id]).await?.get(0))
 }
 
 pub async fn live(db: &Transaction, case_id: &str) -> Result<Payload, Trouble> {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::trouble::Trouble;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Clone)]
 pub struct Subject {
     pub case: String,
     #[serde(default)]
@@ -30,6 +30,11 @@ impl Subject {
     /// How many items of each list to show.
     pub fn most(&self) -> usize {
         self.show.unwrap_or(50).clamp(1, 1_000_000)
+    }
+
+    /// With the case's id as it is stored.
+    pub fn spelled(&self, case_id: &str) -> Self {
+        Self { case: case_id.into(), ..self.clone() }
     }
 
     /// Another tenant's case gets the same words as one that does not exist.

@@ -15,7 +15,7 @@ use crate::database::ConnectError;
 pub enum Trouble {
     #[error("The database cannot be reached. Try again in a moment.")]
     Lost,
-    #[error("The database is not letting you in at the moment, perhaps for maintenance. Try again later. {0}")]
+    #[error("The database is closed to your role at the moment, perhaps for maintenance. Try again later. {0}")]
     Closed(Logged),
     #[error("The database did not accept this role and password.")]
     SignedOut,
@@ -95,7 +95,7 @@ impl Trouble {
     pub fn title(&self) -> &'static str {
         match self {
             Self::Lost => "The database cannot be reached",
-            Self::Closed(_) => "The database is closed",
+            Self::Closed(_) => "The database is not letting you in",
             Self::SignedOut | Self::TooSoon(_) | Self::Unchecked | Self::OtherRole | Self::Denied(_) => {
                 "Your role may not do this"
             }
@@ -122,6 +122,9 @@ impl From<tokio_postgres::Error> for Trouble {
             "P0002" => Self::NotFound("It is not on record, or your role does not reach it.".into()),
             "42501" => Self::Denied(format!("Your role lacks a right that this needs. {}", Logged::of(cause))),
             "22021" => Self::BadRequest("The text has a character that cannot be stored.".into()),
+            "55000" if said.message().starts_with("the ledger does not record") => {
+                Self::Failed("This database does not record that.".into())
+            }
             "25006" => Self::Failed("The database is read-only at the moment.".into()),
             // The user's own triggers raise this, in words that they chose.
             "P0001" => Self::refused(Line::from("A rule of your organisation says: ").and(Line::text(said.message()))),

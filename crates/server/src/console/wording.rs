@@ -3,6 +3,8 @@
 use credence_core::{history::Kept, render::Line};
 use credence_report::{changes::ChangesView, timeline::Moment};
 
+pub const CLEARED: &str = "This case was erased, and nothing more can be recorded for it.";
+pub const NOTHING_TO_REVIEW: &str = "This decision was erased, so nothing is left to review.";
 const OUR_TRIGGERS: [&str; 6] = ["pre_decision", "read", "proposal", "answer", "review", "correction"];
 
 /// The headings, titles and parts of sentences that the console shares with the diff and the report.
@@ -36,7 +38,8 @@ const PLAIN: &[(&str, &str)] = &[
     ("No relation was in force.", "No link was recorded."),
     ("Claims may have rested on documents.", "The facts may have rested on documents."),
     ("Claims may have been related.", "The facts may have been linked."),
-    ("that of event ", "that of no. "),
+    ("that of event ", "no. "),
+    ("Corrected by a person", "Corrected"),
     ("Frozen", "Facts recorded"),
     ("Frozen again after an erasure", "Facts recorded again after an erasure"),
     ("Indeterminate", "Not known"),

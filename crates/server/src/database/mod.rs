@@ -89,8 +89,10 @@ impl Database {
         let mut common = settings.driver_config()?;
         common.dbname(&name);
         let seconds = settings.number("connect_timeout", DEFAULT_CONNECT_TIMEOUT)?;
+        let servers = servers::listed(settings)?;
         Ok(Self {
-            servers: servers::listed(settings)?,
+            tls: Tls::new(settings, servers.iter().all(Server::is_socket))?,
+            servers,
             is_balanced: match settings.get("load_balance_hosts") {
                 None | Some("disable") => false,
                 Some("random") => true,
@@ -103,7 +105,6 @@ impl Database {
             password_file: PasswordFile::new(settings.path("passfile", ".pgpass")),
             timeout: seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
             common,
-            tls: Tls::new(settings)?,
         })
     }
 

@@ -52,7 +52,12 @@ pub fn listed(settings: &Settings) -> anyhow::Result<Vec<Server>> {
             let (host, address) = (given(&hosts, index), given(&addresses, index));
             let port = given(&ports, if ports.len() == 1 { 0 } else { index }).unwrap_or("5432");
             Ok(Server {
-                host: host.or(address).unwrap_or(default_socket_directory()).to_owned(),
+                // With an address, the host only names the server for TLS, which a directory cannot.
+                host: host
+                    .filter(|host| address.is_none() || !host.starts_with('/'))
+                    .or(address)
+                    .unwrap_or(default_socket_directory())
+                    .to_owned(),
                 address: address
                     .map(|text| text.parse().with_context(|| format!("invalid hostaddr {text:?}")))
                     .transpose()?,
@@ -66,7 +71,7 @@ fn given<'a>(list: &[&'a str], index: usize) -> Option<&'a str> {
     list.get(index).copied().filter(|item| !item.is_empty())
 }
 
-/// A test of a server, in SQL, with what to say of one that fails it.
+/// A condition in SQL that a server must meet, and the words for a server that does not.
 #[derive(Clone, Copy)]
 pub struct Wish(&'static str, pub &'static str);
 

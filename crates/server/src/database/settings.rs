@@ -51,6 +51,7 @@ const PARAMETERS: &[(&str, &str, Reader)] = &[
     ("sslnegotiation", "PGSSLNEGOTIATION", Driver),
     ("require_auth", "PGREQUIREAUTH", Driver),
     ("requirepeer", "PGREQUIREPEER", Driver),
+    ("replication", "", Nobody),
     ("client_encoding", "", Nobody),
     ("sslcompression", "", Nobody),
     ("sslkeylogfile", "", Nobody),

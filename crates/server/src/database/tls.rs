@@ -29,7 +29,8 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+    /// A Unix socket has no TLS, and so needs no root certificate.
+    pub fn new(settings: &Settings, is_local: bool) -> anyhow::Result<Self> {
         let system = settings.get("sslrootcert") == Some("system");
         let mode = settings.get("sslmode").unwrap_or(if system { "verify-full" } else { "prefer" });
         let attempts: &[SslMode] = match mode {
@@ -56,7 +57,7 @@ impl Tls {
         set_postgresql_alpn(&mut builder)?;
         let has_roots = mode != "disable" && trust(&mut builder, settings)?;
         ensure!(
-            has_roots || !mode.starts_with("verify"),
+            has_roots || is_local || !mode.starts_with("verify"),
             "sslmode={mode} needs a root certificate, and {:?} does not exist; set sslrootcert to a file, or to \"system\"",
             settings.get("sslrootcert").unwrap_or("~/.postgresql/root.crt")
         );
@@ -72,7 +73,7 @@ impl Tls {
             let (host, verify) = (host.parse().ok(), if has_roots { SslVerifyMode::PEER } else { SslVerifyMode::NONE });
             connection.set_verify_callback(verify, move |is_valid, check| {
                 let is_named = check.error().as_raw() == OTHER_ADDRESS
-                    && check.current_cert().zip(host).is_some_and(|(it, host)| has_only_common_name(it, host));
+                    && check.current_cert().zip(host).is_some_and(|(it, host)| names_as_text(it, host));
                 if is_named {
                     check.set_error(X509VerifyResult::OK);
                 }
@@ -145,9 +146,11 @@ fn identify(builder: &mut SslConnectorBuilder, settings: &Settings) -> anyhow::R
     builder.set_private_key(&key).and_then(|()| builder.check_private_key()).context("sslkey does not fit sslcert")
 }
 
-/// libpq takes an address in the common name, where OpenSSL takes only a host name.
-fn has_only_common_name(certificate: &X509Ref, host: IpAddr) -> bool {
-    let mut names = certificate.subject_name().entries_by_nid(Nid::COMMONNAME);
-    !certificate.subject_alt_names().iter().flatten().any(|name| name.ipaddress().is_some())
-        && names.next().is_some_and(|name| name.data().as_slice() == host.to_string().as_bytes())
+/// libpq also takes an address that is written as a host name, or as the common name. OpenSSL does not.
+fn names_as_text(certificate: &X509Ref, host: IpAddr) -> bool {
+    let (host, names) = (host.to_string(), certificate.subject_alt_names());
+    let common_name = certificate.subject_name().entries_by_nid(Nid::COMMONNAME).next();
+    names.iter().flatten().any(|name| name.dnsname() == Some(&host))
+        || (!names.iter().flatten().any(|name| name.ipaddress().is_some())
+            && common_name.is_some_and(|name| name.data().as_slice() == host.as_bytes()))
 }

@@ -1,6 +1,6 @@
 //! Approving or rejecting a proposal.
 
-use credence_core::{Json, history::Status, journal::content::Answered, render::Line};
+use credence_core::{Json, history::Status, journal::content::Answered, render::Line, text::folded};
 
 use super::{holds, require_as_shown, who};
 use crate::console::{editor, form::Fields, reading, subject::Subject, transaction::Transaction, trouble::Trouble};
@@ -14,7 +14,10 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
     let Some(asked) = proposal.words.as_ref().filter(|_| proposal.status() != Status::Void) else {
         return Err(Trouble::refused("The proposal was erased."));
     };
-    let terms = if is_a_no { None } else { other_terms(&asked.detail, fields)? };
+    let edited = other_terms(&asked.detail, fields);
+    let unused = (is_a_no && !matches!(edited, Ok(None)))
+        .then_some(" A rejection has no terms, so the agent gets only your note.");
+    let terms = if is_a_no { None } else { edited? };
     let saved = Line::from("Your answer in ").and(Line::text(case_id));
 
     if let Some((first, said)) = proposal.answer.as_ref().zip(proposal.answered()) {
@@ -36,7 +39,7 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
     db.row(call, &[case_id, &seq.to_string(), verdict, note, terms.as_ref().map_or("", Json::as_str)]).await?;
     let terms = terms.map(|terms| Line::from(", on your terms ").and(Line::value(&terms)));
     let held = holds::still_held(db, case_id).await?.filter(|_| !is_a_no);
-    Ok(saved.and(format!(" is saved: {verdict}")).and(terms).and(".").and(held))
+    Ok(saved.and(format!(" is saved: {verdict}")).and(terms).and(".").and(unused).and(held))
 }
 
 /// None if the person left them as they were proposed.
@@ -45,12 +48,12 @@ fn other_terms(proposed: &Json, fields: &Fields) -> Result<Option<Json>, Trouble
     match (fields.get("term-name"), fields.get("term-value")) {
         ("", "") => {}
         ("", _) | (_, "") => return Err(Trouble::refused("A term that you add needs both a name and a value.")),
-        (name, _) if terms.get(name).is_some_and(|term| !term.is_null()) => {
+        (name, _) if terms.iter().any(|(other, term)| folded(other) == folded(name) && !term.is_null()) => {
             return Err(Trouble::refused(
                 Line::from("There is a term “").and(Line::text(name)).and("” already. Change that one."),
             ));
         }
-        (name, value) => _ = terms.insert(name.into(), editor::guessed(value)),
+        (name, value) => _ = terms.insert(name.into(), editor::guessed(name, value)?),
     }
     Ok((terms != proposed.members()).then(|| Json::of(&terms)))
 }

@@ -5,6 +5,7 @@ use credence_core::{
     diff::State,
     payload::{Claim, Field, Finding, Item, Obligation, Payload},
     render::Line,
+    text::folded,
 };
 use credence_report::knowledge::handle;
 use serde::de::DeserializeOwned;
@@ -31,34 +32,63 @@ pub enum Target {
 impl Target {
     /// None if it is not in force.
     pub fn find(subject: &Subject, live: &Payload) -> Result<Option<Self>, Trouble> {
-        fn named<T: Item + DeserializeOwned>(
-            live: &Payload,
-            field: Field,
-            name: &Option<String>,
-        ) -> Result<(Option<T>, Vec<T>), Trouble> {
-            let mut all: Vec<T> =
-                name.as_ref().map(|_| State::Whole(live).list(field)).transpose()?.flatten().unwrap_or_default();
-            let place = all.iter().position(|item| Some(handle(item.reference())) == *name);
-            Ok((place.map(|place| all.remove(place)), all))
+        let is = |name: &Option<String>, reference: &str| name.as_ref().is_some_and(|name| *name == handle(reference));
+        let mut claims: Vec<Claim> = all(live, Field::Claims)?;
+        if let Some(place) = claims.iter().position(|it| is(&subject.claim, it.reference())) {
+            let claim = claims.remove(place);
+            claims.retain(|rival| rival.group() == claim.group() && rival.value != claim.value);
+            return Ok(Some(Self::Claim(claim, claims)));
         }
-        if let (Some(claim), mut rivals) = named::<Claim>(live, Field::Claims, &subject.claim)? {
-            rivals.retain(|rival| rival.group() == claim.group() && rival.value != claim.value);
-            return Ok(Some(Self::Claim(claim, rivals)));
-        }
-        let unknown = named(live, Field::Findings, &subject.unknown)?.0.map(Self::Unknown);
-        let obligation = named(live, Field::Obligations, &subject.obligation)?.0.map(Self::Obligation);
-        Ok(unknown.or(obligation).or(subject.add.map(Self::New)))
+        let unknown = all(live, Field::Findings)?.into_iter().find(|it: &Finding| is(&subject.unknown, it.reference()));
+        let owed =
+            all(live, Field::Obligations)?.into_iter().find(|it: &Obligation| is(&subject.obligation, it.reference()));
+        Ok(unknown.map(Self::Unknown).or(owed.map(Self::Obligation)).or(subject.add.map(Self::New)))
     }
 }
 
 pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Result<Line, Trouble> {
     let ledger = db.access.corrects_in.as_ref().ok_or_else(|| Trouble::refused("Your role may not correct a case."))?;
     require_as_shown(db, &subject.case, fields, false).await?;
-    let target = Target::find(subject, &reading::live(db, &subject.case).await?)?;
-    let (changes, done) = batch(target.ok_or_else(|| Trouble::refused("That is no longer in the case."))?, fields)?;
+    let live = reading::live(db, &subject.case).await?;
+    let target = Target::find(subject, &live)?.ok_or_else(|| Trouble::refused("That is no longer in the case."))?;
+    require_new(&target, &live, fields)?;
+    let (changes, done) = batch(target, fields)?;
     let call = format!("SELECT {ledger}.correct($1, $2::jsonb, $3, nullif($4, ''))");
     db.row(&call, &[&subject.case, changes.as_str(), fields.get("read"), fields.get("note")]).await?;
-    Ok(format!("{done} The agent cannot undo that.").into())
+    if reading::current_hash(db, &subject.case).await? == fields.get("read") {
+        return Err(Trouble::refused(
+            "That would change nothing. It is so already, or this database does not record it.",
+        ));
+    }
+    Ok(done.and(" The agent cannot undo that."))
+}
+
+/// Adding is not how a person changes what is there, and a second copy would help nobody.
+fn require_new(target: &Target, live: &Payload, fields: &Fields) -> Result<(), Trouble> {
+    let is = |name, text: &str| folded(text) == folded(fields.get(name));
+    let may_be = |name, text: &Option<String>| is(name, text.as_deref().unwrap_or_default());
+    let is_there = match target {
+        Target::New(Addition::Claim) => {
+            all::<Claim>(live, Field::Claims)?.iter().any(|it| is("subject", &it.subject) && is("key", &it.key))
+        }
+        Target::New(Addition::Unknown) => {
+            all::<Finding>(live, Field::Findings)?.iter().any(|it| may_be("summary", &it.summary))
+        }
+        Target::New(Addition::Obligation) => {
+            let is_same = |it: &Obligation| may_be("description", &it.description) && may_be("owed-by", &it.owed_by);
+            all(live, Field::Obligations)?.iter().any(is_same)
+        }
+        _ => false,
+    };
+    if is_there {
+        Err(Trouble::refused("The case has that already. To change it, go back to the case."))
+    } else {
+        Ok(())
+    }
+}
+
+fn all<T: DeserializeOwned>(live: &Payload, field: Field) -> Result<Vec<T>, Trouble> {
+    Ok(State::Whole(live).list(field)?.unwrap_or_default())
 }
 
 /// `serde_json::Value` would round a long number.
@@ -66,45 +96,54 @@ fn object<const N: usize>(members: [(&str, Json); N]) -> Json {
     Json::of(&std::collections::BTreeMap::from(members))
 }
 
-fn claim(subject: &str, key: &str, value: Json, replace: bool) -> (&'static str, Json) {
-    let members =
-        [("subject", Json::of(subject)), ("key", Json::of(key)), ("value", value), ("replace", Json::of(&replace))];
+fn claim(subject: &str, key: &str, value: &Json, replace: bool) -> (&'static str, Json) {
+    let members = [
+        ("subject", Json::of(subject)),
+        ("key", Json::of(key)),
+        ("value", value.clone()),
+        ("replace", Json::of(&replace)),
+    ];
     ("claims", Json::of(&[object(members)]))
 }
 
 /// With what to tell the person.
-fn batch(target: Target, fields: &Fields) -> Result<(Json, &'static str), Trouble> {
+fn batch(target: Target, fields: &Fields) -> Result<(Json, Line), Trouble> {
     let one = |name, item: Json| object([(name, Json::of(&[item]))]);
     Ok(match target {
         Target::Claim(old, rivals) => {
             let verdict = fields.required("verdict", "Choose whether to verify, correct or withdraw the value.")?;
-            let value = if verdict == "withdraw" { old.value.clone() } else { editor::edited(&old.value, fields)? };
+            let value = editor::edited(&old.value, fields)?;
+            let done = |what| Line::from("The value ").and(Line::value(&value)).and(what);
             match (verdict, value == old.value) {
-                ("withdraw", _) => (one("withdraw", Json::of(&old.reference)), "The value is withdrawn."),
-                ("correct", false) => (object([claim(&old.subject, &old.key, value, true)]), "The value is corrected."),
                 ("correct", true) => {
                     return Err(Trouble::refused("The value is the same as before. Change it, or choose Verify."));
                 }
-                (_, false) => return Err(Trouble::refused("You changed the value, but chose Verify. Choose Correct.")),
+                ("correct", false) => {
+                    (object([claim(&old.subject, &old.key, &value, true)]), done(" is saved, as verified."))
+                }
+                (_, false) => return Err(Trouble::refused("You changed the value. To save that, choose Correct.")),
+                ("withdraw", true) => (one("withdraw", Json::of(&old.reference)), done(" is withdrawn.")),
                 (_, true) => {
                     let rivals = Json::of(&Vec::from_iter(rivals.iter().map(Item::reference)));
                     (
-                        object([claim(&old.subject, &old.key, value, false), ("withdraw", rivals)]),
-                        "The value is verified.",
+                        object([claim(&old.subject, &old.key, &value, false), ("withdraw", rivals)]),
+                        done(" is verified."),
                     )
                 }
             }
         }
-        Target::Unknown(finding) => (one("resolve", Json::of(finding.reference())), "The question is closed."),
-        Target::Obligation(owed) => (one("met", Json::of(owed.reference())), "The obligation is closed."),
+        Target::Unknown(finding) => (one("resolve", Json::of(finding.reference())), "The question is closed.".into()),
+        Target::Obligation(owed) => (one("met", Json::of(owed.reference())), "The obligation is closed.".into()),
         Target::New(Addition::Claim) => {
             let [subject, key, value] =
                 ["subject", "key", "value"].map(|name| fields.required(name, "A fact needs all three fields."));
-            (object([claim(subject?, key?, editor::guessed(value?), false)]), "The fact is added, as verified.")
+            let value = editor::guessed("Value", value?)?;
+            let done = Line::from("The value ").and(Line::value(&value)).and(" is added, as verified.");
+            (object([claim(subject?, key?, &value, false)]), done)
         }
         Target::New(Addition::Unknown) => {
             let summary = fields.required("summary", "Write the question.")?;
-            (one("unknowns", object([("summary", Json::of(summary))])), "The question is added.")
+            (one("unknowns", object([("summary", Json::of(summary))])), "The question is added.".into())
         }
         Target::New(Addition::Obligation) => {
             let description = Json::of(fields.required("description", "Write what is owed.")?);
@@ -115,7 +154,7 @@ fn batch(target: Target, fields: &Fields) -> Result<(Json, &'static str), Troubl
             }
             let owed =
                 [("description", description), ("owedBy", Json::of(fields.get("owed-by"))), ("dueAt", Json::of(&due))];
-            (one("obligations", object(owed)), "The obligation is added.")
+            (one("obligations", object(owed)), "The obligation is added.".into())
         }
     })
 }

@@ -53,7 +53,11 @@ pub async fn release(db: &Transaction, case_id: &str, which: &str) -> Result<Lin
 /// Says whether it was still in force.
 pub async fn lift(db: &Transaction, case_id: &str, hold: &LiveHold) -> Result<bool, Trouble> {
     let sql = format!("SELECT {}.release_hold($1, $2, current_user::text)", ledger(db)?);
-    Ok(db.row(&sql, &[case_id, &hold.words.reference]).await?.get(0))
+    match db.row(&sql, &[case_id, &hold.words.reference]).await {
+        // The hold is there, so a policy hides it from this role's update.
+        Err(Trouble::NotFound(_)) => Err(Trouble::refused("Your role may not release this hold.")),
+        row => Ok(row?.get(0)),
+    }
 }
 
 pub fn named(hold: &LiveHold) -> Line {

@@ -5,7 +5,7 @@ mod correct;
 mod holds;
 mod review;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use axum::{
     Form,
@@ -14,7 +14,7 @@ use axum::{
     response::Redirect,
 };
 pub use correct::Target;
-use credence_core::render::Line;
+use credence_core::{excerpt::Condition, render::Line};
 
 use super::{
     Console,
@@ -25,6 +25,7 @@ use super::{
     subject::Subject,
     transaction::{Mode, Transaction},
     trouble::Trouble,
+    wording::CLEARED,
 };
 
 const ATTEMPTS: usize = 3;
@@ -54,7 +55,7 @@ pub async fn save(
     };
     let is_signed_out = matches!(outcome, Err(Trouble::SignedOut));
     let (is_saved, (text, next)) = (outcome.is_ok(), outcome.unwrap_or_else(|trouble| (not_saved(trouble), page)));
-    let next = Notice { is_saved, text, fields }.posted_on(&next, &console);
+    let next = Notice { is_saved, text, fields, since: Instant::now() }.posted_on(&next, &console);
     Ok(Redirect::to(&if is_signed_out { links::sign_in(&next, Some("unsaved")) } else { next }))
 }
 
@@ -64,6 +65,7 @@ fn not_saved(trouble: Trouble) -> Line {
             It is safe to send it again: nothing is saved twice."
             .into(),
         Trouble::SignedOut => "Not saved yet, since your sign-in had ended. Check the page, and send it again.".into(),
+        Trouble::Closed(_) => "Not saved yet, since the database was not letting you in. Send it again.".into(),
         Trouble::Refused(why) => Line::from("Not saved. ").and(why),
         other => format!("Not saved. {other}").into(),
     }
@@ -90,13 +92,19 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
     let (action, argument) = fields.get("action").split_once(':').unwrap_or((fields.get("action"), ""));
     let db = visit.begin(if fields.is_about_holds() { Mode::Write } else { Mode::WriteAsShown }).await?;
     // The table of holds may have no policy of its own, and the console still keeps to the role's cases.
-    reading::require_case(&db, subject).await?;
-    if let Some(text) = Receipt::find(&visit.console, &db, fields).await? {
+    let Condition { case_id, is_cleared, .. } = reading::case_of(&db, subject).await?;
+    let (case_id, subject) = (&*case_id, &subject.spelled(&case_id));
+    // A hold that was released in between is placed again, and one that is in force is found by its reason.
+    if let Some(text) = Receipt::find(&visit.console, &db, fields).await?.filter(|_| !fields.is_about_holds()) {
         return Ok(text);
     }
-    let case_id = &*subject.case;
-    if reading::condition(&db, case_id).await?.is_cleared {
-        return Err(Trouble::refused("This case was erased, and nothing more can be recorded for it."));
+    if is_cleared {
+        return Err(Trouble::refused(CLEARED));
+    }
+    if argument == "next" && !fields.get("reason").is_empty() {
+        return Err(Trouble::refused(
+            "You typed a reason for a hold. Press “Hold the case” first, or delete the reason.",
+        ));
     }
     let (before, _) = reading::head(&db, case_id).await?;
     let text = match action {
@@ -109,8 +117,10 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
     }?;
     let (seq, hash) = reading::head(&db, case_id).await?;
     if seq > before {
-        let receipt = Receipt { case_id: case_id.into(), seq, hash, text: text.clone() };
-        visit.console.receipts.put(fields.fingerprint(), receipt, fields.typed().map(|(_, text)| text.len()).sum());
+        // It may be read much later, so it says nothing of how the case stands.
+        let text = Line::from("What you sent for ").and(Line::text(case_id)).and(" is saved, once.");
+        let receipt = Receipt { case_id: case_id.into(), seq, hash, text };
+        visit.console.receipts.put(fields.fingerprint(), receipt, 0);
     }
     db.commit().await.map(|()| text)
 }
@@ -119,13 +129,11 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
 ///
 /// An agent that keeps writing must not be able to keep a person from saying no. So a no is refused only once.
 async fn require_as_shown(db: &Transaction, case_id: &str, fields: &Fields, is_a_no: bool) -> Result<(), Trouble> {
-    let now = db.row("SELECT credence_current_hash($1)", &[case_id]).await?;
-    if now.get::<_, &str>(0) == fields.get("read") || (is_a_no && !fields.get("warned").is_empty()) {
+    if reading::current_hash(db, case_id).await? == fields.get("read") || (is_a_no && !fields.get("warned").is_empty())
+    {
         return Ok(());
     }
-    Err(Trouble::refused(
-        "The case changed after this page was shown. Read what changed, and send it again if it still holds.",
-    ))
+    Err(Trouble::refused("The case changed after you had read it. See what changed before you go on."))
 }
 
 /// Such as `You` or `duty_officer`, to start a sentence about who was first.

@@ -8,7 +8,9 @@ use credence_core::{
 use credence_report::{extract::Extract, knowledge::handle};
 
 use super::{holds, require_as_shown, who};
-use crate::console::{form::Fields, reading, subject::Subject, transaction::Transaction, trouble::Trouble};
+use crate::console::{
+    form::Fields, reading, subject::Subject, transaction::Transaction, trouble::Trouble, wording::NOTHING_TO_REVIEW,
+};
 
 pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Result<Line, Trouble> {
     let (case_id, seq, note) = (&*subject.case, subject.seq, fields.get("note"));
@@ -22,11 +24,10 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
 
     // The same words on the same facts add nothing, even if they come from a newer page or after a restart.
     let reviewed = Reviewed { verdict: verdict.into(), note: Some(note.into()).filter(|_| !note.is_empty()) };
-    let now: String = db.row("SELECT credence_current_hash($1)", &[case_id]).await?.get(0);
     if let Some(last) = &decision.review
         && last.stamp.role == db.access.role
         && last_review(&extract).is_some_and(|(_, said)| said == Some(reviewed))
-        && (is_a_no || last.snapshot_id == now)
+        && (is_a_no || last.snapshot_id == reading::current_hash(db, case_id).await?)
         && to_lift.is_empty()
     {
         return Ok(saved.and(" was already saved."));
@@ -37,8 +38,9 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
     let mut text = saved.and(if is_a_no { " is saved: overturned." } else { " is saved: upheld." });
     // The release comes first, or it would be a change after the review. This transaction sees no change but its own.
     for hold in &to_lift {
-        holds::lift(db, case_id, hold).await?;
-        text = text.and(" ").and(holds::named(hold)).and(" is released.");
+        if holds::lift(db, case_id, hold).await? {
+            text = text.and(" ").and(holds::named(hold)).and(" is released.");
+        }
     }
     let call = "SELECT credence_review($1, $2::bigint, $3, nullif($4, ''), credence_current_hash($1))";
     db.row(call, &[case_id, &seq.to_string(), verdict, note]).await?;
@@ -54,12 +56,15 @@ fn last_review(extract: &Extract) -> Option<(i64, Option<Reviewed>)> {
 /// The hash of the case does not cover an amendment, or another person's review.
 fn require_no_news(db: &Transaction, extract: &Extract, decision: &Decision, fields: &Fields) -> Result<(), Trouble> {
     let seen = fields.get("seen").parse().unwrap_or(0);
+    if decision.is_erased {
+        return Err(Trouble::refused(NOTHING_TO_REVIEW));
+    }
     if !decision.is_in_force() {
         let fate = if decision.deleted_at.is_some() { "deleted" } else { "replaced" };
         return Err(Trouble::refused(format!("The decision has been {fate}, so it needs no review.")));
     }
     if decision.was_amended_after(seen) {
-        return Err(Trouble::refused("The decision was amended after this page was shown. Read what it says now."));
+        return Err(Trouble::refused("The decision was amended after you had read it. Read what it says now."));
     }
     let Some(review) = &decision.review else { return Ok(()) };
     let (Stamp { role, at }, when) = (&review.stamp, review.stamp.when());

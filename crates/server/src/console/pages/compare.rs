@@ -1,5 +1,6 @@
 //! What changed between two moments of a case, or between one and now.
 
+use credence_core::excerpt::Condition;
 use serde::Deserialize;
 
 use super::prelude::*;
@@ -55,7 +56,7 @@ pub async fn show(
     Query(ends): Query<Ends>,
 ) -> Result<Response, Trouble> {
     let (db, most) = (visit.begin(Mode::Read).await?, subject.most());
-    reading::require_case(&db, &subject).await?;
+    let Condition { case_id, erased_at, .. } = reading::case_of(&db, &subject).await?;
     let missing = || Trouble::NotFound("This case has no facts recorded at that moment.".into());
     let to = ends.to.filter(|to| to != "now").map(|to| to.parse::<i64>().map_err(|_| missing())).transpose()?;
     let [from_seq, to_seq, count] = [ends.from, to, Some(4 * most as i64)].map(|it| it.unwrap_or(0).to_string());
@@ -64,8 +65,7 @@ pub async fn show(
         let label = format!("{when} · no. {seq} · {}", brief(what));
         Moment { seq, snapshot_id: row.get(1), is_decision: what == "decision", label }
     };
-    let moments =
-        Vec::from_iter(db.rows(MOMENTS, &[&subject.case, &from_seq, &to_seq, &count]).await?.iter().map(moment));
+    let moments = Vec::from_iter(db.rows(MOMENTS, &[&case_id, &from_seq, &to_seq, &count]).await?.iter().map(moment));
     let find = |seq: i64| moments.iter().find(|moment| moment.seq == seq).ok_or_else(missing);
     let (from, to) = (ends.from.map(find).transpose()?, to.map(find).transpose()?);
     let usual = match to {
@@ -79,11 +79,10 @@ pub async fn show(
         (Some(from), to) => Some(compare(&db, from, to, most).await?),
         (None, _) => None,
     };
-    let (has_earlier, is_erased) =
-        (moments.len() >= 4 * most, reading::condition(&db, &subject.case).await?.erased_at.is_some());
+    let (has_earlier, is_erased) = (moments.len() >= 4 * most, erased_at.is_some());
     render(ComparePage {
         frame: visit.frame(),
-        case_id: &subject.case,
+        case_id: &case_id,
         moments: &moments,
         has_earlier,
         comparison,

@@ -8,7 +8,11 @@ use credence_core::{
     },
 };
 
-use super::{desk::Desk, prelude::*};
+use super::{
+    desk::Desk,
+    prelude::*,
+    said::{self, Said},
+};
 use crate::console::{actions::Target, editor, subject::Addition};
 
 #[derive(Template)]
@@ -16,6 +20,7 @@ use crate::console::{actions::Target, editor, subject::Addition};
 struct CorrectPage {
     frame: Frame,
     desk: Desk,
+    said: Known<Listing<Said>>,
     /// None if it is no longer in force.
     target: Option<Target>,
     /// The value of a claim, and then those of its rivals.
@@ -31,6 +36,7 @@ fn in_words(item: &&impl Phrase) -> Line {
 pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subject>) -> Result<Response, Trouble> {
     let db = visit.begin(Mode::Read).await?;
     let (frame, desk) = Desk::read(&visit, &db, &subject).await?;
+    let said = said::in_case(&db, &desk.case_id, 0, desk.most).await?;
     let target = Target::find(&subject, desk.live.as_ref().map_err(Trouble::clone)?)?;
     let (mut values, mut support) = (Vec::new(), Vec::new());
     if let Some(Target::Claim(claim, rivals)) = &target {
@@ -43,5 +49,5 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
         support
             .extend(refs.iter().map(|reference| names.document(reference)).chain(claim.detail.iter().map(Line::value)));
     }
-    render(CorrectPage { frame, desk, target, values, support })
+    render(CorrectPage { frame, desk, said, target, values, support })
 }

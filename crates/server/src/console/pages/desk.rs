@@ -1,15 +1,14 @@
 //! What every page with a form has of its case: the live state, the holds, and what became of the form before.
 
-use std::sync::Arc;
-
 use credence_core::{
-    Json,
-    diff::Diff,
     excerpt::{Condition, LiveHold, Question},
     payload::Payload,
 };
 
-use super::prelude::*;
+use super::{
+    prelude::*,
+    shown::{self, SinceShown},
+};
 use crate::console::{form::Receipt, wording::what_a_hold_misses, work::View};
 
 pub struct Desk {
@@ -19,8 +18,7 @@ pub struct Desk {
     pub condition: Condition,
     /// The last event that the page shows.
     pub seen: i64,
-    /// What changed between the page that a form was on and this one. The inner None is for a page that is forgotten.
-    pub since_shown: Option<Option<ChangesView>>,
+    pub since_shown: SinceShown,
     pub role: String,
     pub may_hold: bool,
     pub may_release: bool,
@@ -34,21 +32,17 @@ pub struct Desk {
 impl Desk {
     /// The live state may fail by itself, since a person must be able to hold a case whose ledger is damaged.
     pub async fn read(visit: &Visit, db: &Transaction, subject: &Subject) -> Result<(Frame, Self), Trouble> {
-        let condition = match reading::condition(db, &subject.case).await {
-            Err(Trouble::NotFound(_)) => return Err(subject.not_found()),
-            condition => condition?,
-        };
-        let live = db.attempt(reading::live(db, &subject.case)).await?;
-        let case_id = live.as_ref().map_or(&*subject.case, Payload::case_id).to_owned();
+        let condition = reading::case_of(db, subject).await?;
+        let (live, case_id) = (db.attempt(reading::live(db, &condition.case_id)).await?, condition.case_id.clone());
         let (access, is_open) = (&db.access, !condition.is_cleared);
-        let erased = condition.is_cleared.then_some("This case was erased, and nothing more can be recorded for it.");
+        let erased = condition.is_cleared.then_some(wording::CLEARED);
         let unreadable =
             live.is_err().then_some("A verdict records the case as it is, and this case cannot be read now.");
         let marking = db.attempt(reading::ask(db, &case_id, Question::MarkingTables)).await?;
         let mut desk = Self {
             title: reading::title(db, &case_id).await?,
             seen: reading::head(db, &case_id).await?.0,
-            since_shown: None,
+            since_shown: SinceShown::Nothing,
             role: access.role.clone(),
             may_hold: access.may_hold && is_open,
             may_release: access.may_release && is_open,
@@ -67,40 +61,14 @@ impl Desk {
         {
             (notice.is_saved, notice.text) = (true, text);
         }
-        desk.since_shown = desk.compare_with_shown(visit, db, &frame).await?;
-        if let Some(live) = desk.live.as_ref().ok().filter(|_| desk.obstacle_to_verdicts.is_none()) {
-            let text = String::from_utf8_lossy(live.canonical()).into_owned();
-            visit.console.shown.put(desk.read_id(), Arc::new((text, access.now.clone())), live.canonical().len());
+        // A case's own page has only forms for holds, which rest on nothing that it showed.
+        if let Some(live) =
+            desk.live.as_ref().ok().filter(|_| desk.obstacle_to_verdicts.is_none() && !frame.is_at("/case"))
+        {
+            desk.since_shown = SinceShown::of(visit, db, frame.own_notice(), live, &desk.condition, desk.most).await?;
+            shown::keep(visit, live, &access.now);
         }
         Ok((frame, desk))
-    }
-
-    async fn compare_with_shown(
-        &self,
-        visit: &Visit,
-        db: &Transaction,
-        frame: &Frame,
-    ) -> Known<Option<Option<ChangesView>>> {
-        // A hold leaves the rest of the form to be sent later, so what changed meanwhile matters then too.
-        let has_verdict = self.obstacle_to_verdicts.is_none() && !frame.is_at("/case");
-        let Some(notice) = frame.own_notice().filter(|_| has_verdict) else { return Ok(None) };
-        let (read, is_about_holds) = (notice.fields.get("read"), notice.fields.is_about_holds());
-        if read == self.read_id() || (notice.is_saved && !is_about_holds) {
-            return Ok(None);
-        }
-        let is_erased = |at: &String| self.condition.erased_at.as_ref().is_some_and(|erased_at| erased_at > at);
-        let Some(shown) = visit.console.shown.get(read).filter(|shown| !is_erased(&shown.1)) else {
-            return Ok(Some(None).filter(|_| !notice.is_saved));
-        };
-        let compare = async {
-            let sql = "SELECT credence_diff($1::jsonb, credence_current_payload($2))::text";
-            let diff = Diff::from_json(&Json::parse(db.row(sql, &[&shown.0, &self.case_id]).await?.get(0))?)?;
-            reading::changes(db, diff, self.most).await
-        };
-        let changes = db.attempt(compare).await?.ok();
-        let is_own_doing =
-            |changes: &ChangesView| changes.sections.iter().all(|(name, _)| *name == wording::plain("Oversight"));
-        Ok((!(notice.is_saved && changes.as_ref().is_none_or(is_own_doing))).then_some(changes))
     }
 
     /// The hash of the state that the page shows.

@@ -12,6 +12,8 @@ mod paging;
 pub mod proposal;
 pub mod queue;
 pub mod record;
+mod said;
+mod shown;
 
 use askama::Template;
 use axum::response::{Html, IntoResponse, Response};

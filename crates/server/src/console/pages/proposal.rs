@@ -3,7 +3,11 @@
 use credence_core::history::{Kept, Proposal, Status};
 use credence_report::{decision::scope_in_words, knowledge::Knowledge};
 
-use super::{desk::Desk, prelude::*};
+use super::{
+    desk::Desk,
+    prelude::*,
+    said::{self, Said},
+};
 use crate::console::{editor, work::View};
 
 #[derive(Template)]
@@ -11,6 +15,7 @@ use crate::console::{editor, work::View};
 struct ProposalPage<'a> {
     frame: Frame,
     desk: Desk,
+    said: Known<Listing<Said>>,
     view: View,
     colleagues: Option<String>,
     proposal: &'a Proposal,
@@ -24,9 +29,9 @@ struct ProposalPage<'a> {
 
 impl ProposalPage<'_> {
     fn has_more(&self) -> bool {
-        self.facts
-            .as_ref()
-            .is_some_and(|(known, moved)| known.is_cut() || moved.as_ref().is_ok_and(ChangesView::is_cut))
+        let are_cut =
+            |(known, moved): &(Knowledge, Known<ChangesView>)| known.is_cut() || moved.iter().any(ChangesView::is_cut);
+        self.facts.iter().any(are_cut) || self.said.iter().any(|said| said.more > 0)
     }
 
     /// Its class, its label and a sentence.
@@ -37,9 +42,11 @@ impl ProposalPage<'_> {
             Status::Used => ("unchanged", "Used", "Approved, and the agent has decided"),
             Status::Rejected => ("alert", "Rejected", "This proposal was rejected"),
             Status::Void if self.proposal.is_erased() => ("unknown", "Erased", "This proposal was erased"),
-            Status::Void => {
-                ("alert", "Lapsed", "Approved, but the case has changed since, so the agent must ask again")
-            }
+            Status::Void => (
+                "alert",
+                "Lapsed",
+                "Approved, but the case is not known to be as it was then, so the agent must ask again",
+            ),
         }
     }
 }
@@ -51,14 +58,15 @@ pub async fn show(
 ) -> Result<Response, Trouble> {
     let (db, seq, most) = (visit.begin(Mode::Read).await?, subject.seq, subject.most());
     let (frame, desk) = Desk::read(&visit, &db, &subject).await?;
+    let said = said::in_case(&db, &desk.case_id, seq, desk.most).await?;
     let extract = reading::item(&db, &desk.case_id, seq, most).await?;
     let (proposal, id) =
         extract.proposal(seq).ok_or_else(|| Trouble::NotFound("This case has no such proposal.".into()))?;
     let (mut status, mut facts) = (proposal.status(), None);
     if status == Status::Approved {
         let holds = "SELECT FROM credence.proposals_of($1) WHERE proposal_seq = $2::bigint AND status = 'approved'";
-        let rows = db.attempt(db.rows(holds, &[&desk.case_id, &seq.to_string()])).await?;
-        status = if rows.is_ok_and(|rows| !rows.is_empty()) { status } else { Status::Void };
+        status =
+            if db.rows(holds, &[&desk.case_id, &seq.to_string()]).await?.is_empty() { Status::Void } else { status };
     }
     if !proposal.is_erased() {
         let known = reading::knowledge(&db, &reading::frozen(&db, id).await?, &proposal.made.at, most).await?;
@@ -67,5 +75,16 @@ pub async fn show(
     drop(db);
     let asked = proposal.words.as_ref().map(|words| &words.detail).filter(|detail| !detail.is_null());
     let (colleagues, terms) = (desk.take_up(&visit, seq), asked.map(editor::fields).unwrap_or_default());
-    render(ProposalPage { frame, desk, view, colleagues, proposal, status, model: extract.model(id), facts, terms })
+    render(ProposalPage {
+        frame,
+        desk,
+        said,
+        view,
+        colleagues,
+        proposal,
+        status,
+        model: extract.model(id),
+        facts,
+        terms,
+    })
 }

@@ -15,7 +15,6 @@ use super::{desk::hold_state, prelude::*};
 use crate::console::trouble::Logged;
 
 const LONGEST_FILE_NAME: usize = 80;
-const MOST_REASONS: usize = 5;
 
 #[derive(Template)]
 #[template(path = "verify.html")]
@@ -70,7 +69,7 @@ async fn present(db: &Transaction, case_id: &str, case: &Case) -> Result<Present
     let mut standings = db.attempt(reading::standings(db, case_id, seqs.clone())).await?.unwrap_or_default();
     for seq in seqs.into_iter().take(max_decisions) {
         if let Some(standing) = standings.get_mut(&seq).filter(|standing| standing.verdict != Verdict::Stands) {
-            standing.reasons = reading::reasons(db, case_id, seq, MOST_REASONS).await?;
+            standing.reasons = reading::reasons(db, case_id, seq, max_items).await?;
         }
     }
     let changes = match case.last_freeze() {
