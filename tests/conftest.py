@@ -29,6 +29,8 @@ EACH_VERSION = (
     "audit/test_table_history.py",
     "bindings/",
     "catalog/",
+    "console/test_at_once.py",
+    "console/test_long_histories.py",
     "decisions/test_changing_rows.py",
     "decisions/test_columns.py",
     "decisions/test_gate.py",

@@ -4,7 +4,7 @@
 //! leaving. Without the script it just runs out.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
@@ -103,7 +103,7 @@ fn others(leases: &[Lease], session: &Session) -> Option<String> {
     let name = |lease: &Lease| {
         format!("{}{}", plain(&lease.role), if lease.role == session.role { " (in another browser)" } else { "" })
     };
-    let names = Vec::from_iter(running.map(name));
+    let names = Vec::from_iter(BTreeSet::from_iter(running.map(name)));
     (!names.is_empty())
         .then(|| format!("{} {} this open", names.join(" and "), if names.len() > 1 { "have" } else { "has" }))
 }
