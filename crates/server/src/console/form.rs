@@ -100,16 +100,17 @@ pub struct Receipt {
     pub case_id: String,
     pub seq: i64,
     pub hash: String,
-    pub text: Line,
 }
 
 impl Receipt {
     /// What to tell the person, if this very form has been saved.
     pub async fn find(console: &Console, db: &Transaction, fields: &Fields) -> Result<Option<Line>, Trouble> {
-        let Some(Self { case_id, seq, hash, text }) = console.receipts.get(&fields.fingerprint()) else {
+        let Some(Self { case_id, seq, hash }) = console.receipts.get(&fields.fingerprint()) else {
             return Ok(None);
         };
         let sql = "SELECT FROM credence.events WHERE case_id = $1 AND seq = $2::bigint AND hash = $3";
+        // It may be read much later, so it says nothing of how the case stands.
+        let text = Line::from("What you sent for ").and(Line::text(&case_id)).and(" is saved, once.");
         Ok(db.rows(sql, &[&case_id, &seq.to_string(), &hash]).await?.first().map(|_| text))
     }
 }

@@ -38,7 +38,7 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
         "SELECT credence_answer($1, $2::bigint, $3, credence_current_hash($1), nullif($4, ''), nullif($5, '')::jsonb)";
     db.row(call, &[case_id, &seq.to_string(), verdict, note, terms.as_ref().map_or("", Json::as_str)]).await?;
     let terms = terms.map(|terms| Line::from(", on your terms ").and(Line::value(&terms)));
-    let held = holds::still_held(db, case_id).await?.filter(|_| !is_a_no);
+    let held = if is_a_no { None } else { holds::still_held(db, case_id).await? };
     Ok(saved.and(format!(" is saved: {verdict}")).and(terms).and(".").and(unused).and(held))
 }
 

@@ -95,7 +95,9 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
     let Condition { case_id, is_cleared, .. } = reading::case_of(&db, subject).await?;
     let (case_id, subject) = (&*case_id, &subject.spelled(&case_id));
     // A hold that was released in between is placed again, and one that is in force is found by its reason.
-    if let Some(text) = Receipt::find(&visit.console, &db, fields).await?.filter(|_| !fields.is_about_holds()) {
+    if !fields.is_about_holds()
+        && let Some(text) = Receipt::find(&visit.console, &db, fields).await?
+    {
         return Ok(text);
     }
     if is_cleared {
@@ -117,10 +119,7 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
     }?;
     let (seq, hash) = reading::head(&db, case_id).await?;
     if seq > before {
-        // It may be read much later, so it says nothing of how the case stands.
-        let text = Line::from("What you sent for ").and(Line::text(case_id)).and(" is saved, once.");
-        let receipt = Receipt { case_id: case_id.into(), seq, hash, text };
-        visit.console.receipts.put(fields.fingerprint(), receipt, 0);
+        visit.console.receipts.put(fields.fingerprint(), Receipt { case_id: case_id.into(), seq, hash }, 0);
     }
     db.commit().await.map(|()| text)
 }
