@@ -1332,7 +1332,8 @@ DECLARE
     safe_until constant jsonb := plan -> 'safeUntil';
     batch jsonb;
     keep_status jsonb;
-    -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
+    -- The claims that a person has set or verified. An agent may assert one again without an error, but nothing is
+    -- written for it.
     settled jsonb := '{}';
     verified text[] := '{}';
     written jsonb;
@@ -1348,8 +1349,8 @@ BEGIN
                 SELECT FROM claims WHERE (claims.case_id, claims.ref) = ($2, given.ref) AND withdrawn_at IS NULL
                     AND credence.correction_in_the_way($2, 'claim', claims.ref) IS NOT NULL FOR SHARE) AS corrected;
         END IF;
-        -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
-        -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
+        -- A claim that is in force with a stronger status is filtered out before the upsert, since an upsert checks the
+        -- user's policies even if its own WHERE is false. That WHERE covers a claim that is verified meanwhile.
         WITH upserted AS (
             INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
             SELECT $2, item ->> 'subject', item ->> 'key', item -> 'value', coalesce(item ->> 'status', 'reported'),
@@ -1448,8 +1449,8 @@ DECLARE
     failed_table text;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    -- The erasure of another case may delete a source between our finding it and citing it. Only the right to UPDATE
-    -- sources could lock it, so the claims are written again, which adds it anew.
+    -- The erasure of another case may delete a source after we find it and before we cite it. Locking the source would
+    -- need the right to UPDATE it, so instead the claims are written again, which adds it anew.
     FOR attempt IN 1..20 LOOP
         EXIT WHEN jsonb_typeof(changes -> 'claims') IS DISTINCT FROM 'array';
         BEGIN
@@ -1596,7 +1597,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     locked bigint;
 BEGIN
-    -- An overseer has that right through the column autonomous, which the user may have dropped.
+    -- FOR UPDATE needs the right to update some column. An overseer has it on autonomous, which the user may have
+    -- dropped.
     IF NOT has_any_column_privilege(format('%I.cases', schema_name), 'UPDATE') THEN
         RETURN false;
     END IF;
@@ -1981,9 +1983,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
         ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
     UNION ALL
-    -- A fact is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
-    -- condition is that of credence.is_agent, without the cost of a call for each row. The MCP server turns the
-    -- setting on, so that it is bound whatever its role.
+    -- Claims, evidence and open items are checked AFTER the write, as they were stored. A case is checked BEFORE, since
+    -- the user's own triggers may give it autonomy. The condition repeats credence.is_agent to save a call for each
+    -- row. The MCP server turns credence.as_agent on, so that the limits apply whatever its role.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION')
             OR current_setting('credence.as_agent', true) = 'on')$w$,
@@ -2025,7 +2027,7 @@ BEGIN
             'COMMENT ON TRIGGER %2$I ON %1$s IS %6$L', rule.relation, rule.name, rule.events, rule.each, rule.function,
             rule.comment);
     END LOOP;
-    -- A logical replication worker fires no other kind.
+    -- A logical replication worker skips ordinary triggers, so these must be enabled ALWAYS.
     FOR rule IN
         SELECT relation, tgname FROM credence.ledger_tables(schema_name) JOIN pg_trigger ON tgrelid = relation
         WHERE tgname IN ('fence', 'fence_autonomy', 'track_case') AND tgenabled = 'O'
@@ -2321,7 +2323,7 @@ DECLARE
     view record;
     writer text;
 BEGIN
-    -- The later steps would take these two for ours, and leave them.
+    -- The later steps would mistake a user's trigger or function of these names for ours, and not create ours.
     IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = claims AND tgname = 'check_detail') THEN
         RAISE duplicate_object USING MESSAGE = format('%s already has a trigger check_detail', claims);
     ELSIF to_regprocedure(ledger || '.assert_claim(text, text, text, jsonb, jsonb, text[], text)') IS NOT NULL THEN
@@ -2476,7 +2478,7 @@ DECLARE
     follower regclass;
 BEGIN
     PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
-    -- In format 2 that name was a permissive policy's, which any other could widen.
+    -- In format 2, follows_cases was a permissive policy. It is renamed, so that the restrictive one can take its name.
     FOR follower IN
         SELECT relation FROM credence.ledger_tables(schema_name) JOIN pg_policy ON polrelid = relation
         WHERE polname = 'follows_cases' AND polpermissive
@@ -2520,7 +2522,8 @@ BEGIN
     FROM (SELECT *, count(*) OVER (PARTITION BY arguments[1]) AS tables FROM credence.guards()) AS guard
     WHERE tables = 1 AND arguments[1] NOT IN (SELECT guard_id FROM credence.lifted_guards)
     ON CONFLICT DO NOTHING;
-    -- After a restore, the oid of a table that was dropped may be another's, so one without a guard must have its name too.
+    -- After a restore, a dropped table's oid may belong to another table. So a table without a guard is accepted only
+    -- if its name matches too.
     INSERT INTO credence.decision_tables (relation, guard_ids)
     SELECT relation, array_agg(guard_id ORDER BY guard_id IN (SELECT arguments[1] FROM credence.guards()), lifted_at, guard_id)
     FROM credence.guarded_tables AS known LEFT JOIN credence.lifted_guards AS lifted USING (guard_id)

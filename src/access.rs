@@ -54,7 +54,7 @@ impl Caller {
         Err(denied(action).hint(format!("An administrator can allow it with credence_grant(role, '{level}').")))
     }
 
-    /// What an agent may not do is refused even if another of its groups may.
+    /// Refuses a role that has the level agent, even if another of its groups gives it a person's level.
     pub fn require_person(self, action: &str) -> Result<Self> {
         if !self.is_administrator && catalog::may_execute(self.role, store::SCHEMA, c"agent_mark") {
             return Err(denied(action).detail("The role has the level agent."));

@@ -78,6 +78,11 @@ impl Error {
         Self::new(SqlState::WRONG_STATE, message)
     }
 
+    /// For a conflict with another transaction, which a new transaction will not meet.
+    pub fn retry(message: impl Into<String>) -> Self {
+        Self::new(SqlState::RETRY, message).hint("Retry the transaction.")
+    }
+
     /// Worded alike whether the case is absent or only hidden from the caller.
     pub fn no_such_case(case_id: &str) -> Self {
         Self::new(SqlState::NOT_FOUND, format!("case {} does not exist", quoted(case_id)))

@@ -11,7 +11,8 @@ DECLARE
     safe_until constant jsonb := plan -> 'safeUntil';
     batch jsonb;
     keep_status jsonb;
-    -- An agent that reads a fact again which a person has set or verified made no mistake, but may add nothing to it.
+    -- The claims that a person has set or verified. An agent may assert one again without an error, but nothing is
+    -- written for it.
     settled jsonb := '{}';
     verified text[] := '{}';
     written jsonb;
@@ -27,8 +28,8 @@ BEGIN
                 SELECT FROM claims WHERE (claims.case_id, claims.ref) = ($2, given.ref) AND withdrawn_at IS NULL
                     AND credence.correction_in_the_way($2, 'claim', claims.ref) IS NOT NULL FOR SHARE) AS corrected;
         END IF;
-        -- A stronger claim in force is left alone, so that a policy may protect it: an upsert asks the policy even if
-        -- its own WHERE is false. That WHERE is for a claim that is verified meanwhile.
+        -- A claim that is in force with a stronger status is filtered out before the upsert, since an upsert checks the
+        -- user's policies even if its own WHERE is false. That WHERE covers a claim that is verified meanwhile.
         WITH upserted AS (
             INSERT INTO claims AS claim (case_id, subject, key, value, status, detail)
             SELECT $2, item ->> 'subject', item ->> 'key', item -> 'value', coalesce(item ->> 'status', 'reported'),
@@ -127,8 +128,8 @@ DECLARE
     failed_table text;
 BEGIN
     PERFORM set_config('search_path', format('%I, pg_temp', schema_name), true);
-    -- The erasure of another case may delete a source between our finding it and citing it. Only the right to UPDATE
-    -- sources could lock it, so the claims are written again, which adds it anew.
+    -- The erasure of another case may delete a source after we find it and before we cite it. Locking the source would
+    -- need the right to UPDATE it, so instead the claims are written again, which adds it anew.
     FOR attempt IN 1..20 LOOP
         EXIT WHEN jsonb_typeof(changes -> 'claims') IS DISTINCT FROM 'array';
         BEGIN

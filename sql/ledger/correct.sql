@@ -5,7 +5,8 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     locked bigint;
 BEGIN
-    -- An overseer has that right through the column autonomous, which the user may have dropped.
+    -- FOR UPDATE needs the right to update some column. An overseer has it on autonomous, which the user may have
+    -- dropped.
     IF NOT has_any_column_privilege(format('%I.cases', schema_name), 'UPDATE') THEN
         RETURN false;
     END IF;

@@ -1,4 +1,4 @@
--- The rights on the ready-made ledger that come with a level. credence.limit_agent narrows those of an agent.
+-- The rights on the ready-made ledger that come with a level. The triggers of agents.sql narrow those of an agent.
 
 CREATE FUNCTION credence.ledger_rights(level text) RETURNS TABLE (object text, privileges text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$

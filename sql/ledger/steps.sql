@@ -1,7 +1,8 @@
 -- Steps, by which a call takes effect once.
 --
--- Where most cases have few steps, the planner would as soon read all of a case's by their turns. So each look-up of a
--- step asks for an order that only the primary key gives, with BETWEEN, since = would make that order moot.
+-- Where most cases have few steps, the planner may find a step through the index on (case_id, turn), which reads all
+-- the steps of its case. So each look-up asks for an order that only the primary key gives. It compares with BETWEEN,
+-- because with = the planner would drop that ORDER BY.
 
 CREATE FUNCTION credence.require_not_erased(schema_name text, case_id text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -18,7 +19,8 @@ COMMENT ON FUNCTION credence.require_not_erased IS 'Internal: refuses a case tha
 -- decide, which has the guard's lock, also compete for the case's next turn, and so run one at a time. A unique key
 -- does that at every isolation level, and with no right but INSERT.
 --
--- A batch is spelled after the last turn is read, so whoever wins the next turn has seen all that came before it.
+-- A batch takes the case's spellings only after the last turn is read, so the call that wins the next turn has seen all
+-- the earlier ones.
 CREATE FUNCTION credence.enter_step(
     schema_name text, case_id text, call text, step text, fingerprint text, changes jsonb DEFAULT NULL,
     OUT is_replay boolean, OUT first_fingerprint text, OUT refs jsonb, OUT spelled jsonb)

@@ -1,8 +1,9 @@
 -- Each table of the ready-made ledger follows cases, so that one policy there keeps tenants apart.
 --
--- The policy that does so is restrictive, and so narrows whatever the user's own allow. PostgreSQL shows no row without
--- a permissive policy too. Ours gives way as soon as the table has another, which it would otherwise widen. Neither calls
--- the extension, so both outlive it. Steps and decisions have the permissive admits_cases instead, which stays.
+-- The policy follows_cases is restrictive, so it narrows whatever the user's own policies allow. PostgreSQL also needs
+-- a permissive policy to show any row. That is until_you_add_one, which stops applying once the table has another, so
+-- that it never widens the user's. Neither policy calls the extension, so both survive DROP EXTENSION. Steps and
+-- decisions have the permissive admits_cases instead, which always applies.
 
 CREATE FUNCTION credence.tables_not_following_cases(schema_name text) RETURNS TABLE (name text, relation regclass)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$

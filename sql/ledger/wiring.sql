@@ -67,9 +67,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     FROM (VALUES ('claims', 'withdrawn_at'), ('evidence', 'retracted_at'), ('relations', 'withdrawn_at'),
         ('holds', 'released_at'), ('blockers', 'cleared_at')) AS ending (name, ends)
     UNION ALL
-    -- A fact is judged as it was stored. A case is judged before the user's triggers, which may give it autonomy. The
-    -- condition is that of credence.is_agent, without the cost of a call for each row. The MCP server turns the
-    -- setting on, so that it is bound whatever its role.
+    -- Claims, evidence and open items are checked AFTER the write, as they were stored. A case is checked BEFORE, since
+    -- the user's own triggers may give it autonomy. The condition repeats credence.is_agent to save a call for each
+    -- row. The MCP server turns credence.as_agent on, so that the limits apply whatever its role.
     SELECT name, trigger, events, format($w$%1$s WHEN (has_function_privilege(%2$s, 'EXECUTE')
             AND NOT has_function_privilege(%2$s, 'EXECUTE WITH GRANT OPTION')
             OR current_setting('credence.as_agent', true) = 'on')$w$,
@@ -110,7 +110,7 @@ BEGIN
             'COMMENT ON TRIGGER %2$I ON %1$s IS %6$L', rule.relation, rule.name, rule.events, rule.each, rule.function,
             rule.comment);
     END LOOP;
-    -- A logical replication worker fires no other kind.
+    -- A logical replication worker skips ordinary triggers, so these must be enabled ALWAYS.
     FOR rule IN
         SELECT relation, tgname FROM credence.ledger_tables(schema_name) JOIN pg_trigger ON tgrelid = relation
         WHERE tgname IN ('fence', 'fence_autonomy', 'track_case') AND tgenabled = 'O'

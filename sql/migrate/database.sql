@@ -27,7 +27,8 @@ BEGIN
     FROM (SELECT *, count(*) OVER (PARTITION BY arguments[1]) AS tables FROM credence.guards()) AS guard
     WHERE tables = 1 AND arguments[1] NOT IN (SELECT guard_id FROM credence.lifted_guards)
     ON CONFLICT DO NOTHING;
-    -- After a restore, the oid of a table that was dropped may be another's, so one without a guard must have its name too.
+    -- After a restore, a dropped table's oid may belong to another table. So a table without a guard is accepted only
+    -- if its name matches too.
     INSERT INTO credence.decision_tables (relation, guard_ids)
     SELECT relation, array_agg(guard_id ORDER BY guard_id IN (SELECT arguments[1] FROM credence.guards()), lifted_at, guard_id)
     FROM credence.guarded_tables AS known LEFT JOIN credence.lifted_guards AS lifted USING (guard_id)

@@ -40,7 +40,7 @@ DECLARE
     view record;
     writer text;
 BEGIN
-    -- The later steps would take these two for ours, and leave them.
+    -- The later steps would mistake a user's trigger or function of these names for ours, and not create ours.
     IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = claims AND tgname = 'check_detail') THEN
         RAISE duplicate_object USING MESSAGE = format('%s already has a trigger check_detail', claims);
     ELSIF to_regprocedure(ledger || '.assert_claim(text, text, text, jsonb, jsonb, text[], text)') IS NOT NULL THEN

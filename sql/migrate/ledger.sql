@@ -108,7 +108,7 @@ DECLARE
     follower regclass;
 BEGIN
     PERFORM credence.extend_ledger_of_format_1(schema_name) WHERE credence.is_ledger_of_format_1(schema_name);
-    -- In format 2 that name was a permissive policy's, which any other could widen.
+    -- In format 2, follows_cases was a permissive policy. It is renamed, so that the restrictive one can take its name.
     FOR follower IN
         SELECT relation FROM credence.ledger_tables(schema_name) JOIN pg_policy ON polrelid = relation
         WHERE polname = 'follows_cases' AND polpermissive

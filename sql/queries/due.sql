@@ -1,5 +1,6 @@
--- Those of :cases that have had no event and no known write since $1, unless nothing is left to erase. :cases has each id,
--- and whether the ready-made ledger has that case. The last column says that only a presumed write speaks against it.
+-- Lists those of :cases that have had no event and no known write since $1, and that still have something to erase.
+-- :cases has each id, and whether the ready-made ledger has that case. The last column is true if the case's last write
+-- is not known, and may have been after $1.
 SELECT known.case_id, coalesce(is_preserved, false), coalesce(presumed_at >= $1, false)
 FROM (:cases) AS known (case_id, is_in_ledger)
 LEFT JOIN LATERAL (SELECT * FROM credence.retention WHERE case_id = known.case_id COLLATE "C" OFFSET 0) AS journal ON true

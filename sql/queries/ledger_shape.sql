@@ -32,7 +32,8 @@ SELECT part, writer FROM used, LATERAL (
     UNION ALL SELECT concat_ws(' ', 'label', oid, enumlabel), xmin FROM pg_enum
         WHERE class = 'pg_type'::regclass AND enumtypid = object
     OFFSET 0) AS parts (part, writer)
--- The catalog does not say what a body in quotes calls, so then every function counts that it may.
+-- The catalog does not record what a function with a quoted body calls. If a view uses one, every IMMUTABLE function of
+-- the user's counts.
 UNION ALL SELECT concat_ws(' ', 'callable', oid, xmin), xmin FROM pg_proc
 WHERE oid >= 16384 AND provolatile = 'i' AND EXISTS (
     SELECT FROM used JOIN pg_proc AS called ON class = 'pg_proc'::regclass AND called.oid = object WHERE prosqlbody IS NULL)

@@ -1,6 +1,7 @@
--- Has a row if the plan $1, from EXPLAIN (FORMAT JSON), uses wanted.wanted only in scans of an index whose first two
--- columns are compared, one of them with that. A condition on a later column would not narrow the scan. $2 has the oids
--- of the tables, since the plan does not give an index's schema.
+-- Returns a row if the plan $1, from EXPLAIN (FORMAT JSON), finds each claim through an index. Every use of
+-- wanted.wanted must be in an index condition that compares the index's first two columns, one of them with
+-- wanted.wanted. A condition on a later column would not narrow the scan. $2 has the oids of the tables, since the plan
+-- does not give an index's schema.
 WITH use AS (
     SELECT node ->> 'Index Name' AS index_name, key, (string_to_array(value, ' AND '))[1:2] AS first_two
     FROM jsonb_path_query($1, 'strict $.** ? (exists (@."Node Type"))') AS node, jsonb_each_text(node - 'Plans')

@@ -1,6 +1,7 @@
--- For each of the tables $1: whether a crash empties it, whether a subscription writes to it, and whether it is of the
--- ready-made ledger. Then, a row to each, the case column of any triggers that call one of $2 after every change of a row,
--- and whether they fire in replica mode too.
+-- For each of the tables $1: whether a crash empties it, whether a subscription writes to it, and whether it is part of
+-- the ready-made ledger. The last two columns describe the triggers that call one of $2 after every change of a row:
+-- the case column that they name, and whether they fire in replica mode too. A table has a row for each such column, or
+-- one row with NULLs.
 WITH bits (for_each_row, before, insert_update_delete) AS (VALUES (1, 2, 4 | 8 | 16))
 SELECT pg_class.oid, relpersistence = 'u',
     EXISTS (

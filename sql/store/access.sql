@@ -42,7 +42,8 @@ CREATE FUNCTION credence.agent_mark() RETURNS void
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS '';
 COMMENT ON FUNCTION credence.agent_mark IS 'Internal: EXECUTE on this binds a role to what people have said';
 
--- Administrators may execute every mark, and only they may grant one.
+-- Administrators may execute every mark, but are not agents. The grant option tells them apart, since only they have
+-- it.
 CREATE FUNCTION credence.is_agent(role oid) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     RETURN has_function_privilege(role, 'credence.agent_mark()'::regprocedure, 'EXECUTE')

@@ -1,7 +1,8 @@
 -- Decisions belong to their table, whichever of its guards recorded them, and whether or not it has one now.
 
--- outcome_tests has what each guard took for a decided row, since the earlier rows were noted. It is empty until then.
--- A dropped table would be dumped as a bare oid, which may be another table's after the restore. So its row is not dumped.
+-- outcome_tests has each guard's test for a decided row. It is empty until the rows from before the first guard have
+-- been noted. A dropped table would be dumped as a bare oid, which may be another table's after the restore, so its row
+-- is not dumped.
 CREATE TABLE credence.decision_tables (
     relation regclass PRIMARY KEY,
     guard_ids text[] NOT NULL,

@@ -21,7 +21,7 @@ RETURNS integer LANGUAGE c STABLE SET search_path = pg_catalog, pg_temp AS 'MODU
 COMMENT ON FUNCTION credence_format() IS 'The database''s format: 3, or an earlier one until credence_set_format(3)';
 
 -- A connection keeps the library that it loaded first, and those before 0.3.0 do not define credence.version. Every
--- library moves a head when it adds an event.
+-- library updates credence.heads when it adds an event, so a trigger there can stop an old one.
 CREATE FUNCTION credence.meet_old_library() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN
     IF NEW.seq > OLD.seq AND NOT EXISTS (

@@ -44,6 +44,7 @@ COMMENT ON TABLE credence.decision_facts IS 'Internal: each decision with what b
 COMMENT ON INDEX credence.decisions_without_sources IS 'Finds the decisions that may have rested on any source';
 
 -- A ref can be too long for a B-tree, so the key has its hash, and refs are found through SP-GiST.
+-- src/store/index/sources.rs relies on the order of these columns.
 CREATE TABLE credence.cited_sources (
     case_id text NOT NULL,
     ref_hash bytea NOT NULL,

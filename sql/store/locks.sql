@@ -1,8 +1,8 @@
 -- Locking several relations of a database that is in use.
 
--- Writers take these locks in every order. To wait for one while holding another would therefore deadlock, and among
--- busy writers it would do so at every retry. So only the first lock is waited for at length. If a later one stays
--- busy, all are given back, and that one goes first.
+-- Writers take these locks in every order, so waiting for one while holding another would deadlock, and on a busy
+-- database every retry would too. So this waits long only for the first lock. If a later one stays busy, it releases
+-- them all, and starts again with that one.
 CREATE FUNCTION credence.lock_together(statements text[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

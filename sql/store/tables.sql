@@ -105,12 +105,12 @@ CREATE TABLE credence.bindings (
 COMMENT ON TABLE credence.bindings IS
     'The relation behind each section; NULL for one bound as empty, no row for one not recorded';
 
--- A dropped relation is dumped as a bare oid, which may be another relation's after the restore. Its row here is not
--- dumped, which tells that apart from a rename.
+-- A dropped relation is dumped as a bare oid, which may be another relation's after the restore. Its row in this table
+-- is not dumped, so a binding without a row here was dropped, not renamed.
 CREATE TABLE credence.binding_witnesses (section text PRIMARY KEY, relation regclass);
 COMMENT ON TABLE credence.binding_witnesses IS 'Internal: the bindings whose relations have existed at every dump';
 
--- By name, since pg_upgrade refuses regproc columns.
+-- The functions are stored by name, since pg_upgrade refuses regproc columns.
 CREATE TABLE credence.host (
     purpose text PRIMARY KEY,
     schema_name text NOT NULL,

@@ -34,8 +34,9 @@ AS 'MODULE_PATHNAME', 'credence_reads_every_case';
 COMMENT ON FUNCTION credence.reads_every_case IS
     'Internal: true for auditors and administrators, false for other levels';
 
--- This is declared IMMUTABLE so that the planner drops the auditors' branch from a tenant's plan. Its cost would turn
--- on JIT compilation for ten rows. It only picks between plans that are right for everyone, so a kept plan is safe.
+-- This is declared IMMUTABLE so that the planner drops the auditors' branch from a tenant's plan. That branch's cost
+-- would turn on JIT compilation even for ten rows. The function only picks between plans that are right for everyone,
+-- so a kept plan is safe.
 CREATE FUNCTION credence.plans_for_every_case()
 RETURNS boolean LANGUAGE c IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS 'MODULE_PATHNAME', 'credence_plans_for_every_case';

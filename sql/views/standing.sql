@@ -5,7 +5,8 @@ SELECT * FROM credence.reached_cases, credence.standing_of(case_id);
 COMMENT ON VIEW credence_reports.standing IS
     'Each decision that is not deleted or superseded, compared with the live state within its scope';
 
--- OFFSET keeps a reader's conditions, and so their functions, from the rows of any case that is not listed.
+-- OFFSET 0 keeps a reader's conditions out of the subquery, where their functions could see the rows of other tenants'
+-- cases.
 CREATE VIEW credence_reports.review_queue AS
 SELECT case_id, judged.*, CASE WHEN is_swept THEN (SELECT max(at) FROM credence.last_sweep) END AS checked_at
 FROM credence.queued_cases, LATERAL (
@@ -17,8 +18,8 @@ FROM credence.queued_cases, LATERAL (
     OFFSET 0) AS judged;
 COMMENT ON VIEW credence_reports.review_queue IS 'The rows of standing that need review, found without reading every case';
 
--- A tenant with few cases starts from those, or each poll would pass all that others have done since its last row. The
--- order lets a query with a LIMIT stop early, since the barrier hides the index from it.
+-- For a tenant with few cases the query starts from those, or each poll would scan all that other tenants have added
+-- since. The barrier hides the index's order from the outer query, so the view sorts, which lets a LIMIT stop early.
 CREATE VIEW credence_reports.feed WITH (security_barrier) AS
 SELECT * FROM credence.feed
 WHERE CASE WHEN credence.plans_for_few_cases() THEN case_id = ANY (ARRAY(TABLE credence.reached_cases))

@@ -1,6 +1,6 @@
 -- What repeats a part of a view of credence_reports, for programs that were written before those.
 
--- A window pairs each decision with its deletion. As a join, that took quadratic time whenever statistics were stale.
+-- A window pairs each decision with its deletion. A join would take quadratic time whenever statistics are stale.
 CREATE VIEW credence.decisions WITH (security_invoker) AS
 SELECT case_id, detail ->> 'table' AS decision_table, detail -> 'key' AS decision_key, snapshot_id, at AS decided_at,
     actor AS decided_by, (detail ->> 'held')::boolean AS held, deleted_at

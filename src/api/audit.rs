@@ -77,7 +77,7 @@ fn read_digest(digest: Value) -> Result<Digest> {
     Ok(Digest::from_json(&digest.json()?)?)
 }
 
-fn lines(call: &Call, write: impl FnOnce(&mut dyn FnMut(&str)) -> Result<()>) -> Result<Reply> {
+pub(super) fn lines(call: &Call, write: impl FnOnce(&mut dyn FnMut(&str)) -> Result<()>) -> Result<Reply> {
     call.rows(|rows| {
         let mut emit = |line: &str| rows.push(&[Sql::Text(line)]).unwrap_or_else(|error| pg::raise(error));
         scope::at(Instant::Statement, || write(&mut emit))

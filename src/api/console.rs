@@ -2,6 +2,7 @@
 
 use credence_core::{Json, excerpt::Question};
 
+use super::audit::lines;
 use crate::{
     access::Caller,
     audit, binding,
@@ -42,10 +43,7 @@ pub fn about_case(call: &Call) -> Result<Reply> {
 
 pub fn record_of(call: &Call) -> Result<Reply> {
     let (caller, case_id) = (Caller::reader("read a case's record")?, call.required(0, "case_id")?.text());
-    call.rows(|rows| {
-        let mut emit = |line: &str| rows.push(&[Sql::Text(line)]).unwrap_or_else(|error| pg::raise(error));
-        scope::at(Instant::Statement, || audit::export(&caller.stored_case(&case_id)?, &mut emit))
-    })
+    lines(call, |emit| audit::export(&caller.stored_case(&case_id)?, emit))
 }
 
 pub fn waiting_proposals(call: &Call) -> Result<Reply> {

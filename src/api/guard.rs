@@ -19,7 +19,7 @@ pub fn register(call: &Call) -> Result<Reply> {
 
 pub fn note_earlier_rows(call: &Call) -> Result<Reply> {
     Caller::administrator("set the format")?;
-    guard::take_up(call.required(0, "table_name")?.oid()).map(|()| Reply::Void)
+    guard::note_earlier_rows(call.required(0, "table_name")?.oid()).map(|()| Reply::Void)
 }
 
 pub fn unguard(call: &Call) -> Result<Reply> {

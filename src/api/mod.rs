@@ -25,7 +25,8 @@ fn retired(_: &Call) -> Result<Reply> {
     Err(format::needs_update())
 }
 
-// A hold or a dump may need these before the extension is updated. They refuse by themselves what has to wait.
+// Placing a hold or taking a dump may call these before the extension is updated. So they skip the check of the SQL's
+// release, and each refuses whatever needs the update.
 sql_functions! {
     after Ok(());
     credence_canonical => json::canonical,

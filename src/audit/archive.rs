@@ -1,4 +1,4 @@
-//! The parts of `credence_archive`, which `sql/audit.sql` joins into one stream.
+//! The parts of `credence_archive`, which `sql/record/audit.sql` joins into one stream.
 
 use credence_core::{
     journal::{Head, Period},
@@ -29,8 +29,8 @@ pub fn moved_heads(period: &Period) -> Result<impl Iterator<Item = &Head>> {
     Ok(period.moved())
 }
 
-/// The case's bundle as it was at the head. Only a later erasure can account for content that is gone, so the bundle
-/// goes on to that.
+/// The case's bundle up to the head. If the case was erased later, the bundle continues to that erasure, which explains
+/// why content is missing.
 ///
 /// A journal that lacks the head goes out as it is. The reader then sees the damage, and still gets every other case.
 pub fn export_to_head(head: &Head, emit: &mut dyn FnMut(&str)) -> Result<()> {

@@ -37,7 +37,7 @@ pub(super) fn export_through(case_id: &CaseId, last_seq: i64, emit: &mut dyn FnM
     Ok(())
 }
 
-/// The lowest that the events need, so that auditors' older programs still read older cases.
+/// The lowest bundle version that the events need, so that auditors' older programs still read older cases.
 fn version(case_id: &CaseId, last_seq: i64) -> Result<u32> {
     let mut version = 1;
     journal::for_each_through(case_id, last_seq, |event| {

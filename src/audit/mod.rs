@@ -78,7 +78,8 @@ impl Verifier {
         Ok(problems)
     }
 
-    /// The rows that passed their guard by, each with the case that it names. This comes after every `verify`.
+    /// Finds the decided rows that bypassed their guard, each with the case that it names. Call it after the last
+    /// `verify`.
     pub fn finish(self, only: Option<&CaseId>) -> Vec<(Option<String>, Problem)> {
         self.tables.all.iter().flat_map(|table| unjournalled::check(table, only)).collect()
     }

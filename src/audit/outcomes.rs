@@ -12,7 +12,8 @@ use crate::{
     store::{CaseId, contents, guards::Guard},
 };
 
-/// Whether the row, which has an outcome, was amended to a value that is none while its present one already was one.
+/// Whether a row that has an outcome now had left the outcomes, and so came back without a decision. It did not if its
+/// present value only became an outcome when the guard was changed.
 pub fn left_outcomes(
     table: &Relation,
     guard: &Guard,
@@ -25,7 +26,8 @@ pub fn left_outcomes(
     }
     let stored = recorded.content_seq.map(|seq| contents::get(case_id, seq)).transpose()?.flatten();
     let then = stored.as_ref().and_then(Shape::stored_with);
-    // Release 0.2.0 took an outcome in other letters for none, so the row may still have the value that it left for.
+    // Release 0.2.0 did not count an outcome in another letter case, and journalled such a row as leaving the outcomes.
+    // A row that still has that value has not come back.
     let outcome_in = |row: &Json| row.members().remove(guard.options.outcome_column.as_ref()?);
     let left_for = stored.and_then(|stored| outcome_in(&stored.read::<Amended>()?.row));
     let has_stayed = left_for.is_some() && left_for == outcome_in(row);

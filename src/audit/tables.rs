@@ -13,7 +13,7 @@ use std::{
 
 use crate::{
     binding::require_unrewritten,
-    error::{Error, Result, SqlState},
+    error::{Error, Result},
     pg::{Oid, Relation},
     store::{
         decision_tables::{self, DecisionTable},
@@ -24,7 +24,7 @@ use crate::{
 
 pub struct Table {
     oid: Oid,
-    /// Its present guard, or else its last. None if an earlier release took that off.
+    /// Its present guard, or else its last. None if an earlier release took the last one off.
     pub guard: Option<Guard>,
     pub guard_ids: Vec<String>,
     pub has_noted_rows: bool,
@@ -42,8 +42,7 @@ impl Table {
     }
 
     pub fn lock(&self) -> Result<Relation> {
-        let dropped =
-            || Error::new(SqlState::RETRY, "a guarded table was dropped meanwhile").hint("Retry the transaction.");
+        let dropped = || Error::retry("a guarded table was dropped meanwhile");
         let table = Relation::lock(self.oid).ok_or_else(dropped)?;
         require_unrewritten(&table).map(|()| table)
     }
@@ -63,25 +62,28 @@ pub enum Home {
 
 pub struct Tables {
     pub all: Vec<Table>,
-    lifted: HashSet<String>,
+    /// The guards whose decisions are not missed once their table is dropped.
+    lifted_for_good: HashSet<String>,
 }
 
 impl Tables {
     pub fn load() -> Result<Self> {
-        let lifted = HashSet::from_iter(guards::lifted_for_good()?);
+        let lifted_for_good = HashSet::from_iter(guards::lifted_for_good()?);
         let mut known = if format::current()? == format::NEWEST { decision_tables::all()? } else { Vec::new() };
         let with_history = |(oid, guard)| {
             let place = known.iter().position(|known| known.table == oid);
             Table::new(oid, Some(guard), place.map(|place| known.remove(place)))
         };
         let mut all: Vec<_> = Guard::all()?.into_iter().map(with_history).collect();
+        // A table without a guard is still compared, provided that `credence_unguard` took off its last one.
         let taken_off = HashSet::<String>::from_iter(guards::lifted()?);
         known.retain(|known| known.guard_ids.last().is_some_and(|last| taken_off.contains(last)));
         all.extend(known.into_iter().map(|known| Table::new(known.table, None, Some(known))));
-        Ok(Self { all, lifted })
+        Ok(Self { all, lifted_for_good })
     }
 
-    /// If the guard was copied to another table, the one that the store knows comes first, and then the one with this name.
+    /// Finds the table of a guard's decisions. If the guard was copied, it prefers the table that the store knows, and
+    /// then the one with this name.
     pub fn home_of(&self, guard_id: &str, name: &str) -> Home {
         let has_had = |table: &Table| table.guard_ids.iter().any(|id| id == guard_id);
         let has = |table: &Table| table.guard.as_ref().is_some_and(|guard| guard.id == guard_id);
@@ -89,7 +91,7 @@ impl Tables {
         let candidates = self.all.iter().enumerate().filter(|(_, table)| has_had(table) || has(table));
         match candidates.min_by_key(|(_, table)| (!has_had(table), !has_had(table) && !is_named(table))) {
             Some((place, _)) => Home::Table(place),
-            None if self.lifted.contains(guard_id) => Home::Dropped,
+            None if self.lifted_for_good.contains(guard_id) => Home::Dropped,
             None => Home::Lost,
         }
     }

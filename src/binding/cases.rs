@@ -131,7 +131,8 @@ impl Cases {
         })
     }
 
-    /// Those of the stored ids that the caller sees. None if that takes a look at each.
+    /// Those of the stored ids that the caller sees. None if the relation may repeat an id, since each must then be
+    /// checked separately.
     pub fn among(&self, ids: &[&str]) -> Result<Option<HashSet<String>>> {
         if !self.has_unique_index()? {
             return Ok(None);

@@ -1,7 +1,7 @@
 //! Finds the evidence of the claims in force.
 //!
-//! Evidence outlives its claim, so in an old case most of it may be for other claims. Once that shows, it is looked up
-//! claim by claim.
+//! Evidence outlives its claim, so in an old case most of it may belong to withdrawn claims. If a read of the case
+//! meets too many such rows, it stops, and the evidence is looked up claim by claim.
 
 use std::borrow::Cow;
 
@@ -14,14 +14,14 @@ use crate::{
     store::CaseId,
 };
 
-/// To read this many rows costs about as much as to start a second query.
+/// Reading this many rows costs about as much as starting a second query.
 const SPARE_ROWS: usize = 50;
 /// With more claims than this, their evidence is quicker to read in the order of the table than in that of an index.
 const MOST_LOOKED_UP: usize = 2000;
 
 impl Binding {
-    /// Gives `link` each row that is for one of the claims or for none, at least once, and perhaps others. `link` says
-    /// whether it was for one.
+    /// Calls `link` at least once for each row that names one of the claims or has a NULL claim, and perhaps for other
+    /// rows. `link` returns whether the row named one of the claims.
     pub(super) fn read_evidence(
         &self,
         case_id: &CaseId,
@@ -35,7 +35,8 @@ impl Binding {
                 unlinked += usize::from(!link(claims, row)?);
                 Ok(unlinked <= count + SPARE_ROWS)
             };
-            // A plan is kept by its text, which must differ from that of a whole read.
+            // Plans are cached by their text, so the SQL comment gives this query a plan apart from that of a whole
+            // read.
             let sql = format!("{} -- may stop early", self.select);
             if self.reading(|| scope::without_bitmap_scans(|| pg::query_while(&sql, &[case], goes_on)))? {
                 return Ok(());
@@ -50,7 +51,8 @@ impl Binding {
         self.read_where(case, |row| link(claims, row).map(drop))
     }
 
-    /// None without an index for it, since the whole case would then be read for each claim.
+    /// The query that looks evidence up claim by claim. None if no index serves it, since it would then read the whole
+    /// case for each claim.
     fn select_by_claim(&self) -> Result<Option<&str>> {
         if let Some(known) = self.select_some.get() {
             return Ok(known.as_deref());

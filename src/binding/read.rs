@@ -50,7 +50,7 @@ impl CaseHolds {
         Ok(Self { rows, journalled: history::holds(case_id)? })
     }
 
-    /// How often a hold was in force that no row shows any more, since its row was deleted or used again.
+    /// How many of the journal's holds no row shows any more, because the row was deleted or reused.
     pub fn vanished(&self) -> usize {
         let rows = self.rows.iter().map(|row| (&*row.hold.reference, !row.is_released));
         self.journalled.count_with(rows).saturating_sub(self.rows.len())
@@ -104,7 +104,12 @@ impl Ledger {
         read_holds(&self.holds, case_id)
     }
 
-    fn case_holds(&self, case_id: &CaseId) -> Result<Option<CaseHolds>> {
+    /// As [`Self::holds`], but also None if the case was deleted, since its holds may have gone with it.
+    pub fn holds_unless_deleted(&self, case_id: &CaseId) -> Result<Option<Vec<HoldRow>>> {
+        self.cases.find_stored(case_id, Sight::Every)?.map_or(Ok(None), |_| self.holds(case_id))
+    }
+
+    pub fn case_holds(&self, case_id: &CaseId) -> Result<Option<CaseHolds>> {
         self.holds(case_id)?.map(|rows| CaseHolds::of(case_id, rows)).transpose()
     }
 
@@ -119,7 +124,7 @@ impl Ledger {
         };
         let message =
             format!("the {what} of case {} changed after this transaction's snapshot was taken", quoted(case_id));
-        Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."))
+        Err(Error::retry(message))
     }
 
     fn oversight(
@@ -209,7 +214,7 @@ impl<'a> Reader<'a> {
             let cells = Cells { row, binding, reader: self };
             match (cells.text(0)?, row.get(1)) {
                 (claim, Some(source)) => Ok(claims.link(&claim, &source.text())?),
-                // Such a row may never be read, and so must not matter if it is.
+                // Evidence of a claim that is not in force is not always read, so a NULL in it must not be an error.
                 (claim, None) if !claims.has(&claim)? => Ok(false),
                 (_, None) => Err(cells.null(1)),
             }

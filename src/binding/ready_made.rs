@@ -1,4 +1,4 @@
-//! The tables of the ready-made ledger, and what of each is left of a case that was cleared.
+//! The tables of the ready-made ledger, and what each keeps of a case that is cleared.
 
 use std::ffi::CString;
 

@@ -30,7 +30,7 @@ pub struct Binding {
     pub optional_columns: Vec<&'static str>,
     /// The section's columns for the key `$1`.
     pub(super) select: String,
-    /// For evidence, the same for the claims `$2`, if an index finds those.
+    /// For evidence: a query like `select` that is limited to the claims `$2`. None if no index serves it.
     pub(super) select_some: OnceCell<Option<String>>,
 }
 
@@ -39,7 +39,8 @@ pub struct Function {
     pub owner: Oid,
 }
 
-/// An IMMUTABLE function promises to read no table, and PostgreSQL records no dependency on its own functions.
+/// The functions through which a view may read other tables. IMMUTABLE ones are left out, since they promise to read
+/// none. So are built-in ones, on which PostgreSQL records no dependency.
 fn functions_called_by(view: &Relation) -> Result<Vec<Function>> {
     let sql = "SELECT DISTINCT called.oid::regprocedure::text, proowner FROM pg_rewrite \
         JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid \
@@ -136,8 +137,8 @@ impl Binding {
         self.all_relations().any(|relation| relation.includes(table))
     }
 
-    /// The text as a value of the key's type, so that its index serves, and how that type spells the value.
-    /// None if no row could have this id.
+    /// Converts the text to the key's type, so that an index on the key can be used, and also returns how that type
+    /// spells the value. None if no row could have this id.
     pub(super) fn parameter<'a>(&self, text: &'a str) -> Result<Option<(Sql<'a>, Cow<'a, str>)>> {
         Ok(match self.key_type {
             catalog::TEXTOID | catalog::VARCHAROID => Some((Sql::Text(text), text.into())),

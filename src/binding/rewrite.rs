@@ -1,7 +1,8 @@
-//! To a snapshot from before a TRUNCATE or a rewriting ALTER TABLE, the table looks empty: "not held".
+//! After a TRUNCATE or a rewriting ALTER TABLE, the table looks empty to any older snapshot. A held case would then be
+//! read as not held.
 
 use crate::{
-    error::{Error, Result, SqlState},
+    error::{Error, Result},
     pg::{self, Kind, Relation, Sql},
     store,
 };
@@ -14,7 +15,7 @@ pub fn require_unrewritten(relation: &Relation) -> Result<()> {
     for table in family.filter(|table| table.kind != Kind::View && table.altered_since_snapshot()) {
         if !store::as_owner(|| pg::has_rows(sql, &[Sql::Oid(table.oid)]))? {
             let message = format!("{} was rewritten after this transaction's snapshot was taken", table.name());
-            return Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."));
+            return Err(Error::retry(message));
         }
     }
     Ok(())

@@ -77,7 +77,7 @@ thread_local! {
 }
 
 impl Saved {
-    /// Returns the section's source, and locks its relations.
+    /// Returns the section's binding, and locks its relations.
     fn binding(&self, section: Section) -> Result<Rc<Binding>> {
         let last = CHECKED.with_borrow_mut(|checked| checked.remove(&section));
         let last = last.filter(|last| last.saved == *self && last.generation == pg::catalog_generation());

@@ -34,7 +34,8 @@ impl Binding {
         scope::with_settings(scope::PLAIN_SQL, ask).map(Option::unwrap_or_default)
     }
 
-    /// Runs one of our queries about a plan, which takes that and the [`Self::family`]. It prints names as the plan does.
+    /// Runs one of our queries about a plan, with the plan as `$1` and [`Self::family`] as `$2`. It uses the same
+    /// settings as `EXPLAIN` did, so that names are quoted alike.
     pub(super) fn about_plan<T>(
         &self,
         sql: &str,

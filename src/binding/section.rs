@@ -28,8 +28,8 @@ pub struct Wanted {
     pub name: &'static str,
     pub reading: Reading,
     pub is_required: bool,
-    /// Users' tables may have had a column of this name before it meant anything, so it is read only if the relation
-    /// had it when it was bound, by a release that reads it.
+    /// True for a column that 0.1.0 did not read. A user's table may have an unrelated column of that name, so it is
+    /// read only if the binding lists it.
     pub is_new: bool,
 }
 
@@ -85,7 +85,7 @@ impl Section {
         if self == Self::Sources { "ref" } else { "case_id" }
     }
 
-    /// The section's columns, in the order in which they are read. Its key column is not listed.
+    /// The columns that are read from the section's relation, in order.
     pub fn columns(self) -> &'static [Wanted] {
         use Reading::*;
         const REF: Wanted = required("ref", Text);

@@ -41,7 +41,8 @@ impl Trackers {
             let column = match row.string(4) {
                 _ if is_unlogged => Err(Fault::Unlogged),
                 None => Err(Fault::NoTrigger),
-                // ENABLE TRIGGER takes ALWAYS away, and the ready-made ledger is promised to miss nothing.
+                // The ready-made ledger must miss no write, even in replica mode. Its triggers lose ALWAYS when someone
+                // runs ENABLE TRIGGER.
                 Some(_) if (is_subscribed || is_ready_made) && !row.at(5).bool() => Err(Fault::NotAlways),
                 Some(column) => Ok(column),
             };

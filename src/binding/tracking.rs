@@ -34,8 +34,9 @@ pub struct Tracking {
     pub shape: String,
     /// The part of the shape that [`sweep::bindings`] gives.
     pub bindings: String,
-    /// Whether what a sweep finds now could go out of date with no new shape. That is so if this transaction has changed the
-    /// shape, and so could do it again unseen, or while the ready-made ledger lacks a trigger.
+    /// Whether a sweep's results could go out of date while the shape stays the same. That can happen if this
+    /// transaction has changed the shape, since a second change would leave the same `xmin`, or while the ready-made
+    /// ledger lacks a trigger.
     pub is_unsettled: bool,
     pub gaps: Vec<Gap>,
     ledger: Ledger,
@@ -62,7 +63,8 @@ impl Tracking {
         let (mut gaps, mut every, mut tracked) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         let mut gap = |cause: String| gaps.push(Gap { cause, remedy: None });
         for binding in ledger.bindings() {
-            // An owner who loses a right changes the standing of every case.
+            // Check that the owner can still read the relation. Losing that right changes every case's standing, but
+            // not the shape.
             binding.as_its_owner(|| pg::has_rows(&format!("SELECT * FROM {} LIMIT 0", binding.name), &[]))?;
             let partitions = binding.partitions();
             for relation in binding.all_relations().chain(&partitions) {
@@ -108,8 +110,8 @@ impl Tracking {
         Ok(Some(Lag { last_sweep, is_old: last_sweep.is_none_or(|at| at < pg::now() - LONGEST_LAG) }))
     }
 
-    /// The tracked tables of which a row may bear on other cases than the one in its trigger's column. Each comes with a
-    /// column that would have told the case, if it has one.
+    /// The tracked tables in which a row may affect other cases than the one that its trigger notes. Each comes with
+    /// the column that the trigger should have named, if there is one.
     pub fn shared_tables(&self) -> Result<BTreeMap<u32, Option<String>>> {
         let mut shared = BTreeMap::new();
         for binding in self.ledger.bindings().filter(|binding| binding.section != Section::Sources) {

@@ -4,18 +4,16 @@ use credence_core::text::quoted;
 
 use super::{Fault, warning};
 use crate::{
+    binding::ready_made::ReadyMade,
     error::Result,
-    pg::{self, Relation, Sql, scope},
-    store,
+    pg::{self, scope},
 };
 
 pub fn ended_too_soon() -> Result<Vec<Fault>> {
+    let Some(ledger) = ReadyMade::find()? else { return Ok(Vec::new()) };
     let mut faults = Vec::new();
     for (table, item, column) in [("holds", "hold", "released_at"), ("blockers", "blocker", "cleared_at")] {
-        let sql = "SELECT to_regclass(format('%I.%I', name, $1))::oid FROM credence.ready_made_ledger() AS name";
-        let found =
-            store::as_owner(|| pg::query_one(sql, &[Sql::Text(table)], |row| Ok(row.get(0).map(|it| it.oid()))))?;
-        let Some(table) = found.flatten().and_then(Relation::lock) else { continue };
+        let Some(table) = ledger.table(table) else { continue };
         let name = table.name();
         let sql = format!(
             "SELECT case_id::text FROM {name} GROUP BY case_id \

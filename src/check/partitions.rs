@@ -55,8 +55,8 @@ fn undecided_partitions(table: &Relation, guard: &Guard) -> Result<Vec<String>> 
         Ok(())
     };
     scope::as_role(table.owner, &[], || pg::query(&sql, &[], compare))?;
-    // Too many rows on a snapshot do not show which partition has them. Keys do, but can change their type, so both
-    // signs are needed.
+    // The counts show that a snapshot has too many rows, but not in which partition. Keys show that, but stop matching
+    // when their type is changed. So a partition is reported only if both say so.
     let mut with_other_rows = Vec::new();
     if !found.is_empty() {
         let journalled = decisions::undeleted_rows(std::slice::from_ref(&guard.id))?;

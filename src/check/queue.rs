@@ -10,7 +10,7 @@ use crate::{
     store::{self, unswept},
 };
 
-/// By then a read of the queue takes seconds.
+/// With more unswept changes than this, a read of the queue takes seconds.
 const MOST_UNSWEPT: i64 = 100_000;
 
 const SCHEDULE: &str = "Schedule SELECT credence_sweep().";
@@ -42,7 +42,8 @@ fn needs_sweep(tracking: Option<&Tracking>) -> Result<Option<Fault>> {
     Ok(unswept::are_more_than(MOST_UNSWEPT)?.then(|| warning(problem(), SCHEDULE)))
 }
 
-/// The fence has checks of its own.
+/// Finds the triggers that name another column than the case's. The tables behind `holds` are left out, since the fence
+/// has checks of its own.
 fn misnamed_columns(tracking: &Tracking, bindings: &Bindings) -> Vec<Fault> {
     let holds = pg::attempt(|| bindings.required(Section::Holds)).ok();
     let is_of_holds = |table: u32| holds.as_ref().is_some_and(|holds| holds.reads(table.into()));

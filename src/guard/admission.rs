@@ -18,8 +18,7 @@ use crate::{
         self, Tuple,
         scope::{self, Instant},
     },
-    record::descriptions,
-    record::freeze::Frozen,
+    record::{descriptions, freeze::Frozen},
     store::{CaseId, chunks::CaseChunks},
 };
 
@@ -28,7 +27,8 @@ pub(super) struct Admission {
     pub case_id: CaseId,
     pub frozen: Hash,
     pub oversight: Option<Rc<Oversight>>,
-    /// An error here is raised only after the gate, since an agent told "stale" would read again and try again.
+    /// An error here is raised only after the gate has passed the row. An agent that is told of a stale read tries
+    /// again, so it must hear of a hold first.
     pub basis: Result<Basis>,
 }
 
@@ -82,7 +82,8 @@ pub fn check_read(frozen: &Frozen, read: &str, scope: Option<&Json>) -> Result<O
     }
     let compared = match scope {
         Some(_) => compare(frozen, id, scope)?,
-        // Without a scope the answer is no in any case, and only the words are at stake.
+        // Without a scope the read is stale whatever changed. The comparison only words the error, so its failure is
+        // ignored.
         None => pg::attempt(|| compare(frozen, id, None)).unwrap_or(Err(Vec::new())),
     };
     compared.map(Some).map_err(|reasons| refusal::with_reasons(stale, &reasons, scope.is_some()))

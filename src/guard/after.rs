@@ -37,7 +37,7 @@ impl Firing<'_> {
             (Some(_), Some(column)) => Err(self.tie_error(column)?),
             (None, _) if decides => self.record(new, None, false),
             (Some(Last { case_id, recorded, .. }), _) if decides => {
-                self.record(new, Some(recorded.seq), self.has_unseen_change(&case_id, recorded.seq, old)?)
+                self.record(new, Some(recorded.seq), self.journalled(&case_id, recorded.seq).has_unseen_change(old)?)
             }
             (Some(last), _) if !last.has_ended => self.follow_update(&last, old, new, changes_outcome),
             _ => Ok(()),

@@ -47,7 +47,8 @@ impl Firing<'_> {
             true => Effect::NeedsApproval,
             false => Effect::None,
         };
-        let former = self.former_columns(&last.case_id, last.recorded.seq)?;
+        let journalled = self.journalled(&last.case_id, last.recorded.seq);
+        let former = journalled.former_columns()?;
         let now = self.recorded_columns(new, &former)?;
         if effect == Effect::None && self.recorded_columns(old, &former)? == now && !self.moves_terms(last, old, new)? {
             return Ok(());
@@ -55,7 +56,7 @@ impl Firing<'_> {
         // Another trigger of the statement may have changed the row again, and have journalled that already.
         let is_current = self.trigger.row_is_current();
         let row = if is_current { now } else { self.as_it_is_now(new, &former)? };
-        let unseen_change = is_current && self.has_unseen_change(&last.case_id, last.recorded.seq, old)?;
+        let unseen_change = is_current && journalled.has_unseen_change(old)?;
         self.amend(last, (old, new), Amendment { row, former, effect, unseen_change })
     }
 
@@ -78,8 +79,8 @@ impl Firing<'_> {
         moves_terms(&proposals, &self.as_written(old), &self.as_latest(new))
     }
 
-    /// The recorded columns of a row that has been updated again. Its events would be out of order if that update had
-    /// also changed what ties the row to its decision.
+    /// Reads the recorded columns of a row that another trigger has updated again. Fails if that update changed the
+    /// row's key, case, snapshot, outcome or scope, since its events would then be out of order.
     fn as_it_is_now(&self, row: &Tuple, former: &[String]) -> Result<Json> {
         let (table, key) = (self.table()?, self.key_texts(row)?);
         let Guard { case_column, snapshot_column, options, .. } = &self.guard;
@@ -104,7 +105,8 @@ impl Firing<'_> {
         let amend = |lock: &CaseLock| {
             let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
             let (proposals, check) = (proposals::of(lock)?, Check::new(case_id));
-            // Nobody knows the terms of an erased approval. Whoever erased it may still clear the row's words.
+            // The terms of an erased approval are unknown, so any amendment may change them and needs a new approval.
+            // An administrator is exempt, so that they can clear the row's words after the erasure.
             let is_blind = proposals.used_by(recorded.seq).is_some_and(|own| own.is_erased())
                 && !Caller::current().is_administrator;
             let request = Request {

@@ -37,7 +37,8 @@ struct Freezes {
     role: Oid,
     tables: Vec<Oid>,
     own_writes: i64,
-    /// None unless policies decide which cases the caller reaches. They can depend on anything, so each row asks them.
+    /// Set only if policies decide which cases the caller reaches. A policy can depend on anything, so it is checked
+    /// again for each row.
     cases_with_policies: Option<Cases>,
     by_case: HashMap<String, (Option<Json>, Rc<Frozen>)>,
     bytes: usize,
@@ -124,7 +125,7 @@ impl Firing<'_> {
         let caller = Caller::writer(action)?;
         pg::require_writable("freeze a case")?;
         let (ledger, epoch) = open_ledger()?;
-        // Most statements have one row, and the watch must begin before the read.
+        // Most statements have one row, so watching starts with the second. It must start before the ledger is read.
         if is_later_row && freezes.is_none() {
             freezes = Freezes::watching(&ledger, epoch, &caller)?;
         }
@@ -132,7 +133,8 @@ impl Firing<'_> {
         let (frozen, lock) = freeze_in((ledger, epoch), &caller, case, "pre_decision", provenance)?;
         let frozen = Rc::new(frozen);
         batch.locks.insert(frozen.case_id.clone(), lock);
-        // Under another spelling of its id, the case would have two last freezes.
+        // A freeze is kept only under the stored spelling of its case's id. Under two spellings, an older freeze could
+        // be reused after a newer one.
         if let Some(kept) = &mut freezes {
             kept.bytes += frozen.payload.canonical().len();
             kept.by_case.remove(&*frozen.case_id);

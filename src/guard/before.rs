@@ -57,7 +57,8 @@ impl Firing<'_> {
     fn proposed_row(&self, old: &Tuple) -> Result<Option<Seen>> {
         let seen = self.take_seen().filter(|seen| seen.is_insert && (seen.read.is_some() || seen.filled.is_some()));
         let Some(seen) = seen else { return Ok(None) };
-        // MERGE also inserts one row and then updates another, but there this command has written the first by now.
+        // MERGE can also insert one row and then update another. The difference is that MERGE has really written the
+        // first row by now.
         let command = self.trigger.command();
         let is_there = || pg::attempt(|| self.read_row(&seen.key, &[])).is_ok_and(|row| row.is_some());
         let was_inserted =

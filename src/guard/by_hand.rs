@@ -82,11 +82,11 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
     })
 }
 
-/// Whether a table that may have this name has the column. Its row cannot be read, since it may not be written yet.
+/// Whether any table of this name has a boolean `needs_approval`. The row itself cannot be read, since it may not be
+/// written yet.
 fn asks_for_approval(table: &str) -> Result<bool> {
     let sql = "SELECT FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid JOIN pg_type ON pg_type.oid = atttypid \
         WHERE relname = ANY (ARRAY[$1, btrim(regexp_replace($1, '^.*[.]', ''), '\"')]::name[]) AND relkind IN ('r', 'p') \
             AND $1 IN (relname, quote_ident(relname), pg_class.oid::regclass::text) AND attname = $2 AND typcategory = 'B'";
-    let find = || pg::query_one(sql, &[Sql::Text(table), Sql::Text(NEEDS_APPROVAL)], |_| Ok(()));
-    Ok(store::as_owner(find)?.is_some())
+    store::as_owner(|| pg::has_rows(sql, &[Sql::Text(table), Sql::Text(NEEDS_APPROVAL)]))
 }

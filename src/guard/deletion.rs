@@ -36,7 +36,7 @@ impl Firing<'_> {
 fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
     let Firing { trigger, guard, .. } = firing;
     let Some(id) = row.text(&guard.snapshot_column)?.and_then(|id| id.parse::<Hash>().ok()) else { return Ok(false) };
-    // A cascade shows only against the statement's own snapshot, so this comes before a new one is taken.
+    // `acting_role` needs the statement's own snapshot to recognise a cascade, so call it before taking a new one.
     let actor = trigger.acting_role();
     scope::at(Instant::Fresh, || {
         let Some(store::SnapshotRow { case_id, .. }) = store::snapshot_row(id)? else { return Ok(false) };
@@ -58,7 +58,8 @@ fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
         if !ours.is_empty() {
             firing.require_genuine()?;
         }
-        // Under a deferrable key two rows can share one. Each was written by the same transaction as its event.
+        // Under a deferrable key, two rows can have the same key. Prefer the decision whose event was written by the
+        // same transaction as this row.
         let likeness = |recorded: &Recorded| (recorded.writer.0 == row.writer(), !recorded.writer.1, recorded.seq);
         gone.extend(ours.into_iter().max_by_key(likeness));
         if gone.is_empty() {
@@ -69,8 +70,8 @@ fn record(firing: &Firing, row: &Tuple, key: &Json) -> Result<bool> {
                 let decision = decisions::find(lock, recorded.seq)?.unwrap_or_default();
                 let act = Act::Delete { is_void: decision.is_overturned() || !decision.is_in_force() };
                 let held = scope::at(Instant::Fresh, || firing.pass_change(lock, &act, || Ok(None)))?;
-                let is_unseen =
-                    recorded.decision.guard.is_some() && firing.has_unseen_change(&case_id, recorded.seq, row)?;
+                let is_unseen = recorded.decision.guard.is_some()
+                    && firing.journalled(&case_id, recorded.seq).has_unseen_change(row)?;
                 decisions::record_deletion(lock, recorded, held, is_unseen)
             })
         };

@@ -1,5 +1,5 @@
-//! What the journal says that a decided row has. That goes by what was recorded, and not by what the guard records now, so
-//! that changing the guard hides nothing.
+//! The values that a decided row should have, according to the journal. They follow from what was recorded, not from
+//! what the guard records now, so that changing the guard hides nothing.
 
 use credence_core::{Json, journal::content::Decided};
 
@@ -21,7 +21,8 @@ pub struct Expected {
     pub type_then: Option<String>,
     /// An outcome may become an equal one, such as the same in capitals, without an event.
     pub is_outcome: bool,
-    /// True for a column that was not recorded itself, but has taken the name or the part of one that was.
+    /// True for a column that was not recorded itself, but has taken over the name or the purpose of one that was. It
+    /// may be NULL in older rows.
     may_be_empty: bool,
 }
 
@@ -45,7 +46,8 @@ pub fn of(
     let row = last.value().members().remove("row").unwrap_or_default().members();
     let mut all: Vec<_> = row.into_iter().filter_map(|(name, value)| expect(&at_last, &name, value)).collect();
     let Some(Decided { outcome, scope, .. }) = first.read() else { return Ok(all) };
-    // An amendment changes neither of these, unless the guard had given up the column. Its row then has the new value.
+    // The scope and the outcome come from the decision itself, since an amendment cannot change them. The exception is
+    // a column that the guard has given up, whose new value is in the amendment's row.
     let scope_column = at_first.scope_column.as_ref().filter(|_| at_first.scope_column == at_last.scope_column);
     all.extend(scope_column.and_then(|name| expect(&at_first, name, scope)));
     let Some(name) = at_first.outcome_column() else { return Ok(all) };
@@ -86,8 +88,8 @@ fn is_same(column: Column, was: &Expected, then: &Json, now: &Json) -> Result<bo
     }
 }
 
-/// Whether the column has another type now, and `ALTER TABLE` would have made this of the recorded value. It casts from
-/// the old type, or with `USING` by way of text, and does so in the time zone of its own session.
+/// Whether the column's type has changed, and `ALTER TABLE` could have turned the recorded value into `now`. It may
+/// have cast directly or through text, and in its session's time zone, so each way is tried.
 fn is_same_after_cast(table: &Relation, column: Column, was: &Expected, now: &Json) -> Result<bool> {
     let new_type = column.type_name();
     let Some(old_type) = was.type_then.as_ref().filter(|old| **old != new_type) else { return Ok(false) };

@@ -20,8 +20,8 @@ pub fn of(guard: &Guard, row: &Tuple) -> Result<Json> {
     recording::object(row, &guard.key_columns, WHAT)
 }
 
-/// An earlier key's values, under the names that their columns have now. One whose column is gone is taken to be in the
-/// column that has joined the `present` key in its place.
+/// An earlier key's values, under the names that their columns have now. If a column is gone, its value is taken to be
+/// in the column that replaced it in the `present` key.
 pub fn in_present_columns(table: &Relation, present: &[String], key: &Json) -> Result<BTreeMap<String, Json>> {
     let members = key.members();
     let mut joined = present.iter().filter(|name| !members.contains_key(*name) && table.column(name).is_some());
@@ -33,11 +33,12 @@ pub fn in_present_columns(table: &Relation, present: &[String], key: &Json) -> R
     members.iter().map(rename).collect()
 }
 
-/// The keys in the journal: by the columns that have them now, and then by the key that each is in those.
+/// Maps a list of present columns, and then a key in those columns, to the journal's keys for the same row.
 type Converted = Rc<HashMap<Vec<String>, HashMap<String, Vec<Json>>>>;
 
 thread_local! {
-    /// By guard, case and state of the catalog. Without it, deleting many such rows would take quadratic time.
+    /// The converted keys of each guard, case and catalog generation. Without this cache, deleting many rows whose key
+    /// has changed would take quadratic time.
     static CONVERTED: PerTransaction<HashMap<(String, CaseId, u64), Converted>> = PerTransaction::default();
 }
 

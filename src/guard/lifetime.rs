@@ -20,16 +20,22 @@ pub fn register(table: Oid) -> Result<()> {
     let Some(relation) = Relation::lock(table).filter(|table| catalog::has_rights_of(caller.role, table.owner)) else {
         return Err(Error::new(SqlState::NOT_ALLOWED, "must be owner of the table"));
     };
-    scope::at(Instant::Latest, || {
+    let guard = scope::at(Instant::Latest, || {
         let guard = guard_of(&relation)?;
         if !may_speak_for(&caller, &guard.id, table)? {
             return Err(Error::wrong_state(format!("the guard of {} is a copy of another table's", relation.name()))
                 .hint("Call credence_unguard on it first."));
         }
         guards::register(&guard.id, table)?;
-        decision_tables::hand_over(&guard.id, table)
+        decision_tables::hand_over(&guard.id, table).map(|()| guard)
     })?;
-    take_up(table)
+    take_up(&relation, &guard)
+}
+
+/// For the upgrade, which does this for each table that an earlier release guarded.
+pub fn note_earlier_rows(table: Oid) -> Result<()> {
+    let Some(relation) = Relation::lock(table) else { return Ok(()) };
+    take_up(&relation, &scope::at(Instant::Latest, || guard_of(&relation))?)
 }
 
 fn guard_of(table: &Relation) -> Result<Guard> {
@@ -37,12 +43,13 @@ fn guard_of(table: &Relation) -> Result<Guard> {
     guard.map(|(_, guard)| guard).ok_or_else(|| Error::wrong_state(format!("{} is not guarded", table.name())))
 }
 
-/// Adds the guard to its table's history, and notes the decided rows that no guard could have journalled: at first all that
-/// the journal lacks, and later only those that none of the table's guards has ever taken for decided.
-pub fn take_up(table: Oid) -> Result<()> {
-    let Some(relation) = Relation::lock(table) else { return Ok(()) };
+/// Adds the guard to its table's history, and notes the decided rows that no guard could have journalled. The first
+/// guard notes every such row that the journal lacks. A later guard notes only rows that no earlier one counted as
+/// decided, so that guarding again hides nothing.
+fn take_up(relation: &Relation, guard: &Guard) -> Result<()> {
+    let table = relation.oid;
     scope::at(Instant::Latest, || {
-        let (guard, partitions) = (guard_of(&relation)?, decision_tables::take_partitions(table)?);
+        let partitions = decision_tables::take_partitions(table)?;
         let (own_ids, mut tests) =
             decision_tables::of(table)?.map(|it| (it.guard_ids, it.outcome_tests)).unwrap_or_default();
         let earlier_ids = partitions.iter().flat_map(|partition| &partition.guard_ids).chain(&own_ids);
@@ -52,13 +59,13 @@ pub fn take_up(table: Oid) -> Result<()> {
         let is_new: String = tests.iter().map(|test| format!(" AND ({test}) IS NOT TRUE")).collect();
         let note = || {
             let (journalled, which) = (decisions::undeleted_rows(&guard_ids)?, format!("tableoid <> ALL ($1){is_new}"));
-            rows::for_each_decided(&relation, &guard, (&which, &[Sql::Oids(&noted)]), |row| {
+            rows::for_each_decided(relation, guard, (&which, &[Sql::Oids(&noted)]), |row| {
                 let note = || decision_tables::note_row(&guard.id, &row.key, row.case_id.as_deref());
                 if journalled.contains(&row.snapshot_and_key) { Ok(()) } else { pg::in_scratch_memory(note) }
             })
         };
         // A table that cannot be read whole must still get its guard. If it is the first, `credence_check` names it.
-        let test = recording::would_be_decision(&relation, &guard);
+        let test = recording::would_be_decision(relation, guard);
         if !tests.contains(&test) && (pg::has_no_pages(table) || pg::attempt(note).is_ok() || !tests.is_empty()) {
             tests.push(test);
         }

@@ -28,7 +28,7 @@ use std::cell::RefCell;
 pub use admission::check_read;
 use batch::Batch;
 pub use by_hand::record_decision;
-pub use lifetime::{register, take_up, unguard};
+pub use lifetime::{note_earlier_rows, register, unguard};
 
 use crate::{
     error::{Error, Result},

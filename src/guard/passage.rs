@@ -58,7 +58,8 @@ impl Firing<'_> {
         Ok(self.asks_for_approval() && row.text(NEEDS_APPROVAL)?.as_deref() != Some("false"))
     }
 
-    /// Another trigger of the statement may have changed the row, before it had a decision that the change could amend.
+    /// Whether another trigger of the statement has since made the row need approval. That update was no amendment,
+    /// because the row had no decision yet.
     pub(super) fn has_come_to_need_approval(&self, row: &Tuple) -> Result<bool> {
         if !self.asks_for_approval() || self.trigger.row_is_current() {
             return Ok(false);
@@ -68,7 +69,8 @@ impl Firing<'_> {
         Ok(now.is_some_and(|now| now.members().values().any(|flag| flag.as_str() != "false")))
     }
 
-    /// Its earlier guards are looked up only if there is an objection that could be theirs.
+    /// The table as the gate needs it. Its earlier guards are looked up only if the case has an objection, which could
+    /// be to one of their decisions.
     pub(super) fn table_at_gate(&self, lock: &CaseLock) -> Result<Table> {
         let table = self.table()?;
         let mut ids = if decisions::objections(lock)?.is_empty() { Vec::new() } else { guards::ever_on(table.oid)? };
@@ -84,7 +86,7 @@ impl Firing<'_> {
         act: &Act,
         nearest: impl FnOnce() -> Result<Option<Nearest<'p>>>,
     ) -> Result<Option<bool>> {
-        // A broken ledger stands in the way only where a hold would.
+        // An error in reading the ledger is raised only if a hold would have refused this change.
         let read = pg::attempt(|| oversight_of(lock.case_id));
         let oversight = read.as_ref().ok().and_then(Option::as_ref);
         let held = oversight.map(|oversight| oversight.held);

@@ -13,7 +13,7 @@ use crate::{
     pg::{PerTransaction, Tuple},
 };
 
-/// What a row says of its guard, case, snapshot, meta and scope. A freeze vouches for nothing else.
+/// A row's guard, case, snapshot, meta and scope. A freeze is valid for a row only while these stay the same.
 #[derive(PartialEq, Eq, Hash)]
 struct Grounds {
     guard: String,
@@ -29,8 +29,8 @@ struct Admissions {
     by_key: HashMap<Hash, Rc<Admission>>,
 }
 
-/// The row that a guard saw last before it was written, which PostgreSQL may go on to show it again: an INSERT that
-/// meets a conflict as an UPDATE, and an UPDATE that moves the row to another partition as an INSERT.
+/// The last row that a guard's BEFORE trigger saw. PostgreSQL may fire the trigger for it again: as an UPDATE if an
+/// INSERT meets a conflict, or as an INSERT if an UPDATE moves it to another partition.
 pub(super) struct Seen {
     pub is_insert: bool,
     pub key: Vec<Option<String>>,

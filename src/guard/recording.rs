@@ -31,7 +31,7 @@ pub fn columns(table: &Relation, guard: &Guard) -> Vec<String> {
         .collect()
 }
 
-/// Those, and the outcome and the scope, which a decision records in any case.
+/// The recorded columns, plus the outcome and scope columns, which a decision always records.
 pub fn columns_in_content(table: &Relation, guard: &Guard) -> Vec<String> {
     let others = guard.options.outcome_column.iter().chain(&guard.options.scope_column).cloned();
     columns(table, guard).into_iter().chain(others).collect::<BTreeSet<_>>().into_iter().collect()
@@ -72,7 +72,8 @@ pub(super) fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }
 
-/// The same by the column's own equality alone. Stored contents have this text, to tell whether the outcomes changed.
+/// As [`is_decided`], but letter case and space count. Stored contents keep this text to tell whether the outcomes have
+/// changed, so its form must stay as it is.
 pub(super) fn is_decided_as_spelled(table: &Relation, guard: &Guard) -> Option<String> {
     let name = guard.options.outcome_column.as_ref()?;
     let base_type = table.column(name)?.base_type;
@@ -82,8 +83,8 @@ pub(super) fn is_decided_as_spelled(table: &Relation, guard: &Guard) -> Option<S
     Some(format!("({})", outcomes.iter().map(is).collect::<Vec<_>>().join(" OR ")))
 }
 
-/// By the column's own equality, under which `1.0` is `1.00`, and for text without regard to letter case and surrounding
-/// space. The caller has already compared the texts themselves.
+/// Whether `text` equals any of `others` by the column's own equality, under which `1.0` is `1.00`. In a text column,
+/// letter case and surrounding space are ignored. The caller must check for identical texts first.
 pub fn equals_any(column: Column, text: &str, others: &[String]) -> Result<bool> {
     if column.is_string() && others.iter().any(|other| folded(other) == folded(text)) {
         return Ok(true);
@@ -91,7 +92,8 @@ pub fn equals_any(column: Column, text: &str, others: &[String]) -> Result<bool>
     is_equal_by_type(column, text, others)
 }
 
-/// By the column's own equality alone, where that can take two different texts for equal.
+/// Compares by the column's own equality alone. For plain text it returns false without a query, since only identical
+/// texts are equal there.
 pub(super) fn is_equal_by_type(column: Column, text: &str, others: &[String]) -> Result<bool> {
     let is_plain = matches!(column.base_type, catalog::TEXTOID | catalog::VARCHAROID) && column.collation().is_none();
     let Some(equality) = catalog::equality(column.base_type).filter(|_| !is_plain) else { return Ok(false) };

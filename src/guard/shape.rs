@@ -47,18 +47,19 @@ impl Shape {
         serde_json::from_str(content.columns.as_deref()?).ok()
     }
 
-    /// Whether the same values are outcomes as then. A row can have got one of any others while it was none.
+    /// Whether the same values count as outcomes as in the earlier shape. If not, a row's value may have become an
+    /// outcome without the row changing.
     pub fn keeps_outcomes(&self, then: &Self) -> bool {
         self.decided == then.decided
     }
 
-    /// The test for an outcome starts with that column.
+    /// The outcome column is not stored by itself, so it is read from the start of the test in `decided`.
     pub fn outcome_column(&self) -> Option<&String> {
         let test = self.decided.as_ref()?.trim_start_matches('(');
         self.columns.keys().find(|name| test.starts_with(&format!("{}::", catalog::quote(name))))
     }
 
-    /// Whether this text was one of the outcomes, each of which the test has as a literal.
+    /// Whether this text was one of the outcomes. They are read from the literals of the test in `decided`.
     pub fn has_outcome(&self, text: &str) -> bool {
         let names = |test: &String| folded(test).contains(&folded(&literal(&folded(text))));
         self.decided.as_ref().is_some_and(|test| test.ends_with(" IS NOT NULL") || names(test))
@@ -74,8 +75,9 @@ impl Shape {
         numbers.is_some_and(|((then, _), now)| *then != now.number)
     }
 
-    /// The column that has this name now, or else the one that had it. None if it was dropped, or was renamed before a
-    /// restore, which makes another table with other numbers.
+    /// The present name of a recorded column: the same name if the table still has it, or else the column's new name.
+    /// None if it was dropped. Also None if it was renamed and the table then restored, since a restore renumbers the
+    /// columns.
     pub fn present_name(&self, table: &Relation, name: &str) -> Option<String> {
         if table.column(name).is_some() {
             return Some(name.into());

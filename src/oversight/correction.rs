@@ -56,27 +56,27 @@ pub fn correct(
 
 /// Takes the case's lock, and that of its row in `cases`, which every insert for the case shares through its foreign key.
 ///
-/// Agents take the two in either order, so this never waits for one while it has the other. A failed attempt gives both back.
+/// Agents take the two in either order, so waiting for one while holding the other could deadlock. If the second is
+/// busy, the first is released, and the next attempt starts with the second.
 fn lock_out_writers(schema_name: &str, case_id: &CaseId) -> Result<()> {
     let lock_row = |may_wait| {
         let arguments = [Sql::Text(schema_name), case_id.sql(), Sql::Bool(may_wait)];
         pg::execute_one("SELECT credence.lock_case($1, $2, $3)", &arguments, |row| Ok(row.at(0).bool()))
     };
-    let busy = Error::new(SqlState::WARNING, "busy");
     for is_row_first in [true, false].into_iter().cycle() {
         let has_both = || match is_row_first {
             true => lock_row(true).and_then(|_| CaseLock::take_if_free(case_id)).map(|lock| lock.is_some()),
             false => CaseLock::take(case_id).and_then(|_| lock_row(false)).map(|is_locked| is_locked == Some(true)),
         };
-        match pg::attempt(|| if has_both()? { Ok(()) } else { Err(busy.clone()) }) {
-            Err(error) if error.code == busy.code => {}
-            outcome => return outcome,
+        if pg::attempt_or_undo(|| Ok(has_both()?.then_some(())))?.is_some() {
+            return Ok(());
         }
     }
     unreachable!("the attempts go on until one has both locks")
 }
 
-/// An UPDATE takes neither lock, and an old transaction snapshot hides it. So look at the latest state, without our own writes.
+/// Fails with CR001 if anyone else changed the case during the correction. An UPDATE takes neither lock, and an old
+/// transaction snapshot would hide it, so this reads the latest state without our own writes.
 fn require_no_other_change(before: &Frozen, first_write: u32) -> Result<()> {
     let read = || Ledger::open()?.read(&before.case_id, Provenance::default());
     let others = scope::at(Instant::Latest, || scope::at(Instant::BeforeCommand(first_write), read))?;

@@ -19,7 +19,8 @@ pub fn sweep(is_every_case: bool) -> Result<i64> {
     format::require_newest()?;
     sweep::take_turn()?;
     index::build_missing()?;
-    // The shape is read before the cases, so a change between the two leaves one that no reader will find.
+    // The shape is read before the cases. If the ledger changes in between, the stored shape is out of date, and so no
+    // reader trusts this sweep's results.
     let ground = scope::at(Instant::Fresh, || index::require_whole().map(|()| ground()))?;
     let (needing, new) = sweep::sweep(&ground, is_every_case)?;
     if new > 0 {

@@ -35,8 +35,8 @@ impl KnownCorrections {
             if self.as_of != as_of {
                 *self = Self { corrections: Corrections::of(history::corrections(&case_id)?), as_of };
             }
-            // Anyone may ask, and must not learn what was corrected in a case that they do not reach. Nor is the answer
-            // "nothing", since a statement can write a row and then lose sight of its case.
+            // Anyone may call this, so it must not reveal a correction in a case that the caller does not reach. Nor
+            // may it let the write pass, since a statement can write a row and then lose sight of its case.
             let Ok(caller) = Caller::reader("read a correction") else { return Ok(None) };
             if !caller.reaches(&case_id, caller.sight_to_read())? {
                 return Ok(Some("The role does not reach the case.".into()));

@@ -1,4 +1,5 @@
-//! What every word of a person needs: a verdict that is known, and the state that they had before them.
+//! The checks that reviews, answers and corrections share: the verdict must be known, and the case must be as the
+//! person read it.
 
 use credence_core::{Hash, text::quoted};
 use serde::Serialize;

@@ -146,15 +146,24 @@ pub fn reworded<T>(body: impl FnOnce() -> T, reword: impl FnOnce(Error) -> Error
 
 /// Runs `body` in a subtransaction, and returns any error in it, PostgreSQL's too. An interruption is raised again.
 pub fn attempt<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    in_subtransaction(body, |_| true)
+}
+
+/// As [`attempt`], but it also rolls back if `body` returns None. That releases the locks which `body` took.
+pub fn attempt_or_undo<T>(body: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
+    in_subtransaction(body, Option::is_some)
+}
+
+fn in_subtransaction<T>(body: impl FnOnce() -> Result<T>, keeps: fn(&T) -> bool) -> Result<T> {
     // SAFETY: this is the protocol of a PL/pgSQL exception block: either ending restores the context and the owner.
     let result = unsafe {
         let (context, owner) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);
         pg_sys::BeginInternalSubTransaction(ptr::null());
         pg_sys::CurrentMemoryContext = context;
         let result = catch(body).and_then(|result| result);
-        match result {
-            Ok(_) => pg_sys::ReleaseCurrentSubTransaction(),
-            Err(_) => pg_sys::RollbackAndReleaseCurrentSubTransaction(),
+        match &result {
+            Ok(value) if keeps(value) => pg_sys::ReleaseCurrentSubTransaction(),
+            _ => pg_sys::RollbackAndReleaseCurrentSubTransaction(),
         }
         (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner) = (context, owner);
         result

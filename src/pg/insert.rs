@@ -1,4 +1,4 @@
-//! Adding a row without a query, which takes a third of the time. It serves what every write to the ledger must pay for.
+//! Adds a row without a query, which takes a third of the time. Every write to the ledger adds such a row.
 
 use std::{ffi::c_int, ptr};
 

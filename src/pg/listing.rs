@@ -14,7 +14,7 @@ use pgrx::{
     pg_sys::{self, Datum, ForeignScanState, List, Node, NodeTag, Oid, PlannerInfo, RelOptInfo, RestrictInfo},
 };
 
-use super::{Sql, Value, boundary::guarded, scope};
+use super::{Sql, Value, boundary::guarded, relation::cells, scope};
 use crate::error::Result;
 
 /// In the planner's units, in which reading a page in sequence costs 1.
@@ -35,8 +35,8 @@ pub trait Listing: Sized + 'static {
     fn flag(&self, value: &str) -> Result<bool>;
 }
 
-/// A function has its `SET search_path`, but nothing does that for a foreign table. Without it, a reader's own objects would
-/// stand in for those that a listing's queries name.
+/// Sets the search path, which for a foreign table nothing else does. Otherwise a reader's own objects could stand in
+/// for those that a listing's queries name.
 fn pinned<T>(body: impl FnOnce() -> T) -> T {
     scope::with_settings(&[(c"search_path", c"pg_catalog, pg_temp")], body)
 }
@@ -62,11 +62,8 @@ impl Handler {
 /// # Safety
 /// `list` must be null, or a list of pointers to `T`.
 unsafe fn pointers<T>(list: *mut List) -> Vec<*mut T> {
-    // SAFETY: as the caller promised; a list has `length` cells.
-    unsafe {
-        let cells = list.as_ref().map(|list| std::slice::from_raw_parts(list.elements, list.length as usize));
-        cells.unwrap_or_default().iter().map(|cell| cell.ptr_value.cast()).collect()
-    }
+    // SAFETY: as the caller promised.
+    unsafe { cells(list).iter().map(|cell| cell.ptr_value.cast()).collect() }
 }
 
 /// # Safety

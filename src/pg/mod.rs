@@ -24,7 +24,7 @@ mod strings;
 mod trigger;
 mod value;
 
-pub use boundary::{attempt, notice, reworded, warn};
+pub use boundary::{attempt, attempt_or_undo, notice, reworded, warn};
 pub(crate) use call::sql_functions;
 pub use call::{Call, Reply, Rows, dispatch};
 pub use generation::catalog_generation;

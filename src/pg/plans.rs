@@ -12,7 +12,7 @@ const MOST_PLANS_OF_ONE_QUERY: usize = 8;
 /// Queries name the user's relations, which can be renamed and bound anew without end.
 const MOST_QUERIES: usize = 256;
 
-/// It is freed once it is neither kept nor running.
+/// A prepared plan. It is freed once it has left the cache and no query is running it.
 pub(super) struct Plan {
     /// Rights on schemas are checked only when a query is parsed, so roles cannot share a plan.
     role: Oid,

@@ -1,4 +1,5 @@
-//! Look-ups in an open index. Where each of dozens depends on the one before, they cost a fraction of as many queries.
+//! Look-ups in an index that stays open. Reading a snapshot takes dozens, each of which depends on the one before, and
+//! a query for each would cost several times as much.
 
 use std::{
     ffi::{c_char, c_int},

@@ -39,7 +39,7 @@ pub fn query(sql: &str, parameters: &[Sql], mut each: impl FnMut(&Row) -> Result
     query_while(sql, parameters, |row| each(row).map(|()| true)).map(drop)
 }
 
-/// The same for as long as `each` gives true. Says whether it always did.
+/// As [`query`], but it stops when `each` returns false. Returns false if it stopped early.
 pub fn query_while(sql: &str, parameters: &[Sql], mut each: impl FnMut(&Row) -> Result<bool>) -> Result<bool> {
     run(sql, parameters, true, &mut each)
 }

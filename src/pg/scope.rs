@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid};
 
 pub type Settings<'a> = &'a [(&'a CStr, &'a CStr)];
 
-/// Whatever changes how a value is printed or parsed, and so would change a hash.
+/// Fixed values for the settings that change how a value is printed or parsed, and so would change a hash.
 pub const PLAIN_FORMATS: Settings = &[
     (c"TimeZone", c"UTC"),
     (c"DateStyle", c"ISO, MDY"),
@@ -31,7 +31,7 @@ pub enum Instant {
     Statement,
     /// The same moment, with every write that this transaction has made so far.
     StatementAndOwnWrites,
-    /// The moment of the active snapshot, without what this command of the transaction and all later ones wrote.
+    /// The moment of the active snapshot, without what this transaction wrote from the given command on.
     BeforeCommand(u32),
     /// What a new statement would see: now under READ COMMITTED, and else the transaction's snapshot.
     Fresh,
@@ -121,7 +121,7 @@ pub fn as_role<T>(role: Oid, settings: Settings, body: impl FnOnce() -> T) -> T 
     as_trusted_role(role, || with_settings(settings, body))
 }
 
-/// The same for SQL of our own, which changes no setting.
+/// As [`as_role`], for the extension's own SQL. That changes no setting, so none needs restoring.
 pub fn as_trusted_role<T>(role: Oid, body: impl FnOnce() -> T) -> T {
     let (mut caller, mut context, _planner) = (Oid::INVALID, 0, Planner::by_index(false));
     // SAFETY: the user is restored below or by the abort.
@@ -158,8 +158,9 @@ pub fn with_settings<T>(settings: Settings, body: impl FnOnce() -> T) -> T {
     }
 }
 
-/// After an error this cannot be left to the abort, which comes later than the drop of [`Planner`]. If a user's
-/// function with `SET jit` had failed, the abort would put our value back, and the connection would keep it.
+/// Restores the settings on drop. After an error this must happen before [`Planner`] is dropped, and the abort comes
+/// later. If a user's function with `SET jit` failed, the abort would put our value back, and the connection would keep
+/// it.
 struct SettingsLevel(c_int);
 
 impl Drop for SettingsLevel {

@@ -61,8 +61,8 @@ pub extern "C-unwind" fn _PG_init() {
 
 /// Queues a notification for the commit, unless `credence.notify` is off.
 ///
-/// PostgreSQL folds equal notifications of one transaction, so a repeat ends in its number, written in white space
-/// that JSON ignores.
+/// PostgreSQL delivers equal notifications of one transaction only once. To keep a repeat distinct, its number is
+/// appended in tabs and spaces, which a JSON parser ignores.
 pub fn notify(json: &str) -> Result<()> {
     thread_local! {
         static SENT: PerTransaction<HashMap<String, u64>> = PerTransaction::default();

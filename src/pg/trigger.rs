@@ -80,7 +80,8 @@ impl<'a> Trigger<'a> {
         self.row_is_visible_to(&raw mut pg_sys::SnapshotSelfData)
     }
 
-    /// After an insert: whether the active snapshot is from before the row, as it is unless the trigger was deferred.
+    /// After an insert: whether the active snapshot was taken before the row was written. It was, unless the trigger is
+    /// deferred.
     pub fn row_is_newer_than_snapshot(&self) -> bool {
         // SAFETY: the active snapshot is asked for only if there is one.
         unsafe { pg_sys::ActiveSnapshotSet() && !self.row_is_visible_to(pg_sys::GetActiveSnapshot()) }

@@ -1,6 +1,6 @@
 //! The events that a page of the console shows, with what it takes to put them in words.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use credence_core::{
     diff::State,
@@ -67,14 +67,15 @@ struct Builder<'a> {
     case_id: &'a CaseId,
     chunks: CaseChunks<'a>,
     erased_at: i64,
-    added: BTreeSet<i64>,
+    /// The place in `excerpt.events` of each event that was added, by its `seq`.
+    places: HashMap<i64, usize>,
     excerpt: Excerpt,
 }
 
 impl<'a> Builder<'a> {
     fn new(case_id: &'a CaseId) -> Result<Self> {
         let (chunks, erased_at) = (CaseChunks::remembering(case_id)?, journal::last_erasure(case_id)?);
-        Ok(Self { case_id, chunks, erased_at, added: BTreeSet::new(), excerpt: Excerpt::default() })
+        Ok(Self { case_id, chunks, erased_at, places: HashMap::new(), excerpt: Excerpt::default() })
     }
 
     fn show(&mut self, seqs: &[i64]) -> Result<()> {
@@ -97,12 +98,12 @@ impl<'a> Builder<'a> {
     }
 
     fn add(&mut self, seq: i64) -> Result<Entry> {
+        if let Some(place) = self.places.get(&seq) {
+            return Ok(self.excerpt.events[*place].0.clone());
+        }
         let place = || format!("seq {seq} of case {}", quoted(self.case_id));
         let missing = || Error::new(SqlState::NOT_FOUND, format!("there is no event with {}", place()));
         let journal::Event { entry, hash, .. } = journal::event(self.case_id, seq)?.ok_or_else(missing)?;
-        if !self.added.insert(seq) {
-            return Ok(entry);
-        }
         if entry.hash().to_string() != hash {
             return Err(
                 credence_core::Error::Damaged(format!("the event with {} does not match its hash", place())).into()
@@ -117,7 +118,8 @@ impl<'a> Builder<'a> {
         }
         // The content of a freeze only describes sources, and may be large.
         let is_wanted = seq > self.erased_at && !entry.is_freeze();
-        let content = is_wanted.then(|| journal::content_of(self.case_id, seq)).transpose()?.flatten();
+        let content = is_wanted.then(|| journal::checked_content(self.case_id, &entry)).transpose()?.flatten();
+        self.places.insert(seq, self.excerpt.events.len());
         self.excerpt.events.push((entry.clone(), content));
         Ok(entry)
     }

@@ -22,7 +22,7 @@ use crate::{
     store::{CaseId, chunks::CaseChunks},
 };
 
-/// Its canonical form.
+/// The canonical form of a stored payload.
 pub fn payload(id: Hash) -> Result<Vec<u8>> {
     once_frozen(|| {
         let caller = Caller::current();
@@ -66,7 +66,8 @@ pub fn assess(id: Hash, provenance: &Provenance, scope: Option<&Scope>) -> Resul
     })
 }
 
-/// Opening a stored state has shown that the caller reaches its case. A payload can name any case.
+/// Describes sources only to a caller who reaches the case. Opening a stored state has proved that already, but a given
+/// payload can name any case.
 fn describe(case_id: &CaseId, is_stored: bool, refs: &[&str]) -> Result<Vec<Source>> {
     if is_stored || reaches(case_id) { descriptions::describe(case_id, refs) } else { Ok(Vec::new()) }
 }

@@ -18,7 +18,7 @@ use credence_core::{
 use super::descriptions;
 use crate::{
     binding::{Ledger, Provenance, host},
-    error::{Error, Result, SqlState},
+    error::{Error, Result},
     pg::{
         self,
         scope::{self, Instant},
@@ -26,7 +26,7 @@ use crate::{
     store::{CaseId, chunks::CaseChunks},
 };
 
-/// In words, and within the proposal's scope.
+/// Says in words how `now` differs from what the approver read, within the proposal's scope.
 pub fn differences(case_id: &CaseId, proposal: &Proposal, now: &Payload) -> Result<Vec<String>> {
     let approved = stored_id(proposal.answer.as_ref().map(|answer| &*answer.snapshot_id))?;
     if approved == now.id() {
@@ -81,7 +81,8 @@ impl<'a> Check<'a> {
         scope::at(Instant::Fresh, || self.compare(proposal, self.frozen.get_or_init(read)))
     }
 
-    /// Writes to claims take no lock. So this fails with 40001 if one that matters has committed unseen by this transaction.
+    /// Compares the approval with the live state. Writes to claims take no lock, so this fails with 40001 if a commit
+    /// that the transaction cannot see would change the result.
     pub fn against_ledger(&self, proposal: &Proposal) -> Result<Vec<String>> {
         let read = || {
             let live = Ledger::open()?.read(self.case_id, Provenance::default())?;
@@ -91,7 +92,7 @@ impl<'a> Check<'a> {
         let seen = at(Instant::Fresh, &self.seen)?;
         if scope::keeps_one_snapshot() && at(Instant::Latest, &self.latest)? != seen {
             let message = format!("case {} changed after this transaction's snapshot was taken", quoted(self.case_id));
-            return Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."));
+            return Err(Error::retry(message));
         }
         Ok(seen)
     }

@@ -42,13 +42,14 @@ pub fn freeze(caller: &Caller, given_id: &str, trigger: &str, provenance: Proven
     freeze_in(open_ledger()?, caller, given_id, trigger, provenance).map(|(frozen, _)| frozen)
 }
 
-/// The ledger, and the epoch until whose end its bindings are the latest.
+/// Opens the ledger. Its bindings are the latest until the returned epoch is over.
 pub fn open_ledger() -> Result<(Ledger, Epoch)> {
     let epoch = Epoch::now();
     Ok((scope::at(Instant::Fresh, Ledger::open)?, epoch))
 }
 
-/// The same in a ledger that is open, for a caller that goes on to write under the lock.
+/// As [`freeze`], in a ledger that is already open. It also returns the lock's state, for a caller that goes on to
+/// write.
 pub fn freeze_in(
     (mut ledger, opened_in): (Ledger, Epoch),
     caller: &Caller,
@@ -85,8 +86,8 @@ pub fn freeze_in(
     })
 }
 
-/// A trigger may freeze the case between a change of its holds and the fence that would have journalled it. Whatever
-/// this transaction has changed in a fenced table, and the journal lacks, is such a change.
+/// The holds as they were before this transaction, if a fence may be about to journal a change of them. A user's
+/// trigger can freeze the case before the fence fires, and the change must not then be journalled as late.
 fn before_pending_fence(ledger: &Ledger, case_id: &CaseId) -> Option<Vec<HoldRow>> {
     let read = || scope::at(Instant::BeforeCommand(0), || ledger.holds(case_id));
     let if_fenced = || if ledger.holds_are_fenced()? { read() } else { Ok(None) };

@@ -105,7 +105,8 @@ impl Clearing {
         self.tables.iter().find(|table| table.part.name == name).map(|table| &*table.name)
     }
 
-    /// Users' triggers find the ledger's tables as they do under its other functions.
+    /// Runs `body` as the caller, with the ledger's schema on the search path. Users' triggers then find its tables, as
+    /// they do under the ledger's other functions.
     pub(super) fn writing<T>(&self, body: impl FnOnce() -> T) -> T {
         scope::as_caller(|| scope::with_settings(&[(c"search_path", &self.search_path)], body))
     }
@@ -134,7 +135,7 @@ impl Clearing {
         Ok(true)
     }
 
-    /// Even one that the user's view of the holds leaves out.
+    /// Whether the table `holds` has a hold in force, even one that the user's view of it leaves out.
     pub(super) fn has_hold(&self, case_id: &CaseId) -> Result<bool> {
         let sql = |holds| format!("SELECT FROM {holds} WHERE case_id = $1 AND released_at IS NULL LIMIT 1");
         self.table("holds").map_or(Ok(false), |holds| self.finds(&sql(holds), case_id))
@@ -148,9 +149,10 @@ impl Clearing {
         self.tables.iter().map(has).collect::<Vec<_>>().join(" OR ")
     }
 
-    /// Only right after the record is erased do the triggers let decisions and holds be blanked.
+    /// Call this right after erasing the record, since only then do the triggers let decisions and holds be blanked.
     pub(super) fn clear(&self, case_id: &CaseId) -> Result<()> {
-        // The step outlives the extension, so a ledger that is taken up again still knows.
+        // A row in `steps` survives DROP EXTENSION, so a ledger that is bound again still knows that the case was
+        // cleared.
         if let Some(steps) = self.table("steps")
             && !ages::is_cleared(case_id)?
         {
@@ -166,7 +168,8 @@ impl Clearing {
         self.tables.iter().filter_map(Table::statement).try_for_each(|sql| self.finds(&sql, case_id).map(drop))
     }
 
-    /// Nobody but the user knows whether their columns and tables have personal data, or what may take its place.
+    /// Warns of the user's own columns and tables, which are not cleared. Only the user knows whether they have
+    /// personal data, or what may take its place.
     pub(super) fn name_what_stays(&self, cleared: &[String]) -> Result<()> {
         // A table may have been renamed or dropped since, so it is found by its guard.
         let sql = "SELECT relation::text FROM credence.decision_tables JOIN pg_class ON oid = relation \

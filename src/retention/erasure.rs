@@ -4,7 +4,7 @@ use credence_core::{Json, journal::kind, text::quoted};
 
 use super::{Clearing, preservation, sources::Sources};
 use crate::{
-    binding::{CaseHolds, Ledger, Sight},
+    binding::{Ledger, Sight},
     error::{Error, Result, SqlState},
     pg::{
         self,
@@ -54,18 +54,19 @@ pub fn erase_from_ledger(clearing: &Clearing, case_id: &CaseId, reason: &str) ->
     clearing.name_what_stays(&[case_id.to_string()])
 }
 
-/// Writers take a case's two locks in either order, so to wait for one while holding the other would deadlock. Says whether
-/// the ledger has the case.
+/// Takes the case's lock and that of its row in the ledger, and returns whether the ledger has the case. Writers take
+/// the two in either order, so waiting for one while holding the other could deadlock.
 fn lock_in_both(clearing: &Clearing, case_id: &CaseId) -> Result<bool> {
-    let busy = || Error::new(SqlState::WARNING, "the case is in use");
+    let ledger_first = || {
+        let is_in_ledger = clearing.lock(case_id)?;
+        Ok(CaseLock::take_if_free(case_id)?.map(|_| is_in_ledger))
+    };
     loop {
-        let ledger_first = || Ok((clearing.lock(case_id)?, CaseLock::take_if_free(case_id)?.ok_or_else(busy)?).0);
-        match pg::attempt(ledger_first) {
-            Err(error) if error.code == SqlState::WARNING => {}
-            outcome => return outcome,
+        if let Some(is_in_ledger) = pg::attempt_or_undo(ledger_first)? {
+            return Ok(is_in_ledger);
         }
-        // This only waits for the case's turn, and gives it back.
-        drop(pg::attempt(|| CaseLock::take(case_id).and(Err::<(), _>(busy()))));
+        // Wait until the case's lock is free, and release it at once. The next attempt reports any error.
+        drop(pg::attempt_or_undo(|| CaseLock::take(case_id).map(|_| None::<()>)));
     }
 }
 
@@ -80,8 +81,7 @@ pub fn erase_and_clear(
     let case_id = lock.case_id;
     // A hold that the journal never saw enters it now. Blanking the hold would otherwise put it after the erasure.
     scope::at(Instant::Fresh, || {
-        let holds = ledger.holds(case_id)?.map(|rows| CaseHolds::of(case_id, rows)).transpose()?;
-        holds.map_or(Ok(()), |holds| hold_events::reconcile(lock, &holds, || None))
+        ledger.case_holds(case_id)?.map_or(Ok(()), |holds| hold_events::reconcile(lock, &holds, || None))
     })?;
     let sources = clearing.sources.as_ref();
     let cited = clearing.writing(|| sources.map(|sources| sources.cited_by(case_id)).transpose())?;

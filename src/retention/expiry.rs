@@ -9,7 +9,7 @@ use std::time::{Duration, Instant as Clock};
 use credence_core::render::phrases::count;
 
 use super::{
-    Clearing,
+    Clearing, dating,
     due::{self, Due},
     erasure,
     sources::Sources,
@@ -64,7 +64,7 @@ pub fn expire(expiry: &Expiry, mut report: impl FnMut(&CaseId, Action) -> Result
         pg::require_writable("expire cases")?;
         sweep::lock_out_sweeps()?;
     }
-    clearing.iter().try_for_each(|clearing| due::prepare(clearing, *is_dry_run))?;
+    clearing.iter().try_for_each(|clearing| dating::prepare(clearing, *is_dry_run))?;
     let ledger = open_ledger();
     let (mut looked_at, mut is_waited_for, mut cleared) = (Clock::now(), false, Vec::new());
     let mut cases = due::all(*before, clearing)?.into_iter();

@@ -24,9 +24,10 @@ use crate::{
     },
 };
 
-/// The freeze puts what the ledger has now beyond the reach of later writes. A legal hold must not fail for want of it.
+/// Freezes the case first, so that later writes cannot change what is kept. If the freeze fails, the case is preserved
+/// anyway.
 pub fn preserve(caller: &Caller, case_id: &CaseId, reason: String) -> Result<()> {
-    // Only a table that its owner cannot read fails this, and then the freeze fails too.
+    // This fails only if the table's owner cannot read it. The freeze then fails too, and gives the warning.
     drop(pg::attempt(|| keep_from_deletion(case_id)));
     let frozen = pg::attempt(|| freeze(caller, case_id, "preservation", Provenance::default()));
     if let Some(cause) = frozen.err().filter(|cause| cause.code != SqlState::NOT_FOUND) {

@@ -44,7 +44,7 @@ impl Sources {
         Ok(Some(Self { table, evidence, referrers }))
     }
 
-    /// Those of the case's evidence and of its record.
+    /// The refs of the sources that the case's evidence or its record cites.
     pub fn cited_by(&self, case_id: &CaseId) -> Result<Vec<String>> {
         let live = self.evidence.iter().map(|name| format!(" UNION SELECT source_ref FROM {name} WHERE case_id = $1"));
         let sql = format!("SELECT ref FROM credence.cited_sources WHERE case_id = $1{}", String::from_iter(live));
@@ -65,8 +65,9 @@ impl Sources {
         self.delete(&locked, &is_uncited).map(drop)
     }
 
-    /// Deletes those that were added before the time and that nothing cites, or only counts them. No case vouches for
-    /// these, so no row of the user's is taken along.
+    /// Deletes the sources that were added before the time and that nothing cites, or only counts them. Any row that
+    /// refers to a source keeps it, even under ON DELETE CASCADE, since no case that is being erased accounts for that
+    /// row.
     pub fn expire(&self, before: i64, is_dry_run: bool) -> Result<usize> {
         let (is_uncited, lock) = (self.is_uncited(|_| true), if is_dry_run { "" } else { "FOR UPDATE SKIP LOCKED" });
         let found = self.refs(&format!("added_at < $1 AND {is_uncited} {lock}"), Sql::Timestamp(before))?;

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// At any isolation level, since a writer may have waited for the clearing.
+/// Reads the latest state at any isolation level, since a writer may have waited for the clearing to commit.
 pub fn is_cleared(case_id: &CaseId) -> Result<bool> {
     let sql = "SELECT FROM credence.cleared_cases WHERE case_id = $1";
     let ask = || scope::at(Instant::Latest, || as_owner(|| pg::has_rows(sql, &[case_id.sql()])));

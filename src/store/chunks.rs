@@ -20,9 +20,9 @@ use crate::{
 
 /// How much of what was read is kept for the next snapshot of the same call.
 const KEPT_BYTES: usize = 64 << 20;
-/// Chunks to an INSERT.
+/// How many chunks one INSERT stores.
 const BATCH: usize = 16;
-/// The place of that column in the table.
+/// The position of the column `body` in the table.
 const BODY: usize = 2;
 
 /// Reads at the active snapshot, and lives no longer than one call.

@@ -15,7 +15,7 @@ pub struct DecisionTable {
     pub table: Oid,
     /// From the first to the last.
     pub guard_ids: Vec<String>,
-    /// None if an earlier release took it off.
+    /// None if an earlier release took the last guard off, since that kept no note of its arguments.
     pub last_guard: Option<Guard>,
     /// Each guard's expression for a decided row. There are none until the rows from before the first have been noted.
     pub outcome_tests: Vec<String>,
@@ -30,7 +30,7 @@ fn read(row: &pg::Row) -> Result<DecisionTable> {
     Ok(DecisionTable { table: row.at(0).oid(), guard_ids, last_guard, outcome_tests: texts(3)? })
 }
 
-/// Those that have not been dropped.
+/// Every table that has had a guard and still exists.
 pub fn all() -> Result<Vec<DecisionTable>> {
     as_owner(|| pg::query_all(&format!("{SELECT} JOIN pg_class ON oid = relation ORDER BY relation::text"), &[], read))
 }
@@ -50,7 +50,7 @@ pub fn hand_over(guard_id: &str, table: Oid) -> Result<()> {
     as_owner(|| pg::execute(sql, &[Sql::Text(guard_id), Sql::Oid(table)]))
 }
 
-/// Takes out the history of the tables that have become partitions of this one.
+/// Deletes and returns the history of each table that has become a partition of this one.
 pub fn take_partitions(table: Oid) -> Result<Vec<DecisionTable>> {
     let among = "WHERE relation <> $1 AND relation IN (SELECT credence.with_partitions($1))";
     as_owner(|| {
@@ -59,7 +59,7 @@ pub fn take_partitions(table: Oid) -> Result<Vec<DecisionTable>> {
     })
 }
 
-/// With the arguments of the guard that the table has now.
+/// Stores the table's history, together with the arguments of its present guard.
 pub fn save(table: Oid, guard_ids: &[String], outcome_tests: &[String]) -> Result<()> {
     let sql = "INSERT INTO credence.decision_tables \
         SELECT relation, $2, arguments, $3 FROM credence.guards() WHERE relation = $1 \
@@ -67,7 +67,8 @@ pub fn save(table: Oid, guard_ids: &[String], outcome_tests: &[String]) -> Resul
     as_owner(|| pg::execute(sql, &[Sql::Oid(table), Sql::Strings(guard_ids), Sql::Strings(outcome_tests)]))
 }
 
-/// `case_id` only says where to look first, since such a row may move to another case.
+/// Notes a row that was decided before a guard could journal it. Such a row may move to another case, so `case_id` only
+/// says where to look first.
 pub fn note_row(guard_id: &str, key: &Json, case_id: Option<&str>) -> Result<()> {
     let sql = "INSERT INTO credence.earlier_rows VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
     let case_id = case_id.filter(|text| CaseId::exact(text).is_storable()).unwrap_or_default();
@@ -75,7 +76,7 @@ pub fn note_row(guard_id: &str, key: &Json, case_id: Option<&str>) -> Result<()>
     as_owner(|| pg::execute(sql, &[Sql::Text(guard_id), Sql::Bytes(&hash.0), Sql::Text(case_id), Sql::json(key)]))
 }
 
-/// A note follows its row to a new key, or goes with it, so that it never excuses another row.
+/// Moves a row's note to its new key, or deletes it with the row, so that the note never excuses another row.
 pub fn move_note(table: Oid, old: &Json, new: Option<&Json>) -> Result<()> {
     let has_notes = format::has_newest_sql() && !was_never_written(c"earlier_rows");
     let Some(known) = has_notes.then(|| of(table)).transpose()?.flatten() else { return Ok(()) };

@@ -104,9 +104,9 @@ impl Recorded {
     }
 }
 
-/// Those with this key and snapshot, from any table, oldest first.
+/// The current decisions with this key and snapshot, from any table, oldest first.
 pub fn with_key(case_id: &CaseId, snapshot_id: Hash, key: &Json) -> Result<Vec<Recorded>> {
-    // The order is outside the scan, which keeps the planner to the index that has the hash.
+    // The sort is outside the subquery, or the planner would prefer the primary key to the index on the key's hash.
     let sql = format!(
         "SELECT * FROM (SELECT {ENTRY}, xmin::text::bigint, xmin AS writer FROM credence.events \
             WHERE case_id = $1 AND event LIKE 'decision.%' AND jsonb_hash(detail -> 'key') = jsonb_hash($2) \
@@ -130,8 +130,8 @@ pub fn with_key(case_id: &CaseId, snapshot_id: Hash, key: &Json) -> Result<Vec<R
     Ok(found.into_values().collect())
 }
 
-/// The decision that these guards' last event for this key is about, unless that was its deletion, and whether the event
-/// was the amendment that ended it. The range on the hash keeps the planner to the index that has it.
+/// The row's last decision under these guards, and whether an amendment has ended it. None if it has had none, or if
+/// that was deleted. Comparing the hash with BETWEEN makes the planner use the index on it.
 pub fn last_of_row(case_id: &CaseId, guard_ids: &[String], key: &Json) -> Result<Option<(Recorded, bool)>> {
     let sql = "SELECT seq, event, snapshot_id, detail FROM credence.events \
         WHERE case_id = $1 AND event LIKE 'decision.%' AND detail -> 'key' = $2 AND detail ->> 'guard' = ANY ($3) \
@@ -147,8 +147,8 @@ pub fn last_of_row(case_id: &CaseId, guard_ids: &[String], key: &Json) -> Result
     Ok(as_owner(|| pg::query_one(sql, &[case_id.sql(), Sql::json(key), Sql::Strings(guard_ids)], read))?.flatten())
 }
 
-/// The `seq` and the snapshot of the first decision that a guard of the table recorded for this key. The table's name
-/// outlives a new guard, and the guard outlives a new name. The range on the hash is as in [`last_of_row`].
+/// The `seq` and the snapshot of the first decision that a guard of the table recorded for this key. It matches the
+/// table's name or its guard's id, since either may have changed. The BETWEEN is as in [`last_of_row`].
 pub fn first_of_row(case_id: &CaseId, table: Oid, key: &Json) -> Result<Option<(i64, String)>> {
     let sql = "SELECT seq, snapshot_id FROM credence.events \
         WHERE case_id = $1 AND event LIKE 'decision.%' AND event = 'decision.recorded' AND detail -> 'key' = $2 \
@@ -185,7 +185,7 @@ pub fn count_by_snapshot(guard_id: &str) -> Result<Vec<(Option<String>, i64)>> {
     as_owner(|| pg::query_all(sql, &[Sql::Text(guard_id)], |row| Ok((row.string(0), row.at(1).bigint()))))
 }
 
-/// Those of the cases that have any, or else all that do, in order.
+/// The cases that have decisions, in order. `among` limits the cases that are considered.
 pub fn cases(among: Option<&[CaseId]>) -> Result<Vec<CaseId>> {
     let all = "SELECT DISTINCT case_id FROM credence.events WHERE event LIKE 'decision.%' ORDER BY case_id";
     let some = "SELECT DISTINCT given FROM unnest($1) AS given \

@@ -36,7 +36,8 @@ pub struct Receipt {
     created: bool,
 }
 
-/// The descriptions of one freeze must fit in one jsonb, which can be six times as large. The rest wait for the next.
+/// The descriptions of one freeze must fit in one jsonb, which can be six times as large as their text. Those that do
+/// not fit wait for the next freeze.
 const MOST_DESCRIBED_BYTES: usize = 40 << 20;
 
 /// Gives the descriptions that the ledger has for some source refs.
@@ -47,7 +48,8 @@ pub fn store(lock: &CaseLock, payload: &Payload, trigger: &str, describe: Option
     let (id, chunks) = (payload.id(), CaseChunks::of(lock.case_id)?);
     let earlier = snapshot_row(id)?;
     let frozen_last = journal::frozen_last(lock.case_id)?;
-    // A decision is compared with the ledger. Only whether its agent has changed depends on what was frozen last.
+    // A freeze changes no standing, since a decision is compared with the ledger. But its meta can change
+    // `agent_changed`, which a sweep stores.
     let needs_sweep = payload.text_of(Field::Meta).is_some();
     let event = |event| NewEvent { snapshot_id: Some(id), trigger: Some(trigger), needs_sweep, ..NewEvent::of(event) };
     let save = |name| {

@@ -80,8 +80,8 @@ impl Guard {
 
 /// Whether the guard with this id belongs to the table. Anyone can read an id and copy it into a trigger of their own.
 ///
-/// `credence.guarded_tables` knows, unless the guard is new or was restored without the store. Then it must be the
-/// only one in use.
+/// `credence.guarded_tables` has the answer, unless the guard is new or was restored without the store. In that case
+/// the guard belongs to the table if no other table has its id.
 pub fn belongs_to(guard_id: &str, table: Oid) -> Result<bool> {
     format::require_newest()?;
     scope::at(scope::Instant::Latest, || {
@@ -126,7 +126,7 @@ pub fn lifted() -> Result<Vec<String>> {
     as_owner(|| pg::query_all("SELECT guard_id FROM credence.lifted_guards", &[], |row| Ok(row.at(0).string())))
 }
 
-/// Those of them whose table did not go on to lose another guard in some other way.
+/// The guards that were taken off on purpose, except where the same table has also lost a guard in some other way.
 pub fn lifted_for_good() -> Result<Vec<String>> {
     let sql = "SELECT guard_id FROM credence.lifted_guards EXCEPT \
         SELECT earlier.guard_id FROM credence.guarded_tables AS earlier JOIN credence.guarded_tables AS lost USING (relation) \

@@ -1,4 +1,5 @@
-//! A case's history, replayed from its journal. This needs no index, and works with the SQL of 0.2.0 too.
+//! A case's history, replayed from its journal. This needs no index. It also works with the SQL of 0.2.0, so that a
+//! hold can be placed before the extension is updated.
 
 use std::collections::HashMap;
 
@@ -17,7 +18,8 @@ use crate::{
     pg::{self, Sql},
 };
 
-/// Gives `replay` the events that meet a condition, with their content. An index must have just that condition.
+/// Gives `replay` the events that meet a condition, with their content. The condition must match that of a partial
+/// index, or the whole journal is read.
 fn with_events<T>(case_id: &CaseId, condition: &str, replay: impl FnOnce(&[Event]) -> T) -> Result<T> {
     let sql = format!(
         "SELECT {ENTRY}, (SELECT content FROM credence.contents WHERE case_id = $1 AND seq = events.seq) \
@@ -74,8 +76,8 @@ pub fn review_notes(case_id: &CaseId) -> Result<HashMap<i64, Option<String>>> {
     Ok(reviews(case_id)?.into_iter().map(|it| (it.decision_seq, it.words.and_then(|words| words.note))).collect())
 }
 
-/// How many of the case's holds had lost their rows before the upgrade to format 3. They do not count, so that the case
-/// keeps the hash that it had. None until that upgrade, when no such hold counts.
+/// How many of the case's holds had lost their rows before the upgrade to format 3. They are left out of `holdCount`,
+/// so that the case keeps its hash. None before that upgrade, when every hold without a row is left out.
 pub fn uncounted_holds(case_id: &CaseId) -> Result<Option<usize>> {
     if format::current()? < format::NEWEST {
         return Ok(None);
@@ -94,7 +96,8 @@ pub fn cases_with_holds() -> Result<Vec<CaseId>> {
     as_owner(|| pg::query_all(sql, &[], |row| Ok(CaseId::found(row, 0))))
 }
 
-/// No content is read, so these have no outcome, scope, mark or verdict of a review. The index has those.
+/// The case's decisions, from the journal alone. No content is read, so they lack their outcomes, scopes, marks and the
+/// verdicts of their reviews. The index has those.
 pub fn bare_decisions(case_id: &CaseId) -> Result<Vec<Decision>> {
     let sql = format!(
         "SELECT {ENTRY} FROM credence.events WHERE case_id = $1 AND event LIKE 'decision.%' \

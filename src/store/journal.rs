@@ -22,11 +22,11 @@ use crate::{
 
 /// Rows of the journal to read at a time.
 const PAGE_ROWS: usize = 1000;
-/// The columns that an [`Entry`] is read from, and the place of the next one.
+/// The columns that an [`Entry`] is read from. A query's further columns start at [`AFTER_ENTRY`].
 pub(super) const ENTRY: &str = "seq, event, snapshot_id, trigger, actor, at, detail, prev_hash";
 pub(super) const AFTER_ENTRY: usize = 8;
-/// What a case has no more of once it is cleared from the ledger. It can still be frozen, preserved and erased, and the
-/// rows of its decisions can be blanked or deleted.
+/// The events that are refused once a case is cleared from the ledger. It can still be frozen, preserved and erased,
+/// and the rows of its decisions can be blanked or deleted.
 const WORK: [&str; 5] =
     [kind::DECISION_RECORDED, kind::DECISION_REVIEWED, kind::PROPOSED, kind::ANSWERED, kind::CORRECTED];
 
@@ -226,7 +226,12 @@ pub fn content_of(case_id: &CaseId, seq: i64) -> Result<Option<Json>> {
     let Some(event) = event(case_id, seq)? else {
         return Err(Error::new(SqlState::NOT_FOUND, format!("case {} has no event with seq {seq}", quoted(case_id))));
     };
-    let Some(promised) = event.entry.content_hash() else { return Ok(None) };
+    checked_content(case_id, &event.entry)
+}
+
+/// As [`content_of`], for an event that has been read already.
+pub fn checked_content(case_id: &CaseId, entry: &Entry) -> Result<Option<Json>> {
+    let (seq, Some(promised)) = (entry.seq, entry.content_hash()) else { return Ok(None) };
     let place = format!("the content of seq {seq} of case {}", quoted(case_id));
     match contents::get(case_id, seq)? {
         Some(stored) if stored.hash() == promised => Ok(Some(stored.content.value)),
@@ -277,7 +282,7 @@ pub fn rough_case_count() -> Result<i64> {
     as_owner(|| Ok(pg::query_one(sql, &[], |row| Ok(row.at(0).bigint()))?.unwrap_or(0)))
 }
 
-/// The case that has left a trace under exactly this id, or that a digest says has.
+/// The case with exactly this id, if the store has any trace of it or a digest names it.
 pub fn traced_case(text: &str, is_in_digest: bool) -> Result<Option<CaseId>> {
     let sql = "SELECT $1 WHERE $2 OR EXISTS (SELECT FROM credence.events WHERE case_id = $1) \
         OR EXISTS (SELECT FROM credence.heads WHERE case_id = $1 AND seq > 0) \

@@ -46,7 +46,7 @@ pub struct LockState {
     pub(super) is_indexed: Cell<bool>,
     /// The `seq`, hash and time of the event that was appended last.
     pub(super) last_event: Cell<Option<(i64, Option<String>, i64)>>,
-    /// Only a review or an erasure changes them, and each takes a lock of its own.
+    /// These can be kept, because only a review or an erasure changes them, and each of those takes the lock anew.
     pub(super) objections: OnceCell<Result<Vec<Objection>>>,
     /// Once they are read, they follow each event that is appended.
     pub(super) proposals: Cell<Option<Rc<Proposals>>>,

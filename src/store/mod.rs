@@ -42,7 +42,8 @@ pub fn was_never_written(table: &CStr) -> bool {
     pg::has_no_pages(relation(table))
 }
 
-/// Whether this is a replicated write whose publisher sends this table of the store too, and so does all the writing of it.
+/// Whether this is a replicated write, and the publisher also sends this table of the store. A trigger must then leave
+/// that table alone, or its rows would collide with the publisher's.
 pub fn comes_from_publisher(table: &CStr) -> Result<bool> {
     let table = pg::is_replicating().then(|| catalog::relation_named(SCHEMA, table));
     let Some(table) = table.flatten() else { return Ok(false) };
@@ -61,7 +62,7 @@ pub fn owner() -> Oid {
     owner
 }
 
-/// No SQL of a user's may run inside.
+/// Runs `body` with the rights of the store's owner, so it must not run any SQL that a user wrote.
 pub fn as_owner<T>(body: impl FnOnce() -> T) -> T {
     scope::as_trusted_role(owner(), body)
 }

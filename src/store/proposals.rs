@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// As they are now.
+/// The case's proposals as they are now. They are read once for each lock.
 pub fn of(lock: &CaseLock) -> Result<Rc<Proposals>> {
     let read = || scope::at(Instant::Fresh, || history::proposals(lock.case_id)).map(Rc::new);
     let proposals = lock.state.proposals.take().map_or_else(read, Ok)?;
@@ -51,7 +51,7 @@ pub struct Waiting {
     pub snapshot_id: String,
 }
 
-/// Those that no later event names and that still have their content, in one case or in all.
+/// The proposals that have been neither answered nor erased, in one case or in all.
 pub fn waiting(of_case: Option<&str>) -> Result<Vec<Waiting>> {
     let sql = format!(
         "SELECT made.*, outcome FROM ( \

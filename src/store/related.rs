@@ -13,8 +13,8 @@ const NAMING_IT: &str = "SELECT seq FROM credence.events WHERE case_id = $1 AND 
     AND coalesce(detail -> 'recordedSeq', detail -> 'supersedes') = to_jsonb($2)";
 const KEY: &str = "jsonb_hash(detail -> 'key')";
 
-/// The latest events before `before` that name the decision and are of its row. With `=` for the key, the planner would walk
-/// the whole journal backwards instead of this index.
+/// A query for the latest events before `before` that name the decision and have its row's key. It compares the key as
+/// a range, because with `=` the planner would walk the whole journal backwards instead of using the index.
 fn of_row(before: &str, most: &str) -> String {
     let key = format!("(SELECT {KEY} FROM credence.events WHERE case_id = $1 AND seq = $2)");
     format!(
@@ -49,7 +49,8 @@ pub fn of_proposal(case_id: &CaseId, seq: i64) -> Result<Vec<i64>> {
     seqs(case_id, sql, &[seq])
 }
 
-/// The latest of those that amend, review, supersede or delete the decision. Only a review has no key.
+/// The latest events that amend, review, supersede or delete the decision. Reviews have no key, so they are looked up
+/// separately.
 pub fn of_decision(case_id: &CaseId, seq: i64, most: i64) -> Result<Vec<i64>> {
     let reviews = format!("{NAMING_IT} AND {KEY} IS NULL AND seq > $2 ORDER BY {KEY} DESC, seq DESC LIMIT $3");
     let sql = format!("({}) UNION ALL ({reviews}) ORDER BY seq DESC LIMIT $3", of_row("$4", "$3"));

@@ -10,7 +10,7 @@
 
 use super::{CaseId, CaseLock, as_owner, unswept};
 use crate::{
-    error::{Error, Result, SqlState},
+    error::{Error, Result},
     pg::{
         self, Oid, Sql,
         scope::{self, Instant},
@@ -20,7 +20,7 @@ use crate::{
 /// The ledger as a sweep finds it. `binding::Tracking` explains the terms.
 #[derive(Default)]
 pub struct Ground {
-    /// None if it is not known, and so is like no other.
+    /// None if the shape is not known. It then matches no shape, so the sweep's results are not reused.
     pub shape: Option<String>,
     pub bindings: String,
     pub shared_tables: Vec<Oid>,
@@ -55,7 +55,8 @@ pub fn sweep(ground: &Ground, is_every_case: bool) -> Result<(i64, i64)> {
     let read = |row: &pg::Row| Ok((count(row)?, row.at(1).string()));
     let found = scope::as_caller(|| pg::execute_one(&sql, &[now, Sql::Bool(is_every_case), shared_tables], read))?;
     let (new, bindings) = found.expect("an aggregate has a row");
-    // A change of the catalog always leaves a trace, but one of the bindings can be undone.
+    // If the bindings changed during the sweep, store no shape. They could be changed back without a trace, and results
+    // from the other bindings would then seem to hold.
     let shape = shape.filter(|_| bindings == ground.bindings);
     unswept::forget();
     as_owner(|| {
@@ -104,7 +105,8 @@ pub fn erase_verdicts(lock: &CaseLock) -> Result<()> {
     as_owner(|| pg::execute(sql, &[lock.case_id.sql()]))
 }
 
-/// A statement misses the rows that its transaction's snapshot is too old to see.
+/// Fails with 40001 if a sweep has committed that this transaction's snapshot cannot see, since its statements would
+/// miss that sweep's rows.
 fn require_no_unseen_sweep() -> Result<()> {
     require_up_to_date("SELECT max(at) FROM credence.last_sweep", "a sweep ran")
 }
@@ -114,7 +116,7 @@ fn require_up_to_date(sql: &str, what: &str) -> Result<()> {
     let read = || as_owner(|| pg::query_one(sql, &[], |row| Ok(row.string(0))));
     if scope::keeps_one_snapshot() && scope::at(Instant::Fresh, read)? != scope::at(Instant::Latest, read)? {
         let message = format!("{what} after this transaction's snapshot was taken");
-        return Err(Error::new(SqlState::RETRY, message).hint("Retry the transaction."));
+        return Err(Error::retry(message));
     }
     Ok(())
 }

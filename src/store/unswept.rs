@@ -10,14 +10,14 @@ use crate::{
     pg::{self, Oid, PerTransaction, Sql, Subtransaction},
 };
 
-/// A bulk load must not fill the memory. To forget costs only a repeated row.
+/// This keeps a bulk load from filling the memory. A case that is forgotten is only noted twice.
 const MOST_REMEMBERED: usize = 10_000;
 
-/// Stands for the table of a change that is in the journal.
+/// Takes the place of a table's oid when the change is an event in the journal.
 const JOURNAL: Oid = Oid::INVALID;
 
 thread_local! {
-    /// Who noted each case and table, and when.
+    /// For each case and table, the subtransaction that noted it and the start of that statement.
     static NOTED: PerTransaction<HashMap<(CaseId, Oid), (Subtransaction, i64)>> = PerTransaction::default();
 }
 
@@ -31,13 +31,15 @@ pub fn note_event(case_id: &CaseId) -> Result<()> {
 
 /// Notes that a write to this table has changed the case, and when. Once in a client's statement is enough.
 ///
-/// If the case was cleared, `admit` is asked for every row: it refuses the write, or says whether it brings words back.
+/// If the case was cleared, `admit` is called for every row. It refuses the write with an error, or returns whether the
+/// write puts words back into the case.
 pub fn note_write(case_id: &CaseId, table: Oid, admit: impl FnOnce() -> Result<bool>) -> Result<()> {
     if is_noted(case_id, table, pg::statement_start()) || !format::has_newest_sql() {
         return Ok(());
     }
     let is_cleared = ages::is_cleared(case_id)?;
-    // Until the upgrade's second step, other writes pass unnoted, so this one may not be the last.
+    // Until the upgrade's second step, some tables are not tracked. This may then not be the case's last write, so its
+    // time is not stored.
     let counts = if is_cleared { admit()? } else { format::current()? == format::NEWEST };
     insert(case_id, table, counts.then(pg::now))?;
     if !is_cleared {
@@ -65,7 +67,8 @@ fn insert(case_id: &CaseId, table: Oid, at: Option<i64>) -> Result<()> {
     pg::insert(relation(c"unswept"), &row)
 }
 
-/// Must follow the clearing of a case, and any removal of rows, which may be this transaction's own.
+/// Makes the next change of each case be noted again. Call it after clearing a case, and after removing rows of the
+/// table, which may include this transaction's own.
 pub fn forget() {
     NOTED.with(|noted| noted.with(HashMap::clear));
 }

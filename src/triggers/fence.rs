@@ -65,7 +65,8 @@ fn journal(trigger: &Trigger, bindings: &Bindings, lock: &CaseLock) -> Result<()
     let reconcile =
         |rows, before: &dyn Fn() -> _| hold_events::reconcile(lock, &CaseHolds::of(lock.case_id, rows)?, before);
     match pg::attempt(|| if is_case()? { read() } else { Ok(None) }) {
-        // A replication worker repeats a change that another role made at another time.
+        // A replication worker repeats a change that another role made at another time, so its events are marked as
+        // late.
         Ok(Some(now)) => {
             // A hold that the journal never saw must enter it before its row goes.
             let is_gone =
@@ -96,7 +97,8 @@ fn bears_on(trigger: &Trigger, bindings: &Bindings, case_id: &CaseId) -> Result<
     }
     let source = bindings.source(Section::Holds)?;
     let Source::Bound(holds) = &source else { return Ok(false) };
-    // A function in the view may read any table. Its owner and the view's are trusted to fence only such tables.
+    // A function in the view may read any table. So a table counts if its owner has the rights of the function's owner
+    // or of the view's.
     let Some(table) = Relation::lock(trigger.table()).filter(|_| !holds.functions.is_empty()) else { return Ok(false) };
     let mut owners = holds.functions.iter().map(|function| function.owner).chain([holds.relation.owner]);
     if owners.any(|owner| catalog::has_rights_of(table.owner, owner)) {

@@ -35,8 +35,8 @@ pub fn refuse_reuse(trigger: &Trigger) -> Result<()> {
         .hint("Give the new case a new id."))
 }
 
-/// An UPDATE that moves a row to another partition fires AFTER INSERT with no old row. It shows in that the table had
-/// one row with the id before the statement, and still has only one with the statement's own writes.
+/// An UPDATE that moves a row to another partition fires AFTER INSERT with no old row. It is recognised by counting:
+/// the table has one row with the id both before the statement and after its writes.
 fn moved_between_partitions(trigger: &Trigger, column: &CaseColumn, case_id: &CaseId) -> Result<bool> {
     if column.old.is_some() || trigger.is_before() || !trigger.row_is_newer_than_snapshot() {
         return Ok(false);

@@ -12,13 +12,14 @@ use crate::{
     store::{self, CaseId, ages, unswept},
 };
 
-/// Every case is noted, since the writer cannot see a first decision that has yet to commit.
+/// Notes the case even if it has no decisions, since the writer cannot see a first decision that has yet to commit.
 pub fn track(trigger: &Trigger) -> Result<()> {
     let CaseColumn { old, new, .. } = CaseColumn::of(trigger)?;
     if store::comes_from_publisher(c"unswept")? {
         return Ok(());
     }
-    // A row of a shared table counts whatever this column has, and so it must be noted under some id.
+    // A write to a shared table affects every case, so it must be noted even if this column has no usable id. The empty
+    // id serves for that.
     let storable = |text: Option<String>| text.map(|text| CaseId::exact(&text)).filter(CaseId::is_storable);
     let (old, new) = (storable(old), storable(new));
     let none = (old.is_none() && new.is_none()).then(|| CaseId::exact(""));
@@ -33,7 +34,8 @@ pub fn track(trigger: &Trigger) -> Result<()> {
 }
 
 fn brings_words(trigger: &Trigger, was_in_case: bool) -> Result<bool> {
-    // Clearing itself comes this way for each row that it blanks, and is spared the search for the ledger.
+    // Clearing a case fires this for each row that it blanks. `ReadyMade::find` plans a query on every call, so those
+    // rows are first recognised by their table's name.
     let named = Relation::lock(trigger.table()).and_then(|table| Part::named_like(&table));
     if was_in_case && named.map_or(Ok(false), |part| only_blanks(trigger, part))? {
         return Ok(false);
@@ -45,7 +47,8 @@ fn brings_words(trigger: &Trigger, was_in_case: bool) -> Result<bool> {
     }
 }
 
-/// The user's own columns are not asked about, so that they can be cleared afterwards.
+/// Whether the update puts no new words into the ledger's own columns. Columns that the user added are ignored, so that
+/// they can be cleared afterwards.
 fn only_blanks(trigger: &Trigger, part: &Part) -> Result<bool> {
     let Some((old, new)) = trigger.old_row().zip(trigger.new_row()).filter(|_| !part.is_deleted()) else {
         return Ok(false);

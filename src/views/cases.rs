@@ -51,8 +51,8 @@ impl CaseList {
         }
     }
 
-    /// Whether the last sweep's results hold for the cases that have not changed since. A case is read through the
-    /// latest catalog, whatever the snapshot, and so that is the shape to compare.
+    /// Whether the last sweep's results hold for the cases that have not changed since. The shape is taken from the
+    /// latest catalog, because a case is read through that whatever the snapshot.
     fn sweep_holds(&self) -> Result<bool> {
         if let Some(known) = self.sweep_holds.get() {
             return Ok(*known);
@@ -89,7 +89,8 @@ impl Listing for CaseList {
     }
 
     fn size(&self) -> Result<f64> {
-        // The queue's rows are each a look-up, for which compiling the query would never pay.
+        // The queue's size is given as small, so that the planner never turns on JIT compilation for what are only
+        // look-ups.
         let many = || if self.is_of_queue { Ok(0) } else { journal::rough_case_count() };
         Ok(self.caller.count_if_few()?.map_or_else(|| many().map(|many| many.max(FEW as i64)), Ok)? as f64)
     }

@@ -4,7 +4,6 @@ use credence_core::history::{End, Holds, Occasion};
 
 use super::viewer::Viewer;
 use crate::{
-    binding::Sight,
     error::Result,
     pg::{self, Rows, Sql},
     record::hold_events,
@@ -52,12 +51,12 @@ fn stamp(occasion: Option<&Occasion>) -> [Sql<'_>; 2] {
     [Sql::utc_or_null(stamp.map(|stamp| &*stamp.at)), Sql::text_or_null(stamp.map(|stamp| &*stamp.role))]
 }
 
-/// False for a deleted case, which may have had holds that passed no fence and left no trace.
+/// Whether the journal has all the case's holds. False for a deleted case, which may have had holds that passed no
+/// fence and left no trace.
 fn are_all(viewer: &Viewer, case_id: &CaseId, holds: &Holds) -> bool {
     let compare = || {
-        let ledger = viewer.ledger()?;
-        let now = ledger.cases.find_stored(case_id, Sight::Every)?.map(|_| ledger.holds(case_id));
-        Ok(now.transpose()?.flatten().is_some_and(|now| hold_events::are_journalled(holds, &now)))
+        let now = viewer.ledger()?.holds_unless_deleted(case_id)?;
+        Ok(now.is_some_and(|now| hold_events::are_journalled(holds, &now)))
     };
     viewer.ledger().is_ok() && pg::attempt(compare).unwrap_or(false)
 }

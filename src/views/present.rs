@@ -16,7 +16,7 @@ use super::{
     viewer::Viewer,
 };
 use crate::{
-    binding::{Sight, host},
+    binding::host,
     error::{Error, Result, SqlState},
     pg,
     store::{
@@ -58,12 +58,9 @@ pub fn grounds(viewer: &Viewer, case_id: &CaseId, seq: i64) -> Result<Grounds> {
     Ok(Grounds { diff: found.diff, within_scope: found.within_scope, doubts })
 }
 
-/// A payload has no holds unless blockers are recorded too, so these come from the ledger.
+/// The holds are read from the ledger, because a payload has them only if blockers are recorded too.
 pub fn condition(viewer: &Viewer, case_id: &CaseId) -> Result<Condition> {
-    let read = || {
-        let ledger = viewer.ledger()?;
-        Ok(ledger.cases.find_stored(case_id, Sight::Every)?.map(|_| ledger.holds(case_id)).transpose()?.flatten())
-    };
+    let read = || viewer.ledger()?.holds_unless_deleted(case_id);
     let journalled = history::holds(case_id)?.all.into_iter().filter(|hold| hold.is_in_force());
     let mut placed: HashMap<_, _> = journalled.map(|hold| (hold.key, hold.placed.0)).collect();
     let holds = pg::attempt(read).unwrap_or_default().map(|rows| {

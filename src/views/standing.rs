@@ -76,7 +76,7 @@ pub fn may_act_on(case_id: &CaseId, decision: &Decision, now: &Now) -> bool {
     let holds_up = || {
         let proposals = history::proposals(case_id)?;
         let row = || Result::Ok(contents::last_row(case_id, decision)?.unwrap_or_default());
-        // A no that came after the decision binds too, until a review has the last word.
+        // A rejection that came after the decision stops it too, unless the decision was reviewed later still.
         let since = decision.review.as_ref().map_or(&decision.made, |review| &review.stamp);
         for proposal in &proposals.all {
             if proposal.rejects(since, decision.outcome.as_deref(), row)? {

@@ -1,5 +1,5 @@
-//! From JSON text that this extension wrote to jsonb. `jsonb_in` gives the same bytes, but took a fifth of a small diff
-//! and two thirds of reading a payload.
+//! Converts JSON text that this extension wrote to jsonb. `jsonb_in` gives the same bytes, but is slow: it would take a
+//! fifth of the time of a small diff, and two thirds of that of reading a payload.
 
 use std::borrow::Cow;
 

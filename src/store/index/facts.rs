@@ -86,7 +86,8 @@ impl Facts {
         let time = |column| row.get(column).map(|at| time::utc(at.timestamp()));
         let text = |column| row.string(column).unwrap_or_default();
         let stamp = |at, role| Stamp { at: time(at).unwrap_or_default(), role: text(role) };
-        // A part of an amendment or a review without the rest is damage, which `credence_verify` must see.
+        // If only some columns of an amendment or a review are set, the row is damaged. They are read anyway, so that
+        // `credence_verify` sees the difference.
         let has_any = |columns: &[usize]| columns.iter().any(|column| row.get(*column).is_some());
         let review = || Review { stamp: stamp(22, 23), verdict: row.string(24), snapshot_id: text(25) };
         let decision = Decision {
@@ -109,12 +110,13 @@ impl Facts {
         Ok(Self { decision, model, autonomy, counts, has_sources: row.at(15).bool() })
     }
 
-    /// For a decision that has just been recorded. Looking for a conflict would add a tenth to its time.
+    /// Stores a decision that has just been recorded. [`Self::save`] would look for a conflict, which takes a tenth
+    /// longer.
     pub fn insert(&self, case_id: &CaseId) -> Result<()> {
         as_owner(|| pg::execute(INSERT, &self.columns(case_id)))
     }
 
-    /// Stores the row, or what can have changed in it.
+    /// Inserts the row, or updates the columns that later events can change.
     pub fn save(&self, case_id: &CaseId) -> Result<()> {
         let sql = format!(
             "{INSERT} ON CONFLICT (case_id, decision_seq) DO UPDATE SET amended_seq = $19, amended_at = $20, \
@@ -130,7 +132,7 @@ pub fn stored(case_id: &CaseId) -> Result<Vec<Facts>> {
     as_owner(|| pg::query_all(sql, &[case_id.sql()], Facts::read))
 }
 
-/// Those of the decision that has this `seq`, at the active snapshot.
+/// The facts of the decision that has this `seq`, at the active snapshot.
 pub fn find(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
     as_owner(|| pg::query_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
 }
@@ -147,7 +149,7 @@ pub fn last(case_id: &CaseId, most: i64) -> Result<(Vec<Decision>, usize)> {
 
 /// The last `most` decisions and every earlier one that a review objects to, each with its row as it was last recorded.
 pub fn recent(case_id: &CaseId, most: i64) -> Result<Vec<(Decision, Option<Json>)>> {
-    // OFFSET keeps the wanted order from drawing the planner to the primary key, which has all the case's decisions.
+    // Without OFFSET, the ORDER BY would make the planner read all the case's decisions through the primary key.
     let sql = "SELECT DISTINCT ON (decision_seq) *, (SELECT content -> 'row' FROM credence.contents \
             WHERE case_id = $1 AND seq = coalesce(amended_seq, decision_seq)) \
         FROM ((SELECT * FROM credence.decision_facts WHERE case_id = $1 ORDER BY decision_seq DESC LIMIT $2) \
@@ -163,19 +165,18 @@ pub fn are_more_than(case_id: &CaseId, count: i64) -> Result<bool> {
     as_owner(|| pg::has_rows(sql, &[case_id.sql(), Sql::Bigint(count)]))
 }
 
-/// As it is now. The case must be locked and indexed.
+/// As [`find`], but in a new statement, which sees the latest writes. The case must be locked and indexed.
 pub(in crate::store) fn latest(case_id: &CaseId, seq: i64) -> Result<Option<Facts>> {
     as_owner(|| pg::execute_one(ONE, &[case_id.sql(), Sql::Bigint(seq)], Facts::read))
 }
 
-/// As they are now. The case must be locked and indexed.
+/// The latest objections to the case's decisions. The case must be locked and indexed.
 pub(in crate::store) fn objections(case_id: &CaseId) -> Result<Vec<Objection>> {
     let sql = "SELECT *, (SELECT detail ->> 'guard' FROM credence.events WHERE case_id = $1 AND seq = decision_seq) \
         FROM credence.decision_facts WHERE case_id = $1 AND reviewed_at IS NOT NULL \
             AND review_verdict IS DISTINCT FROM 'upheld'";
-    let mut found = Vec::new();
-    let note = |row: &pg::Row| Facts::read(row).map(|facts| found.extend(facts.decision.objection(row.string(27))));
-    as_owner(|| pg::execute_one(sql, &[case_id.sql()], note))?;
+    let read = |row: &pg::Row| Ok(Facts::read(row)?.decision.objection(row.string(COLUMNS)));
+    let mut found: Vec<_> = as_owner(|| pg::execute_all(sql, &[case_id.sql()], read))?.into_iter().flatten().collect();
     found.sort_by_key(|objection| objection.seq);
     Ok(found)
 }

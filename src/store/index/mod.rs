@@ -30,7 +30,7 @@ pub fn prepare(lock: &CaseLock) -> Result<()> {
 pub fn rebuild(lock: &CaseLock) -> Result<()> {
     as_owner(|| pg::execute("SELECT credence.forget_index($1)", &[lock.case_id.sql()]))?;
     build(lock)?;
-    // The rest stay, so that the next sweep does not take their need for review to be new.
+    // The other standings stay, or the next sweep would report their need for review as new.
     let sql = "DELETE FROM credence.standings WHERE case_id = $1 \
         AND decision_seq NOT IN (SELECT decision_seq FROM credence.decision_facts WHERE case_id = $1 AND NOT erased)";
     as_owner(|| pg::execute(sql, &[lock.case_id.sql()]))
@@ -48,12 +48,7 @@ fn build(lock: &CaseLock) -> Result<()> {
 /// Indexes every case that needs it, and says how many. One that is locked is left to its writer, or to the next call.
 pub fn build_missing() -> Result<i64> {
     let sql = "SELECT case_id FROM credence.heads WHERE NOT is_indexed FOR NO KEY UPDATE SKIP LOCKED";
-    let mut cases = Vec::new();
-    let note = |row: &pg::Row| {
-        cases.push(CaseId::found(row, 0));
-        Ok(())
-    };
-    as_owner(|| pg::execute_one(sql, &[], note))?;
+    let cases = as_owner(|| pg::execute_all(sql, &[], |row| Ok(CaseId::found(row, 0))))?;
     cases.iter().try_for_each(|case_id| pg::in_scratch_memory(|| build(&CaseLock::take(case_id)?)))?;
     Ok(cases.len() as i64)
 }
@@ -86,7 +81,8 @@ pub fn unindexed_cases() -> Result<BTreeSet<CaseId>> {
     as_owner(|| pg::query_all(sql, &[], |row| Ok(CaseId::found(row, 0)))).map(BTreeSet::from_iter)
 }
 
-/// Whoever answers from the index asks this first, or a case that is not indexed would seem to have no decisions.
+/// Fails if any case lacks its index. Call it before answering from the index, or such a case would seem to have no
+/// decisions.
 pub fn require_whole() -> Result<()> {
     if !as_owner(|| pg::has_rows("SELECT 1 FROM credence.heads WHERE NOT is_indexed AND seq > 0 LIMIT 1", &[]))? {
         return Ok(());

@@ -15,9 +15,9 @@ use crate::{
     store::{CaseId, as_owner, relation},
 };
 
-/// Sources to a statement.
+/// How many sources one statement stores.
 const BATCH: usize = 1000;
-/// The place of that column in the table.
+/// The position of the column `description` in the table.
 const DESCRIPTION: usize = 3;
 
 /// Each ref, with its description if the record has one.
@@ -98,7 +98,7 @@ pub fn citing(reference: &str, prefix: Option<&str>) -> Result<BTreeMap<String, 
 /// A case, with how many of its decisions have sources that were not recorded, or were erased.
 pub type Doubtful = (CaseId, i64);
 
-/// The first `most` of them, if that is given, and only from `among`, if that is.
+/// Lists such cases in order. `most` limits their number, and `among` the cases that are considered.
 pub fn doubtful_cases(most: Option<usize>, among: Option<&[&str]>) -> Result<Vec<Doubtful>> {
     let sql = format!(
         "SELECT case_id, count(*) FROM credence.decision_facts WHERE NOT has_sources {} \

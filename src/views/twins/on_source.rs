@@ -78,7 +78,8 @@ pub fn decisions_on_source(given: &str, include_indeterminate: bool, rows: &mut 
     })
 }
 
-/// `last` is another snapshot with its answer. What the two share is not read.
+/// Whether the snapshot cites the source. `last` is another snapshot and whether that one does, so that the chunks
+/// which they share need not be read.
 fn cites(snapshot: &Snapshot, source_ref: &String, last: Option<(Snapshot, bool)>) -> Result<bool> {
     let state = State::Chunked(snapshot);
     let Some((other, was_cited)) = last else {
