@@ -24,7 +24,7 @@ use crate::{
     trust::{Trust, origin_lines},
 };
 
-/// A digest of another database would otherwise fill the terminal with every case that it has.
+/// Without a limit, a digest of another database would fill the terminal with a fault for each of its cases.
 const MOST_FAULTS: usize = 100;
 
 pub fn verify(evidence: &Evidence, lines: Lines) -> Result<Outcome, Stop> {

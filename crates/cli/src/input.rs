@@ -22,9 +22,9 @@ use crate::{args::Bundle, outcome::Stop};
 const LONG_READ_BYTES: u64 = 1 << 20;
 /// Ample for a header, whose case id has at most 1000 bytes.
 const LONGEST_HEADER_BYTES: u64 = 1 << 16;
-/// Each line of an export was one text in PostgreSQL, and none is longer.
+/// Each line of an export was one text value in PostgreSQL, which allows at most 1 GiB.
 const LONGEST_LINE_BYTES: u64 = 1 << 30;
-/// For a file that is read whole. It is the limit of a payload.
+/// A file that is read whole may be as large as a payload, and no larger.
 const LONGEST_TEXT_BYTES: u64 = 1 << 31;
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -60,7 +60,8 @@ fn open(path: &Path) -> io::Result<(Box<dyn Read>, Option<u64>)> {
         return Ok((Box::new(io::stdin()), None));
     }
     let file = File::open(path)?;
-    let length = Some(file.metadata()?).filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+    // Windows has no metadata for a device such as NUL, which can still be read.
+    let length = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
     Ok((Box::new(file), length))
 }
 

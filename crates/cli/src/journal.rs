@@ -31,7 +31,7 @@ fn resolve(journal: &Journal, prefix: &str) -> Result<Hash, Stop> {
 pub struct Selection<const N: usize> {
     pub journal: Journal,
     pub payloads: HashMap<Hash, Payload>,
-    /// In the order asked.
+    /// The whole id for each prefix, in the order in which they were given.
     pub ids: [Hash; N],
 }
 

@@ -12,7 +12,8 @@ use crate::{
 
 pub fn run(bundle: &Bundle, json: bool) -> Result<Outcome, Stop> {
     let journal = journal::read(bundle, drop)?;
-    let rows = contents(&journal.rows, &journal.source_labels).map(|(row, content)| {
+    let labels = journal.source_labels();
+    let rows = contents(&journal.rows, &labels).map(|(row, content)| {
         let erased = row.snapshot.is_some_and(|id| journal.is_erased(&id)) || content == Some(Kept::Erased);
         (row, content, erased)
     });
@@ -25,10 +26,10 @@ pub fn run(bundle: &Bundle, json: bool) -> Result<Outcome, Stop> {
     Ok(Outcome::lines([style(heading).bold().to_string()].into_iter().chain(lines)))
 }
 
-/// The entry's fields, its hash, its content if it has any, and whether that or its snapshot's is gone.
+/// Writes the entry's fields, its hash and any content, and says whether its content or its snapshot was erased.
 fn as_json(row: &Row, erased: bool) -> String {
     let mut members = Json::of(&row.entry).members();
-    members.extend([("hash".into(), Json::of(&row.hash)), ("erased".into(), Json::of(&erased))]);
+    members.extend([("hash".into(), Json::of(&row.entry.hash())), ("erased".into(), Json::of(&erased))]);
     members.extend(row.content.clone().map(|content| ("content".into(), content)));
     Json::of(&members).as_str().into()
 }

@@ -38,7 +38,7 @@ impl Outcome {
     }
 }
 
-/// Why a command has no answer, or none without doubt.
+/// Why a command failed, or why its result is in doubt.
 #[derive(Debug)]
 pub enum Stop {
     Unverified { bundle: String, reason: String },

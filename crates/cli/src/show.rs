@@ -24,7 +24,7 @@ pub fn run(bundle: &Bundle, id: &str, json: bool) -> std::result::Result<Outcome
     Ok(if json {
         Outcome::lines([payload.canonical()])
     } else {
-        Outcome::lines(in_words(payload, &journal.source_labels)?)
+        Outcome::lines(in_words(payload, &journal.source_labels())?)
     })
 }
 

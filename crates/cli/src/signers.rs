@@ -106,8 +106,8 @@ impl Entry {
         if is_repeated { Err(format!("the option {name} is repeated")) } else { Ok(()) }
     }
 
-    /// Those whom the line allows. A signature does not say who made it, so beside a negation a pattern allows nobody: the
-    /// signer could be the one who is ruled out.
+    /// The principals that the line allows. A signature does not say who made it. So on a line that has a negation, a
+    /// wildcard allows nobody, since the signer could be the one who is ruled out.
     fn names(&self) -> Vec<&str> {
         let all = || self.principals.split(',');
         let is_sure = |name: &str| !name.contains(['*', '?']) || !all().any(|other| other.starts_with('!'));

@@ -35,11 +35,12 @@ pub enum Question {
 /// Some events of a journal. Each matches its own hash, but only a whole record can show that none is missing.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Excerpt {
-    /// In order, each with its content. Besides those that were asked for, these are the earlier ones that they refer to.
+    /// The events in order, each with its content. These are those that were asked for, and the earlier ones that they
+    /// refer to.
     pub events: Vec<(Entry, Option<Json>)>,
     /// The `seq` of the first that was asked for.
     pub first: i64,
-    /// As the whole journal has left them, in order.
+    /// The decisions in order, each as it is after the journal's last event.
     pub decisions: Vec<Decision>,
     pub earlier_decisions: usize,
     /// By id, for each snapshot that the events name and that was not erased.
@@ -74,7 +75,7 @@ pub struct Grounds {
 
 #[derive(Serialize, Deserialize)]
 pub struct Condition {
-    /// As it is stored, which may be spelled otherwise than it was asked for.
+    /// The id as it is stored, which may be spelled differently from the one in the question.
     pub case_id: String,
     /// Those in force, the newest first. None if holds are not recorded, or cannot be read now.
     pub holds: Option<Vec<LiveHold>>,

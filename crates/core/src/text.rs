@@ -35,7 +35,7 @@ fn shapes_its_neighbours(text: &str, at: usize, c: char) -> bool {
     is_joiner(c) && (before.chars().next_back().is_some_and(can_be_shaped) || text[at..].starts_with(KEYCAP))
 }
 
-/// As in JSON.
+/// Escapes a character as JSON does.
 pub fn escape(c: char) -> String {
     match c {
         '\n' | '\r' | '\t' => c.escape_default().collect(),
@@ -84,7 +84,7 @@ pub fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.trim().to_ascii_lowercase();
     }
-    // By way of the capitals, ß equals ss, and both forms of the Greek sigma are one.
+    // Going through upper case makes ß equal to ss, and the two forms of the Greek sigma equal to each other.
     text.trim().chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }
 

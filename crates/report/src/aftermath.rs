@@ -17,13 +17,14 @@ use crate::{
 pub struct Sequel {
     pub title: &'static str,
     pub stamp: Stamp,
-    /// What it says, and what to call that where it is missing.
+    /// The event's words, and the noun with which a page says that they are missing.
     pub words: Option<(Kept<Line>, &'static str)>,
     /// Whether it upheld a decision that was amended afterwards, and so upheld something else.
     pub is_void: bool,
 }
 
-/// By the `seq` of the decision, in the journal's order. Of the rows before `first`, only an approval is told.
+/// Gives the sequels of each decision by its `seq`, in the journal's order. A row before `first` is only there because
+/// a later one refers to it, so it adds nothing but an approval.
 pub(crate) fn of(rows: &[Row], first: i64, decisions: &[Decision], proposals: &Proposals) -> HashMap<i64, Vec<Sequel>> {
     let (mut all, mut columns) = (HashMap::<i64, Vec<Sequel>>::new(), amendments(rows));
     for row in rows {

@@ -37,7 +37,7 @@ impl CaseBuilder {
         }
     }
 
-    /// Only a bundle that verified has a summary.
+    /// Asks for the summary, which only a bundle that verified has.
     pub fn finish(self, summary: Summary) -> Case {
         let (journal, mut decisions) = (self.journal.finish(summary), Decisions::default());
         let autonomy = |id| Some(self.outlines.get(&id)?.oversight.as_ref()?.autonomy);

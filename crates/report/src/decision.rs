@@ -25,10 +25,10 @@ pub struct DecisionView<'a> {
     pub snapshot: Hash,
     /// Its table and key.
     pub name: Line,
-    /// As last amended, while it is in force.
+    /// What was decided. While the decision is in force, this includes its last amendment.
     pub decided: Kept<Line>,
     pub model: Kept<Line>,
-    /// As the journal has it, which outlives an erasure.
+    /// This comes from the journal and not from the snapshot, so it outlives an erasure.
     pub hold_state: HoldState,
     /// JSON's null if it has none.
     pub scope: Json,
@@ -120,7 +120,7 @@ impl Description {
     }
 }
 
-/// Or as JSON, if it cannot be read as a scope.
+/// Lists the scope's entries. A value that cannot be read as a scope is shown as JSON.
 pub fn scope_in_words(scope: &Json) -> Line {
     let Ok(scope) = Scope::from_json(scope) else { return Line::value(scope) };
     let entries = scope.entries().map(|entry| entry.name.and(entry.may_be_absent.then_some(" (which may be absent)")));

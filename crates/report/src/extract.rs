@@ -18,7 +18,7 @@ use crate::{
 
 pub struct Extract {
     pub rows: Vec<Row>,
-    /// Without its events.
+    /// The rest of the excerpt. Its events have moved to `rows`.
     pub excerpt: Excerpt,
     proposals: Proposals,
 }
@@ -27,7 +27,6 @@ impl Extract {
     pub fn of(mut excerpt: Excerpt) -> Self {
         let has_row = [kind::DECISION_RECORDED, kind::DECISION_AMENDED, kind::DECISION_DELETED];
         let rows = Vec::from_iter(std::mem::take(&mut excerpt.events).into_iter().map(|(entry, content)| Row {
-            hash: entry.hash().to_string(),
             snapshot: entry.snapshot_id.as_ref().and_then(|id| id.parse().ok()),
             decision: has_row.contains(&&*entry.event).then(|| entry.detail.decode("detail").ok()).flatten(),
             payload: None,
@@ -44,7 +43,7 @@ impl Extract {
         DecisionView::among(&self.rows, decisions, aftermaths, |id| self.meta(id))
     }
 
-    /// With the state that it was made on.
+    /// Finds a proposal, and the id of the state on which it was made.
     pub fn proposal(&self, seq: i64) -> Option<(&Proposal, Hash)> {
         self.proposals.find(seq).zip(crate::journal::find(&self.rows, seq)?.snapshot)
     }
@@ -64,7 +63,7 @@ impl Extract {
         steps.filter(|(from, to)| !self.is_erased(*from) && !self.is_erased(*to)).collect()
     }
 
-    /// Those that were asked for, in order.
+    /// The timeline of the events that were asked for, without the earlier ones that they refer to.
     pub fn moments(&self, mut changes: impl FnMut(Hash, Hash) -> Option<ChangesView>) -> Result<Vec<Moment>> {
         let events = Vec::from_iter(self.rows.iter().map(Row::event));
         let holds = Holds::of(&events, |id| self.part(id, |sketch| sketch.oversight.as_ref()));

@@ -1,4 +1,4 @@
-//! Users' text as HTML: whole, JSON as structure, and strings as text.
+//! Writes users' text as HTML. Nothing is cut, JSON is shown as nested lists, and strings are shown as plain text.
 //!
 //! Each text is isolated and has its own direction, so that right-to-left text reads rightly, and cannot swap a before
 //! with its after.
@@ -93,7 +93,7 @@ impl Page<'_> {
         self.html += "</span>";
     }
 
-    /// It keeps its quotes only if it could otherwise pass for another value, as "7" could for 7.
+    /// A string keeps its quotes only if it could otherwise pass for another value, as "7" could for 7.
     fn string(&mut self, text: &str) {
         let seen = text.replace(is_invisible, "");
         let is_like_ours = seen.starts_with('“') || (seen.starts_with('(') && seen.ends_with(')'));
@@ -103,7 +103,7 @@ impl Page<'_> {
         self.html += if is_plain { "" } else { "”" };
     }
 
-    /// The label of a claim that a diff only refers to may end within its value.
+    /// A diff cuts the label of a claim that it only refers to, so a string value may lack its closing quote.
     fn claim(&mut self, label: &str) {
         let split = |(at, _)| {
             let json = &label[at + " = ".len()..];
@@ -118,7 +118,7 @@ impl Page<'_> {
         self.value(&value, false);
     }
 
-    /// Like the other instants on the page, unless that would drop decimals that are not zero.
+    /// Writes an instant like the others on the page, unless that would drop decimals that are not zero.
     fn time(&mut self, instant: &str) {
         self.html += "<span class=\"due\">";
         self.escaped(&plain(&instant.strip_suffix(".000000Z").map_or(instant.into(), |it| it.replace('T', " "))));

@@ -37,18 +37,10 @@ impl JournalBuilder {
         payload
     }
 
-    /// Only a bundle that verified has a summary.
+    /// Asks for the summary, which only a bundle that verified has.
     pub fn finish(self, summary: Summary) -> Journal {
         let Self { rows, with_payload, sources } = self;
-        let source_labels = label_sources(sources.keys().map(String::as_str), sources.values());
-        Journal {
-            summary,
-            rows,
-            source_labels,
-            page_labels: label_sources_in_full(sources.values()),
-            with_payload,
-            sources,
-        }
+        Journal { summary, rows, with_payload, sources }
     }
 }
 
@@ -56,10 +48,6 @@ pub struct Journal {
     pub summary: Summary,
     /// Without their payloads.
     pub rows: Vec<Row>,
-    /// A different label for each source that the journal describes.
-    pub source_labels: Labels,
-    /// The same for a page, with nothing cut.
-    pub page_labels: Labels,
     with_payload: HashSet<Hash>,
     sources: BTreeMap<String, Source>,
 }
@@ -71,6 +59,16 @@ impl Journal {
 
     pub fn is_erased(&self, id: &Hash) -> bool {
         !self.with_payload.contains(id)
+    }
+
+    /// A different label for each source that the journal describes, cut to fit a terminal.
+    pub fn source_labels(&self) -> Labels {
+        label_sources(self.sources.keys().map(String::as_str), self.sources.values())
+    }
+
+    /// A different label for each source that the journal describes, with nothing cut.
+    pub(crate) fn page_labels(&self) -> Labels {
+        label_sources_in_full(self.sources.values())
     }
 
     /// Labels the diff's sources just as the database does.

@@ -61,7 +61,7 @@ pub struct ClaimView {
 
 pub struct DocumentView {
     pub name: Line,
-    /// If not, its name is only its ref.
+    /// False if the record has no description of the document, whose name is then only its ref.
     pub is_described: bool,
 }
 
@@ -77,7 +77,7 @@ impl Knowledge {
     /// None if the snapshot was erased. `at` is the instant against which obligations are overdue.
     pub fn of(states: &States, id: Hash, at: &str, most: usize) -> Result<Option<Self>> {
         let Some(snapshot) = states.snapshot(id)? else { return Ok(None) };
-        Self::of_state(State::Chunked(&snapshot), &states.journal.page_labels, at, most).map(Some)
+        Self::of_state(State::Chunked(&snapshot), &states.labels, at, most).map(Some)
     }
 
     /// For any state, such as the live one. `labels` names its sources.
@@ -144,7 +144,7 @@ fn open_items<T: Phrase>(
     Listing::of(items.iter().zip(phrases::each(items, names)), most, view)
 }
 
-/// With the number of ties.
+/// Also gives the number of subjects and keys that have a tie.
 fn claim_views(claims: &[Claim], names: &Names, most: usize) -> (Listing<ClaimView>, usize) {
     let contested = |group: &[Claim]| Answer::of(group).filter(|_| group.iter().any(|it| it.value != group[0].value));
     let answered = groups(claims).map(|group| (group, contested(group)));

@@ -31,7 +31,7 @@ const MOST_IN_LEAD: usize = 5;
 #[derive(Template)]
 #[template(path = "report.html")]
 pub struct Report<'a> {
-    /// For the title and the running head, which have room for one line.
+    /// The case's id with its line breaks escaped, since the title and the running head have room for only one line.
     case_id: String,
     pub(crate) summary: &'a Summary,
     pub(crate) rows: &'a [Row],
@@ -63,7 +63,7 @@ impl<'a> Report<'a> {
         let (holds, when) = (case.holds(), |row: &Row| Stamp::of(&row.entry).when());
         let compared = timeline::compared(rows, bounds.max_freezes).map(|(_, id)| id);
         let states = case.states(standing::snapshots(case, bounds).into_iter().chain(compared))?;
-        let changes = |diff| ChangesView::of(&case.journal.page_labels, diff, timeline::MOST_LINES);
+        let changes = |diff| ChangesView::of(&states.labels, diff, timeline::MOST_LINES);
         let step = |from, to| Ok(states.diff(from, to)?.map(changes));
         let last_freeze = case.last_freeze().map(|(row, _)| row);
         let has_later_hold_event = holds.moved_after_last_freeze;
@@ -113,12 +113,12 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// From the newest to the oldest.
+    /// The decisions in force, from the newest to the oldest.
     fn in_force(&self) -> impl Iterator<Item = &Judged<'a>> {
         self.decisions.iter().rev().filter(|judged| judged.decision.life.is_in_force())
     }
 
-    /// Those besides the lead, from the newest to the oldest.
+    /// The overturned decisions other than the lead, from the newest to the oldest.
     pub(crate) fn other_overturns(&self) -> impl Iterator<Item = &Judged<'a>> {
         let lead = self.lead().map(|lead| lead.decision.life.seq);
         let is_other = move |life: &Decision| life.is_overturned() && Some(life.seq) != lead;
@@ -158,7 +158,7 @@ pub struct Unverified<'a> {
     pub reason: &'a str,
 }
 
-/// The report uses the terms of the manual as they are.
+/// The shared templates pass each term through this. The console has its own words for some, and the report has none.
 fn worded(term: &str) -> &str {
     term
 }

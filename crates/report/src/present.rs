@@ -40,9 +40,9 @@ pub struct Present {
     pub holds: Listing<Line>,
     /// By `decision_seq`.
     pub standings: HashMap<i64, Standing>,
-    /// Stands in for each that `standings` lacks.
+    /// The standing of any decision that `standings` lacks.
     pub otherwise: Standing,
-    /// Since the last freeze, or why that is not known.
+    /// What has changed since the last freeze, or why that is not known.
     pub changes: Result<ChangesView, String>,
 }
 

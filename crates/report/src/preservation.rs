@@ -11,11 +11,11 @@ use crate::Listing;
 
 pub struct Preservation {
     pub in_force: i64,
-    /// Each start and end since the case last had none. An end does not say which of them it ended.
+    /// Each start and end of a preservation since the case last had none. An end does not say which one it ended.
     pub events: Listing<(&'static str, Stamp, Kept<Line>)>,
 }
 
-/// How many preservations the row leaves. None if it is about none.
+/// How many preservations are in force after the row. None if the row neither starts nor ends one.
 pub fn left_by(row: &Row) -> Option<i64> {
     let is_about_one = [kind::PRESERVED, kind::UNPRESERVED].contains(&&*row.entry.event);
     let detail = is_about_one.then(|| row.entry.detail.decode::<PreservationDetail>("detail").unwrap_or_default());

@@ -48,7 +48,8 @@ impl Since {
         matches!(self, Self::Indeterminate | Self::Erased | Self::NothingLater)
     }
 
-    /// Whatever is not known looks alike, and unlike either answer. Nothing is green, since the record ends at some date.
+    /// All that is not known has one look, which differs from both "changed" and "unchanged". Nothing is green, because
+    /// the record says nothing of the time after its end.
     pub fn class(self) -> &'static str {
         match self {
             Self::Unchanged => "dated",
@@ -130,7 +131,8 @@ pub fn judge<'a>(
             None => (Since::Erased, Standing::Indeterminate),
             Some(_) if has_surely_changed(case, life, last) => (Since::Changed, Standing::Changed),
             Some(standings) => match standings.of(life)? {
-                // That hold is in no comparison, but it is a change within any scope wherever holds can be compared.
+                // No snapshot shows a hold that moved after the last freeze. It is a change within any scope, provided
+                // that oversight can be compared.
                 found
                     if holds.moved_after_last_freeze && found.moved.is_some_and(|moved| moved.oversight.is_some()) =>
                 {
@@ -169,13 +171,13 @@ fn without_meta(states: &States, id: Hash) -> Result<Option<Payload>> {
     Payload::from_json(&Json::of(&fields)).map(Some)
 }
 
-/// A verdict comes with a sample of the changes. A page counts all of them.
+/// Compares the two states in full, because a verdict has only a sample of the changes and a page counts them all.
 fn grounds(states: &States, decision: &DecisionView, now: &Tree, most: usize) -> Result<Option<ChangesView>> {
     let sides = states.snapshot(decision.snapshot)?.zip(states.snapshot(decision.life.baseline()?)?);
     let Some((decided, baseline)) = sides else { return Ok(None) };
     let (scope, unreadable) = Scope::or_why_not(decision.life.is_scoped.then_some(&decision.scope));
     let describe = |refs: &[&str]| states.describe(refs);
     let found = assess(&decided, Some(&baseline), now, scope.as_ref(), &no_comparator, describe)?;
-    let changes = ChangesView::of(&states.journal.page_labels, found.within_scope.unwrap_or(found.diff), most);
+    let changes = ChangesView::of(&states.labels, found.within_scope.unwrap_or(found.diff), most);
     Ok(Some(changes.with_doubts(unreadable.into_iter().chain(found.unmatched), most)))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use credence_core::{
     Error, Hash, Json, Result,
     chunk::{Snapshot, Tree},
-    diff::{Diff, State, diff, no_comparator},
+    diff::{Diff, Labels, State, diff, no_comparator},
     history::CaseRecord,
     journal::content::Decided,
     payload::{Payload, Source},
@@ -15,13 +15,15 @@ use crate::journal::Journal;
 
 /// Made by [`Case::states`](crate::case::Case::states).
 pub struct States<'a> {
-    pub journal: &'a Journal,
+    journal: &'a Journal,
+    /// What the page calls each source.
+    pub(crate) labels: Labels,
     chunks: HashMap<Hash, Vec<u8>>,
 }
 
 impl<'a> States<'a> {
     pub(crate) fn new(journal: &'a Journal) -> Self {
-        Self { journal, chunks: HashMap::new() }
+        Self { journal, labels: journal.page_labels(), chunks: HashMap::new() }
     }
 
     pub(crate) fn add(&mut self, payload: &Payload) {
@@ -39,7 +41,7 @@ impl<'a> States<'a> {
 impl CaseRecord for States<'_> {
     type Error = Error;
 
-    /// One that was not asked for is an error, so that it cannot pass for erased.
+    /// A snapshot that was not rebuilt is an error, so that it cannot pass for an erased one.
     fn snapshot(&self, id: Hash) -> Result<Option<Snapshot<'_>>> {
         match Snapshot::open(&self.chunks, &self.journal.summary.case_id, id)? {
             None if !self.journal.is_erased(&id) => Err(Error::Invalid(format!("snapshot {id} was not rebuilt"))),

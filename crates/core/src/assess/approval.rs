@@ -28,7 +28,8 @@ pub fn differences<E: From<Error>>(
     diff.oversight.iter_mut().for_each(overlook_releases);
     diff.describe_sources(describe)?;
 
-    // The agent chose the scope. One with a misspelled entry would bind the approval to nothing, so all of the case counts.
+    // The agent chose the scope, and a misspelled entry would bind the approval to nothing. So if an entry matches
+    // nothing and was not expected to be absent, the whole case counts.
     let topics = Topics::of(live.payload());
     if let Some(scope) = scope
         && scope.unmatched(&topics, &diff)?.iter().all(|entry| entry.may_be_absent)

@@ -71,7 +71,7 @@ pub(super) struct Drift {
     claims: Differences<String, Claim>,
     /// The refs in `claims`, under the folded group that each has on either side.
     by_group: BTreeSet<(Group, String)>,
-    /// Those that both sides have with different sources.
+    /// The refs of the claims that both sides have, but with different sources.
     recited: BTreeSet<String>,
     answers: Differences<Group, Answer>,
     findings: Differences<String, Finding>,
@@ -122,11 +122,12 @@ impl Drift {
         self.by_group.range(from..).take_while(is_about).map(|(_, reference)| reference)
     }
 
-    /// All that bears on the scope. Without one, the first items of each section and an example of each kind of change,
-    /// which gives the same verdict and flags as all of them would. Also says whether anything was left out.
+    /// With a scope, gives every difference that bears on it. Without one, gives the first items of each section and an
+    /// example of each kind of change, which lead to the same verdict and flags as all of them would. The second result
+    /// says whether anything was left out.
     pub fn sample(&self, scope: Option<&Scope>) -> (Moves, bool) {
         let [has_findings, has_obligations, has_relations, has_sources] = self.is_unrecorded.map(|lacks| !lacks);
-        // Where only one side has sources, claims differ that have not changed, so a few of them prove nothing.
+        // If only one side records sources, even unchanged claims differ. A sample could then miss the real changes.
         let most = if scope.is_none() && (has_sources || self.recited.is_empty()) { SAMPLE } else { usize::MAX };
         let refs: BTreeSet<&String> = match scope {
             Some(scope) => scope.groups().flat_map(|(subject, key)| self.refs_about(subject, key)).collect(),

@@ -19,7 +19,7 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    /// For where nothing can be compared.
+    /// The judgement for a decision of which nothing can be compared.
     pub fn indeterminate(reason: impl Into<String>) -> Self {
         let (reasons, not_compared) = (vec![reason.into()], vec!["everything".into()]);
         Self { verdict: Standing::Indeterminate, reasons, not_compared, moved: None }

@@ -50,7 +50,7 @@ pub struct Assessment {
     pub held: Option<bool>,
     pub reasons: Vec<String>,
     pub not_compared: Vec<String>,
-    /// Whole, whatever the scope.
+    /// The whole diff, even if there is a scope.
     pub diff: Diff,
     /// The part of the diff that counted, if there is a scope.
     #[serde(skip)]
@@ -75,7 +75,7 @@ pub struct Moved {
 
 impl Assessment {
     /// The part of the diff that the verdict rests on.
-    pub fn counted(&self) -> &Diff {
+    fn counted(&self) -> &Diff {
         self.within_scope.as_ref().unwrap_or(&self.diff)
     }
 
@@ -132,7 +132,8 @@ impl Comparison<'_> {
         let meta_left_out = live_meta.is_none() && (frozen.records(Field::Meta) || decided.records(Field::Meta));
         let frozen_meta = if meta_left_out { None } else { a.value(Field::Meta)? };
         let mut diff = diff_from(a, b, moves, (frozen_meta, live_meta), comparator)?;
-        // Any other section that the review lacks is flagged already. Host state that neither side has counts as equal.
+        // The decision had host state and the review has none. The diff flags any other section that is missing, but it
+        // takes host state that neither side has as equal, so that is flagged here.
         if decided.records(Field::Host) && !frozen.records(Field::Host) {
             (diff.host, diff.host_indeterminate) = (None, true);
             diff.conclude();

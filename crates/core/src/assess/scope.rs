@@ -42,7 +42,7 @@ pub struct Entry {
 }
 
 impl Scope {
-    /// For a page, which shows the whole case where a scope cannot be read, and says so.
+    /// Reads a scope, or says why it cannot be read. A page then shows the whole case, with that sentence.
     pub fn or_why_not(json: Option<&Json>) -> (Option<Self>, Option<String>) {
         match json.map(Self::from_json).transpose() {
             Ok(scope) => (scope, None),
@@ -108,7 +108,7 @@ impl Scope {
         }
     }
 
-    /// The part of the diff that counts for this scope. `now` is of the diff's later state.
+    /// The part of the diff that counts for this scope. `now` has the topics of the diff's later state.
     pub fn narrow(&self, diff: &Diff, now: &Topics) -> Result<Diff> {
         let mut diff = diff.clone();
         diff.added.retain(|claim| self.covers_claim(claim));
@@ -140,7 +140,8 @@ impl Scope {
         Ok(diff)
     }
 
-    /// Keeps those that touch a claim in the scope, on either side, by its whole ref or the short one of a brief.
+    /// Keeps the relations that touch a claim in the scope, on either side. A relation may name the claim by its whole
+    /// ref, or by the short one that a brief shows.
     fn narrow_relations(&self, relations: &mut ListDiff<Relation>, narrowed: &Diff, now: &Topics) -> Result<()> {
         if relations.added.is_empty() && relations.removed.is_empty() && relations.amended.is_empty() {
             return Ok(());

@@ -15,7 +15,7 @@ use crate::{
 /// The refs of the claims, by folded subject and then by folded key.
 type Index = BTreeMap<String, BTreeMap<Option<String>, Vec<String>>>;
 
-/// It reads the whole state once, and only if a search for the very spelling does not settle the question.
+/// The index is built at most once, and only if a search for the exact spelling does not settle the question.
 pub struct Topics<'a> {
     payload: &'a Payload,
     index: OnceCell<Result<Index>>,
@@ -59,7 +59,7 @@ impl<'a> Topics<'a> {
         })
     }
 
-    /// No key stands for any, here and below.
+    /// Whether the state has a claim or an unknown about this. Here and below, a `key` of None matches any key.
     pub(super) fn has(&self, subject: &str, key: Option<&str>) -> Result<bool> {
         Ok(self.payload.has_claim_about(subject, key)?
             || !self.groups(&folded(subject), name(key).as_deref())?.is_empty())

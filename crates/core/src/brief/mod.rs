@@ -28,7 +28,7 @@ pub struct Brief {
     #[serde(deserialize_with = "nullable")]
     blockers: Option<Vec<String>>,
     case_id: String,
-    /// Of the whole state, whatever the scope.
+    /// The hash of the whole state, even if there is a scope.
     hash: Hash,
     #[serde(deserialize_with = "nullable")]
     pub(crate) held: Option<bool>,
@@ -47,7 +47,7 @@ pub struct Brief {
 #[derive(Debug, Serialize, Deserialize)]
 struct Answer {
     key: String,
-    /// Of the claims that give this answer, short.
+    /// The short refs of the claims that give this answer.
     refs: Vec<String>,
     sources: Option<Vec<String>>,
     status: Status,
@@ -149,7 +149,7 @@ impl Answer {
     }
 }
 
-/// Their labels, in order. None if evidence is not recorded.
+/// The labels of the claims' sources, in order. None if evidence is not recorded.
 fn sources_of(claims: &[&Claim], labels: &Labels) -> Option<Vec<String>> {
     let mut names = BTreeSet::new();
     for claim in claims {

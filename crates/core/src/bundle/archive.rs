@@ -31,7 +31,7 @@ pub enum Step {
     /// A case's bundle begins. If the case before it was not `Verified`, that case's rows must be discarded.
     Begun,
     Row(Box<Row>),
-    /// With the `seq`s of its events that lie within the period.
+    /// A case verified. The range has the `seq`s of its events that lie within the period.
     Verified(Summary, RangeInclusive<i64>),
 }
 
@@ -87,7 +87,7 @@ struct OpenBundle {
     verifier: Verifier,
     erased_at: Option<i64>,
     period: RangeInclusive<i64>,
-    /// Those of the archive, if this case verifies.
+    /// What the archive's totals will be if this case verifies.
     totals: Totals,
 }
 

@@ -12,14 +12,13 @@ use crate::{
 #[derive(Debug)]
 pub struct Row {
     pub entry: Entry,
-    pub hash: String,
     /// The entry's `snapshot_id`, which the events of holds and of the case itself lack.
     pub snapshot: Option<Hash>,
     /// The detail of a decision or of its amendment or deletion.
     pub decision: Option<DecisionDetail>,
     /// The payload that the row stored, unless it was erased later.
     pub payload: Option<Payload>,
-    /// What led to `payload`.
+    /// The edits that turned the previous payload into `payload`.
     pub edits: Edits,
     /// The event's content. None if it has none or it was erased, which [`Entry::content_hash`] tells apart.
     pub content: Option<Json>,
@@ -56,12 +55,12 @@ impl Events {
         Self { checker: Checker::new(witnessed), version, ..Self::default() }
     }
 
-    pub fn push(&mut self, line: u64, entry: Entry, hash: String, offered: Offered) -> Result<Row> {
+    pub fn push(&mut self, line: u64, entry: Entry, hash: &str, offered: Offered) -> Result<Row> {
         if entry.event == kind::ERASED {
             self.erase()?;
         }
         let (payload, frozen) = offered.payload.unzip();
-        let checked = self.checker.push(&entry, &hash, offered.content.as_ref(), frozen.as_ref());
+        let checked = self.checker.push(&entry, hash, offered.content.as_ref(), frozen.as_ref());
         first(checked.problems)?;
         self.needed = self.needed.max(entry.format());
         if self.needed > self.version {
@@ -80,7 +79,6 @@ impl Events {
         let content = offered.content.map(|content| content.value);
         Ok(Row {
             entry,
-            hash,
             snapshot: checked.snapshot,
             decision: checked.decision,
             payload,
@@ -106,7 +104,8 @@ impl Events {
     }
 }
 
-/// A payload that the store lost and froze again is the store's problem. The bundle has that payload both times.
+/// Fails with the first problem. A payload that the store lost and then froze again is not one here, since the bundle
+/// has that payload both times.
 fn first(problems: Vec<Problem>) -> Result<()> {
     let found = problems.into_iter().find(|found| found.problem != Problem::RESTORED_WITHOUT_ERASURE);
     found.map_or(Ok(()), |found| invalid(found.detail))

@@ -90,7 +90,7 @@ impl Verifier {
         self.read(bytes).inspect_err(|failure| self.failure = Some(failure.clone()))
     }
 
-    /// For a bundle within an archive, whose lines are numbered from the start of that.
+    /// As `push`, for a bundle within an archive, whose lines are numbered from the start of the archive.
     pub(super) fn push_as_line(&mut self, number: u64, bytes: &[u8]) -> std::result::Result<Option<Row>, Failure> {
         self.line = number - 1;
         self.push(bytes)
@@ -236,7 +236,7 @@ impl Verifier {
         if entry.case_id != self.case_id {
             return invalid(format!("seq {} belongs to another case, {}", entry.seq, quoted(&entry.case_id)));
         }
-        self.head = Some(hash.clone());
+        let hash = self.head.insert(hash);
         self.events.push(self.line, entry, hash, std::mem::take(&mut self.offered))
     }
 

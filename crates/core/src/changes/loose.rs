@@ -26,7 +26,8 @@ pub(super) fn within_string(place: &str, value: Json) -> Result<Json> {
     })
 }
 
-/// For a detail, which may be any value: a string that spells an object is that object. One that only starts to is refused.
+/// Reads a detail, which may be any value. A string that holds a JSON object is taken as that object, and a string that
+/// starts like one but is malformed is refused.
 pub fn object_or_as_given(place: &str, value: Json) -> Result<Json> {
     let starts_object = |text: String| {
         text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
@@ -39,7 +40,7 @@ pub fn object_or_as_given(place: &str, value: Json) -> Result<Json> {
     check_limits(object.as_bytes(), || place.into()).map(|()| object)
 }
 
-/// Reading this fails at the first thing that says something.
+/// Deserialising this fails at the first value that is not blank.
 struct Blank;
 
 impl<'de> Deserialize<'de> for Blank {

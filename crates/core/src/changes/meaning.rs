@@ -9,7 +9,8 @@ use crate::{
     text::{folded, shortened},
 };
 
-/// Takes a tidy batch. It leaves aside how names are spelled, defaults that are written out, and order that has no effect.
+/// Takes a tidy batch. The hash ignores the spelling of names, defaults that are written out, and any order that has no
+/// effect.
 pub fn fingerprint(changes: &Json) -> Result<Hash> {
     let batch = changes.members();
     let mut meaning = Members::new();
@@ -31,7 +32,8 @@ pub fn fingerprint(changes: &Json) -> Result<Hash> {
         claim.entry("status".into()).or_insert_with(|| Json::of("reported"));
         claims.entry((text_of(&claim, "subject"), text_of(&claim, "key"))).or_default().push(claim);
     }
-    // Order counts only where a claim replaces one of its subject and key that does not, or repeats its value.
+    // Among the claims of one subject and key, order matters only if some replace and others do not, or if two have the
+    // same value. The sort is stable, so it keeps the order of those two.
     for rivals in claims.values_mut().cancellable() {
         if rivals.iter().all(|claim| claim.get("replace") == rivals[0].get("replace")) {
             rivals.sort_by(|a, b| a["value"].as_str().cmp(b["value"].as_str()));

@@ -18,16 +18,17 @@ pub struct Plan {
     rounds: Vec<Round>,
     /// In the order of their refs. Cases share sources, and an erasure locks them in that order too.
     sources: Vec<Citation>,
-    /// By folded subject, folded key and status: the place of the last claim that replaces those.
+    /// For each folded subject, folded key and status, the place in the batch of the last claim that replaces them.
     replacing: BTreeMap<String, BTreeMap<String, BTreeMap<&'static str, usize>>>,
-    /// By ref: the last place at which a claim is given. None replaces a later one, or one that replaces too.
+    /// For each ref, the place up to which no claim of the batch replaces it. That is its own last place, or the end of
+    /// the batch if it replaces others itself.
     safe_until: BTreeMap<String, usize>,
 }
 
 #[derive(Serialize, Default)]
 #[serde(rename_all = "camelCase")]
 struct Round {
-    /// Each has its `ref` too, and its `status` if it was given one.
+    /// Each claim has its `ref` added, and has a `status` only if it was given one.
     claims: Vec<Members>,
     /// The keys are the refs of those that were given no status.
     keep_status: BTreeMap<String, bool>,
@@ -54,7 +55,8 @@ pub fn plan_claims(changes: &Json) -> Result<Plan> {
         let safe_until = plan.safe_until.entry(reference.clone()).or_default();
         *safe_until = (*safe_until).max(if replaces { count } else { place });
         if replaces {
-            // It has the strength that the batch gives it, so that a guess cannot borrow that of a claim which it repeats.
+            // A claim replaces with the status that the batch gives it. A guess that repeats a stronger claim must not
+            // borrow that claim's strength.
             let strength = status.as_deref().and_then(Status::parse).unwrap_or(Status::Reported);
             let [subject, key] = ["subject", "key"].map(|name| folded(&text_of(&claim, name).unwrap_or_default()));
             let by_status = plan.replacing.entry(subject).or_default().entry(key).or_default();

@@ -52,7 +52,7 @@ fn hash_of(item: &Members, names: [&str; 3]) -> Hash {
     Hash::of(format!("{{{}}}", members.join(",")).as_bytes())
 }
 
-/// Of version 4, as `gen_random_uuid()` prints it.
+/// A UUID of version 4, as `gen_random_uuid()` prints it.
 fn uuid(random: [u8; 16]) -> String {
     let hex = format!("{:032x}", u128::from_be_bytes(random) & !(0xf << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62);
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")

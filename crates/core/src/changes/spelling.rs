@@ -47,7 +47,7 @@ impl Spellings {
         self.keys.entry(key).or_insert_with(|| name.1.clone());
     }
 
-    /// A case that plain SQL wrote may have two spellings in force. Each of them is then its own.
+    /// Plain SQL may have put two spellings of one name in force. A name that is given in either of them keeps it.
     fn of(&mut self, given: Name) -> Name {
         if self.in_force.contains(&given) {
             return given;

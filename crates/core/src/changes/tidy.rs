@@ -17,7 +17,7 @@ use crate::{
 
 /// How long the canonical form of a batch may be.
 const MAX_BYTES: usize = 64 << 20;
-/// With its case's id, a ref must fit in an entry of an index.
+/// A ref and its case's id must fit together in one entry of an index.
 const MAX_REF_BYTES: usize = 1000;
 /// A strict schema makes a model fill these in even where it has nothing to say.
 const CHOICES: [&str; 2] = ["replace", "status"];
@@ -40,7 +40,8 @@ fn part(place: &str, name: &str, value: Json, schema: &Value) -> Result<Option<J
     let is_taken_as_given = match name {
         "value" => true,
         "meta" => value.is_object(),
-        // A program opens a case with {}. A title of "" is what a strict schema forces on a model that means no such thing.
+        // A program opens a case with {}. But a strict schema makes a model write a title of "" even when it does not
+        // mean to open one, so that counts as blank.
         "open" => value.is_object() && value.members().values().all(Json::is_null),
         _ => false,
     };
@@ -107,7 +108,7 @@ fn list(place: &str, list: &Json, schema: &Value) -> Result<Option<Json>> {
     for (index, item) in list.decode::<LongList<&RawValue>>(place)?.0.into_iter().enumerate() {
         let place = format!("{place}[{index}]");
         match part(&place, "", Json::of(item), schema)? {
-            // A ref is looked up later, and an error there must still name its place.
+            // A blank ref stays as null, so that an error about a later ref still gives the right index.
             None if schema["type"] == "string" => kept.push(Json::null()),
             None => {}
             Some(item) => {

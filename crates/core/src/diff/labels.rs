@@ -21,20 +21,31 @@ pub type Labels = BTreeMap<String, String>;
 /// Up to this many refs, searching a chunk's text for each is quicker than decoding the chunk.
 const MOST_SEARCHED: usize = 16;
 
+/// How much of each part a label shows: [`clipped`] for a terminal or a prompt, and [`whole`] for a page.
+type Show = fn(&str) -> Cow<'_, str>;
+
+fn whole(text: &str) -> Cow<'_, str> {
+    Cow::Borrowed(text)
+}
+
 fn clipped(text: &str) -> Cow<'_, str> {
     cut(text).map_or(Cow::Borrowed(text), |at| Cow::Owned(format!("{}…", &text[..at])))
 }
 
 /// Such as `applicant / income = 52000`.
-fn claim_label(claim: &Claim) -> String {
-    format!("{} / {} = {}", clipped(&claim.subject), clipped(&claim.key), clipped(claim.value.as_str()))
+fn claim_label(claim: &Claim, show: Show) -> String {
+    format!("{} / {} = {}", show(&claim.subject), show(&claim.key), show(claim.value.as_str()))
+}
+
+/// The source's kind and URI, or its short ref if it has neither.
+fn source_name(source: &Source, show: Show) -> String {
+    let name = Vec::from_iter([&source.kind, &source.uri].into_iter().flatten().map(|text| show(text))).join(" ");
+    if name.trim().is_empty() { shortened(&source.reference).into() } else { name }
 }
 
 /// Such as `payslip s3://loans/7/payslip.pdf (revision 2)`.
 fn source_label(source: &Source) -> String {
-    let name: Vec<_> = [&source.kind, &source.uri].into_iter().flatten().map(|text| clipped(text)).collect();
-    let name = Some(name.join(" ")).filter(|name| !name.trim().is_empty());
-    let name = name.unwrap_or_else(|| shortened(&source.reference).into());
+    let name = source_name(source, clipped);
     let meta = match source.meta.as_str() {
         "{}" | "null" => return name,
         _ if source.meta.is_object() => {
@@ -46,7 +57,7 @@ fn source_label(source: &Source) -> String {
     format!("{name} ({})", clipped(&meta))
 }
 
-/// For a page: nothing is cut, and the meta has none of JSON's punctuation.
+/// A source's label for a page. Nothing is cut, and the meta has none of JSON's punctuation.
 fn whole_source_label(source: &Source) -> String {
     fn in_words(value: &Json) -> String {
         let members = value.members().into_iter().filter(|(_, member)| !member.is_null());
@@ -58,9 +69,8 @@ fn whole_source_label(source: &Source) -> String {
             _ => value.as_text().unwrap_or_default(),
         }
     }
-    let name = Vec::from_iter([&source.kind, &source.uri].into_iter().flatten().map(String::as_str)).join(" ");
-    let name = if name.trim().is_empty() { shortened(&source.reference) } else { &name };
-    Some(in_words(&source.meta)).filter(|meta| !meta.is_empty()).map_or(name.into(), |meta| format!("{name} ({meta})"))
+    let (name, meta) = (source_name(source, whole), in_words(&source.meta));
+    if meta.is_empty() { name } else { format!("{name} ({meta})") }
 }
 
 /// A different label for each source, with all of its description.
@@ -94,21 +104,20 @@ fn distinct(mut labels: Labels) -> Labels {
 }
 
 /// A different label for each claim. Of two with one ref, the later is used.
-fn label_claims<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> Labels {
+fn label_claims<'a>(claims: impl IntoIterator<Item = &'a Claim>, show: Show) -> Labels {
     let claims = claims.into_iter().inspect(|_| interrupt::check());
-    distinct(claims.map(|claim| (claim.reference.clone(), claim_label(claim))).collect())
+    distinct(claims.map(|claim| (claim.reference.clone(), claim_label(claim, show))).collect())
 }
 
-/// For a page: the same, with nothing cut.
+/// A different label for each claim, with nothing cut, for a page.
 pub fn label_claims_in_full<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> Labels {
-    let label = |claim: &Claim| format!("{} / {} = {}", claim.subject, claim.key, claim.value.as_str());
-    distinct(claims.into_iter().map(|claim| (claim.reference.clone(), label(claim))).collect())
+    label_claims(claims, whole)
 }
 
 /// A label for each of a state's claims that one of its relations names.
 pub fn label_related_claims(claims: &[Claim], relations: &[Relation]) -> Labels {
     let ends: HashSet<&str> = relations.iter().flat_map(Relation::ends).collect();
-    label_claims(claims.iter().filter(|claim| ends.contains(&*claim.reference)))
+    label_claims(claims.iter().filter(|claim| ends.contains(&*claim.reference)), clipped)
 }
 
 /// A different label for each ref: from its description if there is one, and otherwise the short ref.
@@ -201,7 +210,7 @@ impl Diff {
         }
         let at_hand: Vec<&Claim> = later.iter().filter(|claim| wanted.remove(&*claim.reference)).collect();
         let unchanged = find_claims(later_state, &wanted)?;
-        let mut labels = label_claims(self.claims().chain(at_hand).chain(&unchanged));
+        let mut labels = label_claims(self.claims().chain(at_hand).chain(&unchanged), clipped);
         for withdrawn in wanted.into_iter().filter(|reference| is_generated("claim:", reference)) {
             labels.entry(withdrawn.into()).or_insert_with(|| shortened(withdrawn).into());
         }

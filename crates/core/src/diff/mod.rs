@@ -33,7 +33,7 @@ use crate::{
 /// It is called only when both sides have one.
 pub type Comparator<'a> = &'a dyn Fn(&Json, &Json) -> Option<Json>;
 
-/// For where host states cannot be compared.
+/// The comparator for a caller that cannot compare host states.
 pub fn no_comparator(_: &Json, _: &Json) -> Option<Json> {
     None
 }

@@ -72,8 +72,7 @@ impl State<'_> {
         }
     }
 
-    /// Both sides' items, in order, less some that both have. A claim comes with every other claim of its group.
-    /// None unless both sides record the field.
+    /// The items of both sides, in order. Some that both sides have are left out. None unless both record the field.
     pub fn narrowed<T: DeserializeOwned>(&self, other: &State, field: Field) -> Result<Option<(Vec<T>, Vec<T>)>> {
         let (Self::Chunked(a), State::Chunked(b)) = (self, other) else {
             return Ok(self.list(field)?.zip(other.list(field)?));

@@ -14,9 +14,9 @@ pub enum Consent {
     /// The row may be what some proposal is about, though it has no outcome or another one.
     Doubtful,
     Missing,
-    /// With the `seq` of the proposal.
+    /// The approval of the proposal with this `seq` admits the row.
     Given(i64),
-    /// The same, but a person has since rejected another proposal of this very row.
+    /// That approval admits the row, but a person has since rejected another proposal of this very row.
     Gainsaid(i64),
 }
 
@@ -81,8 +81,9 @@ impl<'a, R: Row> Request<'a, R> {
         Ok(Consent::NotAsked)
     }
 
-    /// `before` is the row as it was. Besides leaving the terms of its own approval, a row may neither take on those of a
-    /// proposal, nor change what a refused one names. It could otherwise be decided small, and be amended past a no.
+    /// `before` is the row as it was. An amendment needs an approval if the row leaves the terms of its own approval,
+    /// takes on those of a proposal, or changes what a refused proposal names. Otherwise an agent could decide a small
+    /// row, and then amend it into one that a person refused.
     pub fn to_amend(&self, decision_seq: i64, before: &R, mut needs_one: bool) -> Result<Consent, R::Error> {
         if let Some(own) = self.proposals.used_by(decision_seq).filter(|own| !own.is_erased()) {
             needs_one |= own.terms().fit(self.row)? != Fit::Exact;
@@ -95,7 +96,7 @@ impl<'a, R: Row> Request<'a, R> {
         if !needs_one {
             return Ok(Consent::NotAsked);
         }
-        // An amendment has no mark, so an approval in doubt is none.
+        // An amendment cannot be marked for review, so an approval that is in doubt does not admit it.
         Ok(self.approval()?.filter(|approval| matches!(approval, Consent::Given(_))).unwrap_or(Consent::Missing))
     }
 
@@ -112,7 +113,7 @@ impl<'a, R: Row> Request<'a, R> {
         Ok(ranked.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, found)| found))
     }
 
-    /// Those with the row's outcome, or all if it has none.
+    /// The proposals that have the row's outcome, or all of them if the row has none.
     fn related(&self) -> impl Iterator<Item = &'a Proposal> + use<'a, R> {
         let outcome = self.outcome.text().map(folded);
         let is_related =
@@ -126,8 +127,8 @@ impl<'a, R: Row> Request<'a, R> {
         Ok(describes(proposal, self.row)? || (is_bare && proposal.asked.fit(self.row)? == Fit::Exact))
     }
 
-    /// Of those that admit the row, the one with the most terms, since a wider one may be meant for another row. Of equal
-    /// ones the latest, which a later no is least likely to have followed.
+    /// Chooses among the approvals that admit the row. The one with the most terms wins, since a wider one may be meant
+    /// for another row. Among equals the latest wins, since a rejection is least likely to have followed it.
     fn approval(&self) -> Result<Option<Consent>, R::Error> {
         let is_open = |proposal: &&Proposal| self.outcome != Outcome::Null && proposal.status() == Status::Approved;
         let mut open: Vec<_> = self.related().filter(is_open).collect();

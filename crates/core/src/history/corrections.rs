@@ -77,7 +77,8 @@ impl Corrections {
         Self { all, ..found }
     }
 
-    /// `changed` is the ref of the row that is changed. Nobody knows what an erased correction did, so any write may undo it.
+    /// Finds the correction that a write would undo. `changed` is the ref of the row that it changes, and `opened` is
+    /// what it puts in force. Nobody knows what an erased correction did, so that one is in the way of every write.
     pub fn in_the_way(&self, kind: ItemKind, changed: Option<String>, opened: Option<Saying>) -> Option<&Correction> {
         let of_row = changed.and_then(|reference| self.by_ref.get(&(kind, reference)).copied());
         let place = of_row.or_else(|| self.contradicted(kind, opened?));

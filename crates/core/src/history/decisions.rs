@@ -33,7 +33,7 @@ use crate::{
 /// The index stores exactly this, so that a decision which is read from there can go on following events.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
-    /// That of its `decision.recorded`.
+    /// The `seq` of its `decision.recorded`.
     pub seq: i64,
     pub made: Stamp,
     pub table: String,
@@ -76,7 +76,7 @@ pub enum Turn {
 }
 
 impl Turn {
-    /// With the `seq` of that decision. None if the event is about no earlier one.
+    /// Gives the `seq` of the decision too. None if the event is not about an earlier decision.
     pub fn of(entry: &Entry) -> Option<(i64, Self)> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -113,7 +113,8 @@ pub struct Said<'a> {
 impl Decision {
     /// The mark that the record shows a decision to deserve. `autonomy` is that of its snapshot.
     pub fn evident_mark(detail: &DecisionDetail, autonomy: Option<Autonomy>, said: Said) -> Option<Mark> {
-        // Whether a later no was about the approved row, only the gate could tell.
+        // Only the gate could tell whether a later no was about the approved row, so none counts against an approval
+        // here.
         let Said { objections, proposals } = if detail.proposal_seq.is_none() { said } else { Said::default() };
         let case = gate::Case { held: detail.held, autonomy, is_preserved: false, objections, proposals };
         let consent = detail.proposal_seq.map_or(Consent::NotAsked, Consent::Given);
@@ -165,7 +166,7 @@ impl Decision {
     fn erase(&mut self) {
         (self.is_erased, self.outcome, self.is_scoped) = (true, None, false);
         self.review.iter_mut().for_each(|review| review.verdict = None);
-        // The other marks would tell what was erased.
+        // Only the marks about holds stay, since the others would reveal what was erased.
         self.mark.take_if(|mark| !matches!(mark, Mark::Held | Mark::OversightNotRecorded));
     }
 
@@ -177,7 +178,7 @@ impl Decision {
         self.superseded_at.is_none() && self.deleted_at.is_none()
     }
 
-    /// That of its review.
+    /// The verdict of its review.
     pub fn verdict(&self) -> Option<&str> {
         self.review.as_ref()?.verdict.as_deref()
     }
@@ -233,7 +234,7 @@ pub struct Decisions {
 }
 
 impl Decisions {
-    /// Takes the journal's next event, of any kind. `autonomy` is asked for that of each decision's snapshot.
+    /// Takes the journal's next event, of any kind. `autonomy` looks up the autonomy in a decision's snapshot.
     pub fn follow(&mut self, event: Event, autonomy: impl FnOnce(Hash) -> Option<Autonomy>) {
         let entry = event.entry;
         self.proposals.follow(event);

@@ -39,7 +39,7 @@ pub struct Rules {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Refusing {
     Always,
-    /// Only for `needs_approval` and `require_autonomy`, as with `on_hold => 'record'`.
+    /// Refuses only for `needs_approval` and `require_autonomy`, as with `on_hold => 'record'`.
     WhereTold,
     Never,
 }
@@ -54,7 +54,8 @@ impl Rules {
     pub const ONLY_MARK: Self = Self { refusing: Refusing::Never, require_autonomy: None };
 }
 
-/// The table of a decision. Its name outlives a new guard, and its guards outlive a new name.
+/// The table of a decision. It is known by both its name and its guards, since guarding it again keeps the name and
+/// renaming it keeps the guards.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
     pub name: String,
@@ -119,7 +120,7 @@ pub enum Act<'a> {
 /// Why an act is refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Obstacle {
-    /// Or that may be so.
+    /// The case is held, or may be because its oversight is not recorded.
     Held,
     NoAutonomy,
     /// With the `seq` of the decision that had the outcome.

@@ -47,7 +47,8 @@ pub enum End {
 /// Who placed a hold and why, and since when it has said so.
 pub type Wording = (Occasion, Kept<HoldPlaced>);
 
-/// One time in force. A hold that is reopened after its release is a second one, with the same key.
+/// One period in which a hold was in force. A hold that is reopened after its release is a second one, with the same
+/// key.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hold {
     /// The hash of its ref, which is all that an erased event keeps of it.
@@ -84,7 +85,8 @@ pub struct Holds {
 }
 
 impl Holds {
-    /// `oversight` gives that of a snapshot. From the events of holds alone, this gives the holds that were journalled.
+    /// `oversight` looks up the oversight in a snapshot. If given only the events of holds, this gives the holds that
+    /// were journalled.
     pub fn of<'a>(events: &[Event], oversight: impl Fn(Hash) -> Kept<&'a Oversight>) -> Self {
         let details: Vec<_> = events.iter().cancellable().map(|event| event.hold()).collect();
         let ended = noticed_after_their_end(events, &details);
@@ -116,8 +118,8 @@ impl Holds {
         Self { all: replay.all, ..holds }
     }
 
-    /// How often a hold has come into force: in the journal, and in these rows, which may be ahead of it. Each row is a
-    /// ref, with whether it is in force.
+    /// Counts the times that a hold came into force, in the journal and in these rows, which may be ahead of the
+    /// journal. Each row is a ref, and whether that hold is in force.
     pub fn count_with<'a>(&self, rows: impl Iterator<Item = (&'a str, bool)>) -> usize {
         let latest: HashMap<&str, bool> = self.all.iter().map(|hold| (&*hold.key, hold.is_in_force())).collect();
         let is_new = |(reference, is_in_force): &(&str, bool)| {

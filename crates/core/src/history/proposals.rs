@@ -26,7 +26,7 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Proposal {
-    /// That of its `proposal.made`.
+    /// The `seq` of its `proposal.made`.
     pub seq: i64,
     /// The hash of its step.
     pub step: String,
@@ -74,7 +74,7 @@ impl Status {
 }
 
 impl Proposal {
-    /// As far as the journal tells, which is not whether the case has changed since an approval.
+    /// The status as far as the journal tells. It cannot tell whether the case has changed since an approval.
     pub fn status(&self) -> Status {
         match self.answered().map(|answered| &*answered.verdict) {
             _ if self.used.is_some() => Status::Used,

@@ -45,7 +45,7 @@ impl<'a, R: CaseRecord> Standings<'a, R> {
         Self { record, judge: Judge::new(now, comparator), known: HashMap::new() }
     }
 
-    /// From the decision's baseline, and within its scope.
+    /// Compares the state with the decision's baseline, within the decision's scope.
     pub fn of(&mut self, decision: &Decision) -> Result<Judgement, R::Error> {
         let erased = || Judgement::indeterminate("The snapshot was erased");
         if decision.is_erased {

@@ -23,7 +23,8 @@ pub trait Row {
     fn detail(&self) -> Result<Json, Self::Error>;
 }
 
-/// A row that is only JSON, as the journal has it or a user's own trigger gave it. Reading it never gives its error.
+/// A row that is only JSON, as the journal has it or a user's own trigger gave it. Reading it never fails, so `E` is
+/// whatever error type the caller uses.
 pub struct JsonRow<E>(pub BTreeMap<String, Json>, PhantomData<E>);
 
 impl<E> JsonRow<E> {
@@ -44,7 +45,7 @@ impl<E> Row for JsonRow<E> {
     }
 }
 
-/// With the name of the first member that does not fit.
+/// How a row fits some terms. The text is the name of the first member that does not fit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fit {
     Exact,
@@ -92,7 +93,7 @@ impl Terms {
         Ok(wider.map(Into::into).or_else(added).map_or(Fit::Exact, Fit::Wider))
     }
 
-    /// Whether there are any, and the row has all of them. What the row says besides changes nothing.
+    /// Whether there are any terms, and the row has all of them. Anything else in the row is ignored.
     pub fn describe<R: Row>(&self, row: &R) -> Result<bool, R::Error> {
         Ok(self.count() > 0 && !matches!(self.fit(row)?, Fit::Other(_)))
     }

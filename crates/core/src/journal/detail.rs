@@ -107,7 +107,8 @@ impl FreezeDetail {
 pub struct PreservationDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_hash: Option<String>,
-    /// How many preservations the event leaves. It is left out of the only one and its end, which format 2 can tell.
+    /// How many preservations are in force after the event. It is left out when a case's only preservation starts or
+    /// ends, so that format 2 can express those events.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_force: Option<i64>,
 }

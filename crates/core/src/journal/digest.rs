@@ -44,17 +44,22 @@ impl Digest {
     }
 
     pub fn from_json(json: &Json) -> Result<Self> {
-        // A later version may differ in everything else.
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
         }
-        if let Ok(Versioned { version: version @ (0 | 3..) }) = object(json.as_str(), "digest") {
+        let parsed: Result<Self> = object(json.as_str(), "digest");
+        let version = match &parsed {
+            Ok(digest) => Some(digest.version),
+            // A later version may differ in everything else, and must not be reported as malformed.
+            Err(_) => object(json.as_str(), "digest").ok().map(|Versioned { version }| version),
+        };
+        if let Some(version @ (0 | 3..)) = version {
             return Err(Error::Invalid(format!(
                 "digest has version {version}, and this release reads versions 1 and 2"
             )));
         }
-        let mut digest: Self = object(json.as_str(), "digest")?;
+        let mut digest = parsed?;
         if digest.version == 1 && (digest.taken_at.is_some() || digest.case_id.is_some()) {
             return Err(Error::Invalid("malformed digest: version 1 has only heads".into()));
         }

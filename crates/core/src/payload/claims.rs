@@ -21,8 +21,9 @@ use crate::{
     text::quoted,
 };
 
-/// Offsets of `subject NUL key NUL ref value`. The part before the value sorts bytewise into the payload's order.
-/// A detail follows the value and ends where the next row starts, so that it makes no row larger.
+/// Offsets into the buffer, which has `subject NUL key NUL ref value` for each claim. The part before the value sorts
+/// bytewise into the payload's order. A detail follows the value and ends where the next row starts, so it needs no
+/// offset of its own.
 #[derive(Clone, Copy)]
 struct Row {
     subject: u32,

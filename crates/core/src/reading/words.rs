@@ -15,7 +15,7 @@ use crate::{
 
 const EARLIER: &str = "  Earlier decisions are left out, except those that a person overturned.";
 const ERASED: &str = "This case has been erased, so what is missing above may once have been known.";
-/// A long correction is in the answers above in any case.
+/// A long correction can be cut, since the answers above already show its effect.
 const MOST_ITEMS: usize = 50;
 
 pub(super) fn render(brief: &Brief, past: &Past) -> String {

@@ -90,7 +90,7 @@ impl<'a> Group<'a> {
         Some(words!["Answer to ", about, ": ", earlier, after.phrase(&before, &values), status, step])
     }
 
-    /// A line for each step that the answer's line does not tell.
+    /// A line for each step, unless the answer's line already reports it.
     pub fn claim_lines(&self, subjects: &Contrast, evidence: &Evidence) -> Vec<Line> {
         if self.sole_cause().is_some() {
             return Vec::new();

@@ -25,7 +25,7 @@ pub enum Role {
 struct Part {
     role: Role,
     spelled: Cow<'static, str>,
-    /// None if it is the same.
+    /// The text for a page. None if it is the same as `spelled`.
     whole: Option<Box<str>>,
     rivals: Option<Arc<Rivals>>,
 }
@@ -54,7 +54,7 @@ impl Line {
         Self::of(Role::Value, json.as_str(), brief(json.as_str()), None)
     }
 
-    /// This line on a page, and these words of ours anywhere else.
+    /// Makes a line that reads as this one on a page, and as `words` anywhere else.
     pub(super) fn or_briefly(mut self, words: String) -> Self {
         for part in &mut self.0 {
             let spelled = std::mem::take(&mut part.spelled);
@@ -72,7 +72,7 @@ impl Line {
         lines.into_iter().reduce(|all, line| all.and(separator).and(line)).unwrap_or_default()
     }
 
-    /// With each run of our own words as `other` has it.
+    /// Replaces each run of our own words by what `other` gives for it.
     pub fn reworded(mut self, other: fn(&str) -> &str) -> Self {
         for part in self.0.iter_mut().filter(|part| part.role == Role::Words) {
             part.spelled = Cow::Owned(other(&part.spelled).into());
@@ -80,7 +80,7 @@ impl Line {
         self
     }
 
-    /// For a page: neither escaped nor cut, each with the texts that it must not be mistaken for.
+    /// Gives a page each part, neither escaped nor cut, with the texts that it must not be mistaken for.
     pub fn parts(&self) -> impl Iterator<Item = (Role, &str, Option<&Rivals>)> {
         self.0.iter().map(|part| (part.role, part.whole.as_deref().unwrap_or(&part.spelled), part.rivals.as_deref()))
     }

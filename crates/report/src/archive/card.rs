@@ -44,9 +44,9 @@ pub struct Card {
     pub(super) case_id: String,
     pub(super) decisions: usize,
     pub(super) earlier_decisions: usize,
-    /// With whether it is overturned.
+    /// What was decided last, and whether that is overturned.
     pub(super) latest_decision: Option<(Kept<Line>, bool)>,
-    /// The other decisions that are.
+    /// The overturned decisions besides that one.
     pub(super) overturns: Listing<Overturn>,
     pub(super) last_event_at: Option<String>,
     /// Each tag's class and words. These are of the case's whole history.
@@ -139,9 +139,27 @@ impl Tally {
     }
 }
 
-/// The hash makes the name unique on any file system. The letters before it only help a reader to find the file.
+/// The name has only lower-case letters, digits and hyphens, and starts with `case-`, so Windows accepts it. The hash
+/// keeps it unique where letter case is ignored. The letters before the hash only help a reader to find the file.
 fn page_of(case_id: &str) -> String {
     let harmless = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
     let hint: String = case_id.chars().take(40).map(harmless).collect();
     format!("case-{hint}-{}.html", &Hash::of(case_id.as_bytes()).to_string()[..HASH_DIGITS])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_has_a_name_of_its_own_on_windows_and_macos_too() {
+        let long = "x".repeat(1000);
+        let ids = ["loan", "LOAN", "loan.", "loan ", "é", "e\u{301}", "CON", "nul.txt", "a:b", "a\\b", "..", &long];
+        let names = HashSet::from(ids.map(page_of));
+        assert_eq!(names.len(), ids.len());
+        for name in names {
+            let stem = name.strip_prefix("case-").and_then(|rest| rest.strip_suffix(".html")).unwrap();
+            assert!(stem.len() < 80 && stem.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-')), "{name}");
+        }
+    }
 }

@@ -43,7 +43,7 @@ impl Checked<'_> {
         is_proven && is_dated && *later_events == 0 && !self.is_empty_period()
     }
 
-    /// The later digest could be given as the earlier one too, with the same valid signature.
+    /// An empty period is suspect: someone could pass the later digest as the earlier one too, with a valid signature.
     fn is_empty_period(&self) -> bool {
         self.findings.cases == 0 && self.earlier().is_some()
     }

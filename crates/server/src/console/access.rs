@@ -5,7 +5,7 @@ use super::{connection::Connection, trouble::Trouble};
 pub struct Access {
     /// The server's clock, spelled as instants are in a payload.
     pub now: String,
-    /// The one under which the journal records the person.
+    /// The role under which the journal records the person.
     pub role: String,
     pub is_reviewer: bool,
     pub is_standby: bool,

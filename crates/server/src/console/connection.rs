@@ -25,6 +25,10 @@ const BETWEEN_CANCELS: Duration = Duration::from_millis(250);
 /// A part of a page, or why it is not known. One such part does not take the rest of the page with it.
 pub type Known<T> = Result<T, Trouble>;
 
+pub fn borrowed<T>(known: &Known<T>) -> Known<&T> {
+    known.as_ref().map_err(Trouble::clone)
+}
+
 pub struct Connection {
     /// None only while it is being dropped.
     open: Option<(Link, OwnedSemaphorePermit)>,

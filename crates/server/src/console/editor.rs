@@ -6,12 +6,15 @@ use credence_core::{Json, render::Line};
 
 use super::{
     form::{Fields, with_plain_line_ends},
-    numbers::{TWO_READINGS, number},
+    numbers::{TWO_READINGS, may_be_a_label, number},
     trouble::Trouble,
 };
 
 /// The parts of a value past these stay as they are.
 const MOST_FIELDS: usize = 200;
+
+const NUMBER_OR_TEXT: &str = "could be a number or a text, such as a version. For a number, leave out the last zeros \
+    after the dot, as in 1.1. For a text, put it in double quotes, as in \"1.10\".";
 
 pub struct Field {
     pub name: String,
@@ -48,10 +51,16 @@ pub fn edited(value: &Json, sent: &Fields) -> Result<Json, Trouble> {
     })
 }
 
-/// For a value that has no type yet. Digits with a leading zero or with spaces are a code, such as a telephone number.
+/// Chooses a type for a value that has none yet. Digits with a leading zero or with spaces are a code, such as a
+/// telephone number, and so are text. So are digits in double quotes, which are saved without the quotes.
 pub fn guessed(label: &str, typed: &str) -> Result<Json, Trouble> {
+    let within_quotes = typed.strip_prefix(['"', '“']).and_then(|rest| rest.strip_suffix(['"', '”']));
+    if let Some(text) = within_quotes.filter(|text| matches!(number(text, None), Ok(_) | Err(TWO_READINGS))) {
+        return Ok(Json::of(text));
+    }
     let is_code = typed.contains(' ') || typed.strip_prefix('0').is_some_and(|rest| rest.starts_with(char::is_numeric));
     match number(typed, None) {
+        Ok(_) if !is_code && may_be_a_label(typed) => Err(refused(label, NUMBER_OR_TEXT)),
         Ok(number) if !is_code => Ok(number),
         Err(TWO_READINGS) => Err(refused(label, TWO_READINGS)),
         _ => Ok(typed.parse().map_or_else(|_| Json::of(typed), |flag: bool| Json::of(&flag))),
@@ -87,4 +96,22 @@ fn walk(value: &Json, path: &str, count: &mut usize, visit: Visitor) -> Result<J
         is_number: matches!(value.as_bytes()[0], b'-' | b'0'..=b'9'),
     };
     if *count > MOST_FIELDS { Ok(value.clone()) } else { visit(field, value) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_added_value_does_not_lose_a_last_zero_that_may_matter() {
+        for typed in ["1.10", "2.0", "2024.10", "１.１０"] {
+            assert!(guessed("Value", typed).unwrap_err().to_string().ends_with(NUMBER_OR_TEXT), "{typed}");
+        }
+        let numbers = [("1.1", "1.1"), ("100", "100"), ("1,250.50", "1250.5"), ("4.1250", "4.125"), ("-1.10", "-1.1")];
+        let texts =
+            [(r#""1.10""#, r#""1.10""#), ("“4.125”", r#""4.125""#), ("01.10", r#""01.10""#), (r#""a""#, r#""\"a\"""#)];
+        for (typed, saved) in numbers.into_iter().chain(texts) {
+            assert_eq!(guessed("Value", typed).unwrap().as_str(), saved);
+        }
+    }
 }

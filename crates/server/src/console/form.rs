@@ -41,7 +41,8 @@ impl Fields {
         self.0.iter().map(|(name, text)| (&**name, &**text)).filter(|(name, _)| !OURS.contains(name))
     }
 
-    /// The same for a form that is sent again, even from a newer page: `once` stays with what was typed until that is saved.
+    /// A hash that stays the same when a form is sent again, even from a newer page. That works because the field
+    /// `once` stays with what was typed until that is saved.
     pub fn fingerprint(&self) -> String {
         let action = self.get("action").trim_end_matches(":next");
         let subject = ["case", "seq"].map(|name| links::without(self.get("page"), name).1);
@@ -80,7 +81,8 @@ impl Notice {
         links::with(page, SAID, token)
     }
 
-    /// Without the script its token stays in the address. "The case is now held" must not outlast its truth.
+    /// Whether the notice should still be shown. Without the script its token stays in the address, and "The case is
+    /// now held" must not be repeated when it may no longer be true.
     pub fn is_news(&self) -> bool {
         !self.is_saved || self.since.elapsed() < Duration::from_secs(60)
     }
@@ -94,7 +96,8 @@ impl Notice {
     }
 }
 
-/// It is kept just before the commit, whose answer may be lost. The form was saved if the journal has this event.
+/// The last event that a form wrote. It is noted just before the commit, whose answer may be lost. The form was saved
+/// if the journal has this event.
 #[derive(Clone)]
 pub struct Receipt {
     pub case_id: String,

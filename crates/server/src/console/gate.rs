@@ -47,7 +47,7 @@ pub struct Visit {
     pub session: Arc<Session>,
     /// The page's path and query, without the token of a notice.
     pub address: String,
-    /// That token.
+    /// The token of the notice, if the address had one.
     pub said: Option<String>,
 }
 

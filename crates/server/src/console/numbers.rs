@@ -7,8 +7,8 @@ const NOT_A_NUMBER: &str = "must be a number, such as 50000 or 1,250.50, with no
 pub const TWO_READINGS: &str = "could be read in two ways. Write thousands with no separator, as in 4125, \
     and decimals after a dot, with a fourth digit if there are three, as in 4.1250.";
 
-/// `4,125` and `4.125` are each a rate in one country and an amount in another. So they are taken only where the size of
-/// the number that they replace bears out the English reading.
+/// `4,125` and `4.125` each mean a rate in one country and an amount in another. So either is accepted only if the size
+/// of the number that it replaces agrees with the English reading.
 pub fn number(typed: &str, replaced: Option<f64>) -> Result<Json, &'static str> {
     let typed: String = typed.nfkc().map(in_ascii).collect();
     let (sign, rest) = typed.strip_prefix('-').map_or(("", &*typed), |rest| ("-", rest));
@@ -33,7 +33,16 @@ pub fn number(typed: &str, replaced: Option<f64>) -> Result<Json, &'static str> 
     if is_doubtful { Err(TWO_READINGS) } else { Json::parse(&plain).map_err(|_| NOT_A_NUMBER) }
 }
 
-/// The minus sign, and the digits of Arabic and Persian.
+/// Whether a number could be a version or a clause, such as 1.10, which would become another one without its last zero.
+/// A separator of thousands shows that it is an amount, and a fourth decimal is what [`TWO_READINGS`] asks for.
+pub fn may_be_a_label(typed: &str) -> bool {
+    let typed: String = typed.nfkc().map(in_ascii).collect();
+    typed.split_once('.').is_some_and(|(whole, decimals)| {
+        whole.bytes().all(|byte| byte.is_ascii_digit()) && decimals.len() < 4 && decimals.ends_with('0')
+    })
+}
+
+/// Maps Unicode's minus sign, and the digits of Arabic and Persian, to ASCII.
 fn in_ascii(c: char) -> char {
     match c {
         '−' => '-',

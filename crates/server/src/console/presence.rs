@@ -19,7 +19,8 @@ use serde::Deserialize;
 use super::{Console, gate::SESSION_COOKIE, sessions::Session, shelf::lock};
 
 const LEASE: Duration = Duration::from_secs(10 * 60);
-/// Time for the next page of the case to load, and for a colleague's list that was read before a save to be used up.
+/// A lease lasts this long after its page is left. The next page of the case can load meanwhile, and a colleague whose
+/// list was read before a save is not sent to the item that was saved.
 const GRACE: Duration = Duration::from_secs(25);
 /// How long an item counts as passed over by the person who left it.
 const MEMORY: Duration = Duration::from_secs(3600);
@@ -74,7 +75,8 @@ impl Presence {
         });
     }
 
-    /// Gives each of the sign-in's leases the time that `end` returns for its item and for whether it still runs. True if any got one.
+    /// Calls `end` with the item of each of the sign-in's leases, and with whether that lease still runs. If it returns
+    /// a time, the lease ends that long from now. Says whether any lease was changed.
     fn move_ends(&self, session: &Session, end: impl Fn(&Item, bool) -> Option<Duration>) -> bool {
         let (now, mut is_moved) = (Instant::now(), false);
         for (item, leases) in lock(&self.0).iter_mut() {
@@ -117,8 +119,8 @@ pub struct Beat {
     leaving: bool,
 }
 
-/// It takes no new lease, and tells only the holder of one about others, so it needs no check of tenancy. It does not
-/// count as a use of the sign-in.
+/// Renews the sign-in's leases in a case. It takes no new lease, and names colleagues only to someone who has one, so
+/// it needs no check of tenancy. It does not count as a use of the sign-in.
 pub async fn renew(State(console): State<Arc<Console>>, headers: HeaderMap, Query(beat): Query<Beat>) -> String {
     let session = console.site.cookie(&headers, SESSION_COOKIE).and_then(|cookie| console.sessions.peek(cookie));
     let (Some(session), presence, item) = (session, &console.presence, (beat.case, beat.seq)) else {

@@ -5,14 +5,19 @@ use std::collections::HashMap;
 use credence_core::{
     Hash, Json,
     diff::{Diff, Labels, State, label_sources_in_full},
-    excerpt::{Condition, Grounds, Judged, Question},
+    excerpt::{Condition, Grounds, Judged, LiveHold, Question},
     payload::{Field, Payload, Source},
     render::Line,
 };
 use credence_report::{Listing, changes::ChangesView, extract::Extract, knowledge::Knowledge, present::Standing};
 use serde::de::DeserializeOwned;
 
-use super::{subject::Subject, transaction::Transaction, trouble::Trouble, wording::plain_changes};
+use super::{
+    subject::Subject,
+    transaction::Transaction,
+    trouble::Trouble,
+    wording::{plain_changes, what_a_hold_misses},
+};
 
 pub async fn ask<T: DeserializeOwned>(db: &Transaction, case_id: &str, question: Question) -> Result<T, Trouble> {
     let question = Json::of(&question);
@@ -22,6 +27,16 @@ pub async fn ask<T: DeserializeOwned>(db: &Transaction, case_id: &str, question:
 
 pub async fn condition(db: &Transaction, case_id: &str) -> Result<Condition, Trouble> {
     ask(db, case_id, Question::Condition).await
+}
+
+/// The holds in force. None if holds are not recorded, or cannot be read now.
+pub async fn holds(db: &Transaction, case_id: &str) -> Result<Option<Vec<LiveHold>>, Trouble> {
+    Ok(condition(db, case_id).await?.holds)
+}
+
+/// Warns if a hold may not stop every decision. The question may fail by itself, since that must not prevent a hold.
+pub async fn hold_warning(db: &Transaction, case_id: &str) -> Result<Option<Line>, Trouble> {
+    db.attempt(ask(db, case_id, Question::MarkingTables)).await.map(what_a_hold_misses)
 }
 
 /// A decision or a proposal, with the latest events about it.

@@ -56,7 +56,7 @@ impl Throttle {
         Ok(Try(counts))
     }
 
-    /// For a try that was no wrong password.
+    /// Stops counting a try that did not fail for a wrong password.
     pub fn give_back(&self, attempt: Try) {
         let mut all = lock(&self.paid_off_at);
         for count in attempt.0 {

@@ -12,7 +12,7 @@ const STATEMENT_TIMEOUT: &str = "30s";
 pub enum Mode {
     /// All of a page is read at one instant, so the hash that its form carries is that of what it showed.
     Read,
-    /// What is checked and what is written are of one instant. Another event in the case makes it fail as busy.
+    /// The checks and the write see the same instant. Another event in the case makes the transaction fail as busy.
     WriteAsShown,
     /// For holds, which must get through however busy the case is.
     Write,

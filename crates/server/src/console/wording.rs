@@ -3,6 +3,8 @@
 use credence_core::{history::Kept, render::Line};
 use credence_report::{changes::ChangesView, timeline::Moment};
 
+use super::connection::Known;
+
 pub const CLEARED: &str = "This case was erased, and nothing more can be recorded for it.";
 pub const NOTHING_TO_REVIEW: &str = "This decision was erased, so nothing is left to review.";
 const OUR_TRIGGERS: [&str; 6] = ["pre_decision", "read", "proposal", "answer", "review", "correction"];
@@ -89,12 +91,31 @@ pub fn ago(seconds: i64) -> String {
     unit.map_or("just now".into(), |unit| format!("{} ago", counted(unit)))
 }
 
-/// From the answer to `Question::MarkingTables`. None if a hold stops every decision.
-pub fn what_a_hold_misses(marking: Option<Vec<String>>) -> Option<Line> {
+/// Words a warning from the answer to `Question::MarkingTables`. None if a hold is known to stop every decision.
+pub fn what_a_hold_misses(marking: Known<Option<Vec<String>>>) -> Option<Line> {
+    let Ok(marking) = marking else {
+        return Some(
+            "It is not known whether a hold stops every decision here, since the guards cannot be read now.".into(),
+        );
+    };
     let Some(tables) = marking else {
         return Some("A hold may not stop the agent here, since no table of decisions is guarded.".into());
     };
     let names = Line::join(tables.iter().map(|table| Line::text(table)), " and ");
     let lead = Line::from("A hold does not stop every decision: those in ");
     (!tables.is_empty()).then(|| lead.and(names).and(" still go through, and are only marked for review."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::console::trouble::Trouble;
+
+    #[test]
+    fn guards_that_cannot_be_read_do_not_pass_for_none() {
+        let warning = |marking| what_a_hold_misses(marking).unwrap_or_default().to_string();
+        assert!(warning(Err(Trouble::Slow)).starts_with("It is not known whether"));
+        assert!(warning(Ok(None)).contains("no table of decisions is guarded"));
+        assert_eq!(warning(Ok(Some(Vec::new()))), "");
+    }
 }

@@ -72,7 +72,7 @@ impl Work {
     }
 }
 
-/// What a filter has of an outcome or a model. A form would change the line breaks in it.
+/// An outcome or a model as a filter names it. White space is collapsed, since a form would change its line breaks.
 pub fn choice(text: &Option<String>) -> String {
     let words = Vec::from_iter(text.iter().flat_map(|text| text.split_whitespace())).join(" ");
     if words.is_empty() { "(not recorded)".into() } else { words.chars().take(LONGEST_CHOICE).collect() }

@@ -10,9 +10,9 @@ use tokio_postgres::Config;
 #[derive(Clone, Copy, PartialEq)]
 enum Reader {
     Us,
-    /// It refuses those that it lacks, so no demand for safety is ignored.
+    /// The driver refuses a parameter that it does not know, so no demand for safety is ignored.
     Driver,
-    /// It changes nothing here, and promises no safety.
+    /// The parameter has no effect here and promises no safety, so it is ignored.
     Nobody,
 }
 use Reader::{Driver, Nobody, Us};

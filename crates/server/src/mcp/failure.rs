@@ -47,7 +47,8 @@ impl Failure {
             }
             (NOT_ALLOWED, _) => "Nothing was changed. You may not do this. Leave it out, or stop and tell a person.",
             (_, "22" | "23" | "54") => "Nothing was changed. Correct the arguments, and call again.",
-            // The connection may have been lost just after a commit.
+            // This does not say that nothing was changed: a login may be refused on a retry, after a commit whose
+            // answer was lost.
             (_, "28") => TELL,
             _ if self.is_passing() => "Call again later with the same arguments, which is safe.",
             _ => "Nothing was changed. Stop, and tell a person this message.",

@@ -20,7 +20,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub const MOST_BYTES: usize = 16 << 20;
 const MOST_BYTES_BESIDE_ARGUMENTS: usize = 1 << 20;
-/// How much memory the parsed form of the rest can take, for as long as its call lasts.
+/// Each byte besides the arguments is counted as this many, for the memory that its parsed form takes during the call.
 const PARSED_PER_BYTE: usize = 32;
 /// Some clients write the id last, so a line that is too long is searched this far for it.
 const MOST_SEARCHED_BYTES: u64 = 256 << 20;

@@ -38,7 +38,8 @@ pub async fn list_cases(pool: &Pool, fixed: &Fixed, given: &Arguments<'_>) -> Re
         true => format!("EXISTS (SELECT FROM {ledger}.steps WHERE (case_id, call) = (listed.case_id, 'erase_case'))"),
         false => "false".into(),
     };
-    // The fences keep the cases in order and have each looked up only when it is needed, so a page reads no later case.
+    // Each `OFFSET 0` stops the planner from merging the subqueries. The cases then stay in order and each is looked up
+    // only when it is needed, so a page reads no later case.
     let sql = format!(
         "SELECT * FROM ( \
             SELECT case_id, title, held, autonomy, (SELECT count(*) {IN_FORCE}) AS decisions, \

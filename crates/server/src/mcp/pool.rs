@@ -15,8 +15,8 @@ use crate::database::{Database, Link, Login};
 const ATTEMPTS: usize = 5;
 /// Conversations may share a server, and a call that waits for its case must not stop the others.
 const MOST_CONNECTIONS: usize = 8;
-/// The first setting binds any role as the level `agent` is bound. With the second, a backend that waits for a lock notices
-/// that we have hung up. Compiling costs more than any of these statements.
+/// The first setting limits any role to what the level `agent` may do. The second lets a backend that waits for a lock
+/// notice that we have hung up. JIT is off because compiling costs more than any of these statements.
 const BEGIN: &str =
     "BEGIN; SET LOCAL credence.as_agent = 'on'; SET LOCAL client_connection_check_interval = 200; SET LOCAL jit = off";
 
@@ -27,7 +27,7 @@ pub struct Pool {
     /// Both names are quoted for SQL.
     pub extension_schema: String,
     pub ledger_schema: String,
-    /// A reader may not.
+    /// Whether the role may read the ledger's table `steps`, which a reader may not.
     pub sees_steps: bool,
 }
 

@@ -55,10 +55,11 @@ impl Holds {
         }
     }
 
-    /// A freeze in format 2 first journals every difference, so its payload has just the journal's holds in force.
+    /// Since format 2, a freeze first journals every change of a hold, so its payload has exactly the holds that the
+    /// journal has in force.
     ///
-    /// Most freezes look the same in both formats. Unless the row itself shows format 2, its payload may therefore have
-    /// a hold that the journal has never heard of.
+    /// Most freezes look the same as in format 1, which did not journal holds. Unless the row itself shows a later
+    /// format, its payload may therefore have a hold that the journal has never heard of.
     pub fn compare(&self, row: &mut Row, HoldSet(frozen): &HoldSet) {
         if let Some(hold) = self.in_force.keys().find(|hold| !frozen.contains(hold)) {
             row.invalid(format_args!("freezes a state without hold {}, which was never released", hold.short()));

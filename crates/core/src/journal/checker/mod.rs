@@ -150,7 +150,8 @@ impl Checker {
         self.last_at.clone_from(at);
     }
 
-    /// In format 2 they did not add up, so an event without a count is in order wherever there was at most one.
+    /// In format 2, preservations did not add up. So an event without a count is valid wherever at most one was in
+    /// force.
     fn count_preservation(&mut self, row: &mut Row) {
         let (before, is_start) = (self.preservations, row.entry.event == kind::PRESERVED);
         let after = if is_start { before + 1 } else { (before - 1).max(0) };

@@ -15,7 +15,7 @@ use crate::{
 #[derive(PartialEq)]
 enum Stage {
     Waiting,
-    /// Also where the verdict was erased, since a decision from before that erasure may have used it.
+    /// A proposal whose verdict was erased is here too, since a decision from before that erasure may have used it.
     Approved,
     Closed,
 }

@@ -60,7 +60,7 @@ impl<'a> Row<'a> {
         detail.map_err(|error| self.invalid(format_args!("has a {error}"))).ok()
     }
 
-    /// For the kinds of event to which format 2 adds nothing.
+    /// For the kinds of event to which no later format adds anything.
     pub fn require_format_1(&mut self) {
         if self.format != 1 {
             self.reject_member();

@@ -33,10 +33,11 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
         );
         return Err(Trouble::refused(who(db, &first.stamp.role).and(what)));
     }
-    require_as_shown(db, case_id, fields, is_a_no).await?;
-    let call =
-        "SELECT credence_answer($1, $2::bigint, $3, credence_current_hash($1), nullif($4, ''), nullif($5, '')::jsonb)";
-    db.row(call, &[case_id, &seq.to_string(), verdict, note, terms.as_ref().map_or("", Json::as_str)]).await?;
+    let current_hash = reading::current_hash(db, case_id).await?;
+    require_as_shown(&current_hash, fields, is_a_no)?;
+    let call = "SELECT credence_answer($1, $2::bigint, $3, $4, nullif($5, ''), nullif($6, '')::jsonb)";
+    let detail = terms.as_ref().map_or("", Json::as_str);
+    db.row(call, &[case_id, &seq.to_string(), verdict, &current_hash, note, detail]).await?;
     let terms = terms.map(|terms| Line::from(", on your terms ").and(Line::value(&terms)));
     let held = if is_a_no { None } else { holds::still_held(db, case_id).await? };
     Ok(saved.and(format!(" is saved: {verdict}")).and(terms).and(".").and(unused).and(held))

@@ -48,8 +48,8 @@ impl Target {
 
 pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Result<Line, Trouble> {
     let ledger = db.access.corrects_in.as_ref().ok_or_else(|| Trouble::refused("Your role may not correct a case."))?;
-    require_as_shown(db, &subject.case, fields, false).await?;
     let live = reading::live(db, &subject.case).await?;
+    require_as_shown(&live.id().to_string(), fields, false)?;
     let target = Target::find(subject, &live)?.ok_or_else(|| Trouble::refused("That is no longer in the case."))?;
     require_new(&target, &live, fields)?;
     let (changes, done) = batch(target, fields)?;
@@ -91,7 +91,7 @@ fn all<T: DeserializeOwned>(live: &Payload, field: Field) -> Result<Vec<T>, Trou
     Ok(State::Whole(live).list(field)?.unwrap_or_default())
 }
 
-/// `serde_json::Value` would round a long number.
+/// Builds an object without `serde_json::Value`, which would round a long number.
 fn object<const N: usize>(members: [(&str, Json); N]) -> Json {
     Json::of(&std::collections::BTreeMap::from(members))
 }
@@ -106,7 +106,7 @@ fn claim(subject: &str, key: &str, value: &Json, replace: bool) -> (&'static str
     ("claims", Json::of(&[object(members)]))
 }
 
-/// With what to tell the person.
+/// Gives the batch, and what to tell the person once it is saved.
 fn batch(target: Target, fields: &Fields) -> Result<(Json, Line), Trouble> {
     let one = |name, item: Json| object([(name, Json::of(&[item]))]);
     Ok(match target {

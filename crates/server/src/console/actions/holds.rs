@@ -1,19 +1,12 @@
 //! Placing and releasing holds.
 
-use credence_core::{
-    excerpt::{LiveHold, Question},
-    render::Line,
-};
+use credence_core::{excerpt::LiveHold, render::Line};
 use credence_report::knowledge::handle;
 
-use crate::console::{form::Fields, reading, transaction::Transaction, trouble::Trouble, wording::what_a_hold_misses};
+use crate::console::{form::Fields, reading, transaction::Transaction, trouble::Trouble};
 
 fn ledger(db: &Transaction) -> Result<&str, Trouble> {
     db.access.ledger.as_deref().ok_or_else(|| Trouble::refused("Holds are read-only here."))
-}
-
-pub async fn in_force(db: &Transaction, case_id: &str) -> Result<Option<Vec<LiveHold>>, Trouble> {
-    Ok(reading::condition(db, case_id).await?.holds)
 }
 
 pub async fn place(db: &Transaction, case_id: &str, fields: &Fields) -> Result<Line, Trouble> {
@@ -23,17 +16,17 @@ pub async fn place(db: &Transaction, case_id: &str, fields: &Fields) -> Result<L
     // A double click sends the form twice. The case is locked by now, so the second sees the first and is undone.
     let is_twin =
         |it: &&LiveHold| it.words.reason.as_deref() == Some(reason) && it.words.by.as_ref() == Some(&db.access.role);
-    if in_force(db, case_id).await?.iter().flatten().filter(is_twin).count() > 1 {
+    if reading::holds(db, case_id).await?.iter().flatten().filter(is_twin).count() > 1 {
         db.run("ROLLBACK TO hold").await?;
     }
-    let warning = what_a_hold_misses(reading::ask(db, case_id, Question::MarkingTables).await?);
-    Ok(Line::from("The case is now held. ").and(warning))
+    Ok(Line::from("The case is now held. ").and(reading::hold_warning(db, case_id).await?))
 }
 
 /// `which` is the handle of the hold.
 pub async fn release(db: &Transaction, case_id: &str, which: &str) -> Result<Line, Trouble> {
-    let holds =
-        in_force(db, case_id).await?.ok_or_else(|| Trouble::refused("The holds of this case cannot be read now."))?;
+    let holds = reading::holds(db, case_id)
+        .await?
+        .ok_or_else(|| Trouble::refused("The holds of this case cannot be read now."))?;
     let text = match holds.iter().find(|hold| handle(&hold.words.reference) == which) {
         Some(hold) if lift(db, case_id, hold).await? => named(hold).and(" is released."),
         _ => {
@@ -70,7 +63,7 @@ fn with_reason(reason: Option<&str>) -> Line {
 
 /// A sentence to add, unless the case is known not to be held.
 pub async fn still_held(db: &Transaction, case_id: &str) -> Result<Option<Line>, Trouble> {
-    let Some(holds) = in_force(db, case_id).await? else { return Ok(Some(" The case may be held.".into())) };
+    let Some(holds) = reading::holds(db, case_id).await? else { return Ok(Some(" The case may be held.".into())) };
     let by = |hold: &LiveHold| hold.words.by.as_deref().map_or("someone".into(), Line::text);
     Ok((!holds.is_empty())
         .then(|| Line::from(" The case is still held, by ").and(Line::join(holds.iter().map(by), " and ")).and(".")))

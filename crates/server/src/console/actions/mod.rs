@@ -94,7 +94,8 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
     // The table of holds may have no policy of its own, and the console still keeps to the role's cases.
     let Condition { case_id, is_cleared, .. } = reading::case_of(&db, subject).await?;
     let (case_id, subject) = (&*case_id, &subject.spelled(&case_id));
-    // A hold that was released in between is placed again, and one that is in force is found by its reason.
+    // A form about holds needs no receipt. If it is sent again, a hold that is still in force is recognised by its
+    // reason, and one that was released meanwhile should be placed again.
     if !fields.is_about_holds()
         && let Some(text) = Receipt::find(&visit.console, &db, fields).await?
     {
@@ -127,9 +128,8 @@ async fn attempt(visit: &Visit, subject: &Subject, fields: &Fields) -> Result<Li
 /// Refuses a form whose page showed another state of the case than the present one.
 ///
 /// An agent that keeps writing must not be able to keep a person from saying no. So a no is refused only once.
-async fn require_as_shown(db: &Transaction, case_id: &str, fields: &Fields, is_a_no: bool) -> Result<(), Trouble> {
-    if reading::current_hash(db, case_id).await? == fields.get("read") || (is_a_no && !fields.get("warned").is_empty())
-    {
+fn require_as_shown(current_hash: &str, fields: &Fields, is_a_no: bool) -> Result<(), Trouble> {
+    if current_hash == fields.get("read") || (is_a_no && !fields.get("warned").is_empty()) {
         return Ok(());
     }
     Err(Trouble::refused("The case changed after you had read it. See what changed before you go on."))

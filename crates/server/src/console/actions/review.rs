@@ -18,22 +18,23 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
     let is_a_no = verdict == Reviewed::OVERTURNED;
     let extract = reading::item(db, case_id, seq, subject.most()).await?;
     let decision = extract.excerpt.decisions.first().ok_or_else(|| Trouble::refused("There is no such decision."))?;
-    let mut to_lift = holds::in_force(db, case_id).await?.unwrap_or_default();
+    let mut to_lift = reading::holds(db, case_id).await?.unwrap_or_default();
     to_lift.retain(|hold| !is_a_no && !fields.get(&format!("release-{}", handle(&hold.words.reference))).is_empty());
     let saved = Line::from("Your review of ").and(Line::text(case_id));
+    let mut current_hash = reading::current_hash(db, case_id).await?;
 
     // The same words on the same facts add nothing, even if they come from a newer page or after a restart.
     let reviewed = Reviewed { verdict: verdict.into(), note: Some(note.into()).filter(|_| !note.is_empty()) };
     if let Some(last) = &decision.review
         && last.stamp.role == db.access.role
         && last_review(&extract).is_some_and(|(_, said)| said == Some(reviewed))
-        && (is_a_no || last.snapshot_id == reading::current_hash(db, case_id).await?)
+        && (is_a_no || last.snapshot_id == current_hash)
         && to_lift.is_empty()
     {
         return Ok(saved.and(" was already saved."));
     }
     require_no_news(db, &extract, decision, fields)?;
-    require_as_shown(db, case_id, fields, is_a_no).await?;
+    require_as_shown(&current_hash, fields, is_a_no)?;
 
     let mut text = saved.and(if is_a_no { " is saved: overturned." } else { " is saved: upheld." });
     // The release comes first, or it would be a change after the review. This transaction sees no change but its own.
@@ -42,18 +43,21 @@ pub async fn save(db: &Transaction, subject: &Subject, fields: &Fields) -> Resul
             text = text.and(" ").and(holds::named(hold)).and(" is released.");
         }
     }
-    let call = "SELECT credence_review($1, $2::bigint, $3, nullif($4, ''), credence_current_hash($1))";
-    db.row(call, &[case_id, &seq.to_string(), verdict, note]).await?;
+    if !to_lift.is_empty() {
+        current_hash = reading::current_hash(db, case_id).await?;
+    }
+    let call = "SELECT credence_review($1, $2::bigint, $3, nullif($4, ''), $5)";
+    db.row(call, &[case_id, &seq.to_string(), verdict, note, &current_hash]).await?;
     Ok(text.and(holds::still_held(db, case_id).await?))
 }
 
-/// With its `seq`. The words are None if they were erased.
+/// The `seq` and the words of the last review. The words are None if they were erased.
 fn last_review(extract: &Extract) -> Option<(i64, Option<Reviewed>)> {
     let is_review = |row: &&credence_core::bundle::Row| matches!(Turn::of(&row.entry), Some((_, Turn::Reviewed)));
     extract.rows.iter().rfind(is_review).map(|row| (row.entry.seq, row.event().read().into_shown()))
 }
 
-/// The hash of the case does not cover an amendment, or another person's review.
+/// Refuses the form if there is an amendment or a review that its page did not show. The case's hash covers neither.
 fn require_no_news(db: &Transaction, extract: &Extract, decision: &Decision, fields: &Fields) -> Result<(), Trouble> {
     let seen = fields.get("seen").parse().unwrap_or(0);
     if decision.is_erased {

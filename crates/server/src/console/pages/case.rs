@@ -31,10 +31,11 @@ impl CasePage<'_> {
         self.knowledge.as_ref().is_ok_and(Knowledge::is_cut) || self.timeline.as_ref().is_ok_and(|it| it.more > 0)
     }
 
-    /// Where the person changes a thing of this kind, up to its handle. Empty if they may not.
+    /// The address at which the person corrects an item of this kind, which still lacks the item's handle. Empty if
+    /// they may not correct it.
     fn change(&self, kind: &str) -> String {
         if self.desk.may_correct {
-            format!("{}&{kind}=", links::of("correct", &self.desk.case_id))
+            format!("{}&{kind}=", links::of("correct", self.desk.case_id()))
         } else {
             String::new()
         }
@@ -45,7 +46,7 @@ impl CasePage<'_> {
 pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subject>) -> Result<Response, Trouble> {
     let (db, most) = (visit.begin(Mode::Read).await?, subject.most());
     let (frame, desk) = Desk::read(&visit, &db, &subject).await?;
-    let case_id = &*desk.case_id;
+    let case_id = desk.case_id();
     let knowledge =
         db.attempt(async { reading::knowledge(&db, borrowed(&desk.live)?, &db.access.now, most).await }).await?;
     let waiting = "SELECT seq, outcome FROM credence.waiting_proposals($1) ORDER BY seq";
@@ -61,10 +62,6 @@ pub async fn show(Extension(visit): Extension<Visit>, Query(subject): Query<Subj
     });
     drop(db);
     render(CasePage { frame, desk, knowledge, proposals, decisions, standings, timeline })
-}
-
-fn borrowed<T>(known: &Known<T>) -> Known<&T> {
-    known.as_ref().map_err(Trouble::clone)
 }
 
 async fn timeline(db: &Transaction, extract: &Extract) -> Known<Listing<Moment>> {

@@ -57,7 +57,7 @@ impl Filter {
     }
 }
 
-/// The cases of a filter, each after its place in the list.
+/// The cases that pass a filter, in order. Each is a pair of its sort key and its id.
 pub async fn in_order(db: &Transaction, filter: &str) -> Result<Vec<(String, String)>, Trouble> {
     let placed = |row: &tokio_postgres::Row| {
         let (case_id, at): (String, Option<&str>) = (row.get(0), row.get(1));
@@ -71,7 +71,8 @@ pub async fn in_order(db: &Transaction, filter: &str) -> Result<Vec<(String, Str
     Ok(cases)
 }
 
-/// An empty list means nothing to a role that reaches no case. If this cannot be told, the lists cannot be read either.
+/// Whether the role reaches any case, without which an empty list would mislead. If the query fails this says yes,
+/// since the lists then show their own error.
 pub async fn reaches_any(db: &Transaction) -> Result<bool, Trouble> {
     let first = db.attempt(db.rows("SELECT FROM credence_reports.cases LIMIT 1", &[])).await?;
     Ok(!first.is_ok_and(|rows| rows.is_empty()))

@@ -40,7 +40,7 @@ struct ComparePage<'a> {
     most: usize,
 }
 
-/// The latest `$4`, the two ends `$2` and `$3`, and the one before `$3`.
+/// Finds the latest `$4` moments, those with the `seq`s `$2` and `$3`, and the one before `$3`.
 const MOMENTS: &str = "WITH moments AS NOT MATERIALIZED ( \
         SELECT seq, snapshot_id, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS'), CASE event \
             WHEN 'decision.recorded' THEN 'decision' WHEN 'decision.reviewed' THEN 'review' \

@@ -60,8 +60,8 @@ pub async fn show(
 ) -> Result<Response, Trouble> {
     let (db, seq, most) = (visit.begin(Mode::Read).await?, subject.seq, subject.most());
     let (frame, desk) = Desk::read(&visit, &db, &subject).await?;
-    let said = said::in_case(&db, &desk.case_id, seq, desk.most).await?;
-    let (case_id, extract) = (&*desk.case_id, reading::item(&db, &desk.case_id, seq, most).await?);
+    let said = said::in_case(&db, desk.case_id(), seq, desk.most).await?;
+    let (case_id, extract) = (desk.case_id(), reading::item(&db, desk.case_id(), seq, most).await?);
     let missing = || Trouble::NotFound("This case has no such decision.".into());
     let decision = &extract.decisions().pop().ok_or_else(missing)?;
     let (life, mut knowledge, mut moved) = (decision.life, None, None);

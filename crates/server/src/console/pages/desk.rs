@@ -1,7 +1,7 @@
 //! What every page with a form has of its case: the live state, the holds, and what became of the form before.
 
 use credence_core::{
-    excerpt::{Condition, LiveHold, Question},
+    excerpt::{Condition, LiveHold},
     payload::Payload,
 };
 
@@ -9,10 +9,9 @@ use super::{
     prelude::*,
     shown::{self, SinceShown},
 };
-use crate::console::{form::Receipt, wording::what_a_hold_misses, work::View};
+use crate::console::{form::Receipt, work::View};
 
 pub struct Desk {
-    pub case_id: String,
     pub title: Option<String>,
     pub live: Known<Payload>,
     pub condition: Condition,
@@ -33,15 +32,15 @@ impl Desk {
     /// The live state may fail by itself, since a person must be able to hold a case whose ledger is damaged.
     pub async fn read(visit: &Visit, db: &Transaction, subject: &Subject) -> Result<(Frame, Self), Trouble> {
         let condition = reading::case_of(db, subject).await?;
-        let (live, case_id) = (db.attempt(reading::live(db, &condition.case_id)).await?, condition.case_id.clone());
+        let case_id = &*condition.case_id;
+        let live = db.attempt(reading::live(db, case_id)).await?;
         let (access, is_open) = (&db.access, !condition.is_cleared);
         let erased = condition.is_cleared.then_some(wording::CLEARED);
         let unreadable =
             live.is_err().then_some("A verdict records the case as it is, and this case cannot be read now.");
-        let marking = db.attempt(reading::ask(db, &case_id, Question::MarkingTables)).await?;
         let mut desk = Self {
-            title: reading::title(db, &case_id).await?,
-            seen: reading::head(db, &case_id).await?.0,
+            title: reading::title(db, case_id).await?,
+            seen: reading::head(db, case_id).await?.0,
             since_shown: SinceShown::Nothing,
             role: access.role.clone(),
             may_hold: access.may_hold && is_open,
@@ -49,9 +48,8 @@ impl Desk {
             may_correct: access.corrects_in.is_some() && is_open && live.is_ok(),
             obstacle_to_holds: erased.or(access.obstacle_to_holds()),
             obstacle_to_verdicts: erased.or(access.obstacle_to_review()).or(unreadable),
-            hold_warning: what_a_hold_misses(marking.unwrap_or_default()).filter(|_| is_open),
+            hold_warning: reading::hold_warning(db, case_id).await?.filter(|_| is_open),
             most: subject.most(),
-            case_id,
             live,
             condition,
         };
@@ -71,6 +69,10 @@ impl Desk {
         Ok((frame, desk))
     }
 
+    pub fn case_id(&self) -> &str {
+        &self.condition.case_id
+    }
+
     /// The hash of the state that the page shows.
     pub fn read_id(&self) -> String {
         self.live.as_ref().map(|live| live.id().to_string()).unwrap_or_default()
@@ -84,7 +86,7 @@ impl Desk {
         self.condition.holds.as_deref().unwrap_or_default()
     }
 
-    /// Those that upholding a decision can release.
+    /// The holds that this role placed, which it may release as it upholds a decision.
     pub fn own_holds(&self) -> impl Iterator<Item = &LiveHold> {
         let placer = |hold: &LiveHold| hold.placed.as_ref().map(|stamp| stamp.role.clone()).or(hold.words.by.clone());
         self.holds().iter().filter(move |hold| self.may_release && placer(hold).as_ref() == Some(&self.role))
@@ -92,7 +94,7 @@ impl Desk {
 
     /// Notes that the person has this item open, if they can work on it. Names the colleagues who have.
     pub fn take_up(&self, visit: &Visit, seq: i64) -> Option<String> {
-        let (presence, item) = (&visit.console.presence, (self.case_id.clone(), seq));
+        let (presence, item) = (&visit.console.presence, (self.case_id().to_owned(), seq));
         if self.obstacle_to_verdicts.is_none() {
             presence.open(item.clone(), &visit.session);
         }
@@ -100,7 +102,7 @@ impl Desk {
     }
 
     pub fn skip_link(&self, view: &View, seq: i64) -> String {
-        view.on(&links::with(&links::of("next", &self.case_id), "seq", seq))
+        view.on(&links::with(&links::of("next", self.case_id()), "seq", seq))
     }
 }
 

@@ -54,7 +54,7 @@ pub async fn show(Extension(visit): Extension<Visit>) -> Result<Response, Troubl
     let read =
         async { Ok((start_of_queue(&visit, &db, Kind::Decisions, MOST_DECISIONS).await?, Lag::read(&db).await?)) };
     let (queue, lag) = db.attempt(read).await?.map_or_else(|why| (Err(why), None), |(queue, lag)| (Ok(queue), lag));
-    let held = db.attempt(flagged(&db, "held", holds)).await?;
+    let held = db.attempt(flagged(&db, "held", known_holds)).await?;
     let overdue = db.attempt(flagged(&db, "overdue", overdue_obligations)).await?;
     let has_work = [&proposals, &queue].into_iter().flatten().any(|queue| queue.paging.total > 0);
     let reaches_any = has_work || reaches_any(&db).await?;
@@ -80,8 +80,8 @@ async fn flagged<T>(
     Ok(Flagged { paging, cases })
 }
 
-async fn holds(db: &Transaction, case_id: &str) -> Result<Vec<LiveHold>, Trouble> {
-    Ok(reading::condition(db, case_id).await?.holds.unwrap_or_default())
+async fn known_holds(db: &Transaction, case_id: &str) -> Result<Vec<LiveHold>, Trouble> {
+    reading::holds(db, case_id).await.map(Option::unwrap_or_default)
 }
 
 async fn overdue_obligations(db: &Transaction, case_id: &str) -> Result<Vec<Line>, Trouble> {

@@ -35,7 +35,7 @@ mod prelude {
 
     pub use super::render;
     pub(in crate::console) use crate::console::{
-        connection::Known,
+        connection::{Known, borrowed},
         frame::Frame,
         gate::Visit,
         links, reading,

@@ -58,15 +58,15 @@ pub async fn show(
 ) -> Result<Response, Trouble> {
     let (db, seq, most) = (visit.begin(Mode::Read).await?, subject.seq, subject.most());
     let (frame, desk) = Desk::read(&visit, &db, &subject).await?;
-    let said = said::in_case(&db, &desk.case_id, seq, desk.most).await?;
-    let extract = reading::item(&db, &desk.case_id, seq, most).await?;
+    let said = said::in_case(&db, desk.case_id(), seq, desk.most).await?;
+    let extract = reading::item(&db, desk.case_id(), seq, most).await?;
     let (proposal, id) =
         extract.proposal(seq).ok_or_else(|| Trouble::NotFound("This case has no such proposal.".into()))?;
     let (mut status, mut facts) = (proposal.status(), None);
     if status == Status::Approved {
         let holds = "SELECT FROM credence.proposals_of($1) WHERE proposal_seq = $2::bigint AND status = 'approved'";
         status =
-            if db.rows(holds, &[&desk.case_id, &seq.to_string()]).await?.is_empty() { Status::Void } else { status };
+            if db.rows(holds, &[desk.case_id(), &seq.to_string()]).await?.is_empty() { Status::Void } else { status };
     }
     if !proposal.is_erased() {
         let known = reading::knowledge(&db, &reading::frozen(&db, id).await?, &proposal.made.at, most).await?;
