@@ -122,6 +122,6 @@ BEGIN
     IF forbidden IS NOT NULL THEN
         PERFORM credence.refuse_agent(forbidden);
     END IF;
-    RETURN NEW;
+    RETURN coalesce(NEW, OLD);
 END $$;
 COMMENT ON FUNCTION credence.limit_agent IS 'Internal: keeps an agent from undoing what a person said, in the table named';

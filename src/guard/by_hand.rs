@@ -52,9 +52,11 @@ pub fn record_decision(caller: &Caller, id: Hash, table: String, key: Json, row:
             return Ok(());
         }
         let given = JsonRow::new(row.as_ref().map(Json::members).unwrap_or_default());
-        let needs_approval = match given.0.get(NEEDS_APPROVAL) {
-            Some(flag) => Some(matches!(flag.as_str(), "true" | "null")),
-            None => asks_for_approval(&table)?.then_some(true),
+        let needs_approval = match given.0.get(NEEDS_APPROVAL).map(Json::as_str) {
+            Some("false") => Some(false),
+            Some("true" | "null") => Some(true),
+            // A value that is not a boolean, such as "true" or 1, says no more than a missing one.
+            _ => asks_for_approval(&table)?.then_some(true),
         };
         let outcome = given.0.get("outcome").map(Json::as_text);
         let check = Check::new(&case_id);

@@ -203,7 +203,8 @@ def test_a_trigger_cannot_turn_needs_approval_before_the_decision_is_journalled(
 @pytest.mark.parametrize("table", ["payouts", "public.payouts"])
 def test_a_decision_by_hand_is_marked_unless_it_says_that_it_needs_no_approval(db, table):
     db.run("CREATE TABLE payouts (id int, needs_approval boolean)")
-    for row, (content, mark) in enumerate([({}, "not approved"), ({"needs_approval": False}, None)]):
+    unclear = [({"needs_approval": flag}, "not approved") for flag in [True, None, "true", "t", 1, [False]]]
+    for row, (content, mark) in enumerate([({}, "not approved"), *unclear, ({"needs_approval": False}, None)]):
         db.run("SELECT credence_record_decision(%s, %s::text, %s, %s)", db.freeze(), table, {"id": row}, content)
         assert db.one(MARK, last_decision(db)) == mark
 

@@ -162,6 +162,12 @@ def test_a_decision_that_the_agent_journals_by_hand_is_no_replay(db, agent):
     agent.refuses("55000", *decide_sql("pay"))
 
 
+def test_a_step_that_an_agent_may_delete_is_really_deleted(db, agent):
+    apply(agent, "intake", {"open": {}})
+    db.run(f"GRANT DELETE ON ledger.steps TO {agent.env['PGUSER']}")
+    assert agent.column("DELETE FROM ledger.steps WHERE step = 'intake' RETURNING case_id") == ["c"]
+
+
 def test_the_owners_default_or_trigger_gives_autonomy(db, agent):
     db.run("""CREATE FUNCTION small() RETURNS trigger LANGUAGE plpgsql
                   AS $$ BEGIN NEW.autonomous := true; RETURN NEW; END $$;

@@ -6,15 +6,12 @@ use credence_core::{Json, render::Line};
 
 use super::{
     form::{Fields, with_plain_line_ends},
-    numbers::{TWO_READINGS, may_be_a_label, number},
+    numbers::{TWO_READINGS, number},
     trouble::Trouble,
 };
 
 /// The parts of a value past these stay as they are.
 const MOST_FIELDS: usize = 200;
-
-const NUMBER_OR_TEXT: &str = "could be a number or a text, such as a version. For a number, leave out the last zeros \
-    after the dot, as in 1.1. For a text, put it in double quotes, as in \"1.10\".";
 
 pub struct Field {
     pub name: String,
@@ -60,7 +57,6 @@ pub fn guessed(label: &str, typed: &str) -> Result<Json, Trouble> {
     }
     let is_code = typed.contains(' ') || typed.strip_prefix('0').is_some_and(|rest| rest.starts_with(char::is_numeric));
     match number(typed, None) {
-        Ok(_) if !is_code && may_be_a_label(typed) => Err(refused(label, NUMBER_OR_TEXT)),
         Ok(number) if !is_code => Ok(number),
         Err(TWO_READINGS) => Err(refused(label, TWO_READINGS)),
         _ => Ok(typed.parse().map_or_else(|_| Json::of(typed), |flag: bool| Json::of(&flag))),
@@ -103,11 +99,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_added_value_does_not_lose_a_last_zero_that_may_matter() {
-        for typed in ["1.10", "2.0", "2024.10", "１.１０"] {
-            assert!(guessed("Value", typed).unwrap_err().to_string().ends_with(NUMBER_OR_TEXT), "{typed}");
-        }
-        let numbers = [("1.1", "1.1"), ("100", "100"), ("1,250.50", "1250.5"), ("4.1250", "4.125"), ("-1.10", "-1.1")];
+    fn an_added_value_that_reads_as_a_number_is_one_unless_it_is_in_quotes() {
+        let numbers = [("1.10", "1.1"), ("100", "100"), ("1,250.50", "1250.5"), ("1250.50", "1250.5")];
         let texts =
             [(r#""1.10""#, r#""1.10""#), ("“4.125”", r#""4.125""#), ("01.10", r#""01.10""#), (r#""a""#, r#""\"a\"""#)];
         for (typed, saved) in numbers.into_iter().chain(texts) {

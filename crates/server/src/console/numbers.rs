@@ -33,15 +33,6 @@ pub fn number(typed: &str, replaced: Option<f64>) -> Result<Json, &'static str> 
     if is_doubtful { Err(TWO_READINGS) } else { Json::parse(&plain).map_err(|_| NOT_A_NUMBER) }
 }
 
-/// Whether a number could be a version or a clause, such as 1.10, which would become another one without its last zero.
-/// A separator of thousands shows that it is an amount, and a fourth decimal is what [`TWO_READINGS`] asks for.
-pub fn may_be_a_label(typed: &str) -> bool {
-    let typed: String = typed.nfkc().map(in_ascii).collect();
-    typed.split_once('.').is_some_and(|(whole, decimals)| {
-        whole.bytes().all(|byte| byte.is_ascii_digit()) && decimals.len() < 4 && decimals.ends_with('0')
-    })
-}
-
 /// Maps Unicode's minus sign, and the digits of Arabic and Persian, to ASCII.
 fn in_ascii(c: char) -> char {
     match c {
