@@ -15,8 +15,8 @@ pytest.register_assert_rewrite("support")
 from support import Client, Server  # noqa: E402
 from support.server import bindir_of, built_with, system_version  # noqa: E402
 
-# scripts/test-upgrade runs these.
-collect_ignore = ["releases"]
+# scripts/test-packages and scripts/test-upgrade run these.
+collect_ignore = ["packages", "releases"]
 
 # What leans on the parts of PostgreSQL that change between versions: the catalog, triggers, the planner, roles,
 # snapshots, memory, and the programs for backups and replication. The manual's SQL touches everything else once.

@@ -4,8 +4,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/postgres.sh"
 
 pgrx_version=$(sed -n 's/^pgrx = .*"=\([0-9.]*\)".*/\1/p' "$root/Cargo.toml")
-version_in() { sed -n 's/^version = "\(.*\)"$/\1/p' "$1/Cargo.toml"; }
-release_version=$(version_in "$root")
+# The tree of an earlier release lacks this script, so its path is fixed before `root` names such a tree.
+stage_extension=$root/scripts/lib/stage-extension
 shared_inputs=(.cargo Cargo.toml Cargo.lock crates/core crates/report schemas)
 # shellcheck disable=SC2034 # kept_build is given these two by name.
 extension_inputs=(credence_snapshots.control crates/cli sql src) server_inputs=(crates/server)
@@ -132,14 +132,7 @@ compile_extension() {
   say "Building the extension for PostgreSQL $version, and the credence program (about four minutes the first time)"
   quietly "build-$version" release_cargo "$1" build --lib --bin credence
   install -D --strip --target-directory "$staging/bin" "$cache/target/release/credence"
-  install -D --strip "$cache/target/release/libcredence_snapshots.so" "$staging/lib/credence_snapshots.so"
-  mkdir "$staging/extension"
-  find "$root/sql" -name 'credence_snapshots--*--*.sql' -exec install --mode 644 {} "$staging/extension" \;
-  sed "s/@CARGO_VERSION@/$release_version/" "$root/credence_snapshots.control" \
-    >"$staging/extension/credence_snapshots.control"
-  (cd "$root/src" && grep -zoP 'extension_sql_file!\(\s*"\K[^"]+' lib.rs | xargs -0 cat) \
-    >"$staging/extension/credence_snapshots--$release_version.sql"
-  echo "$version" >"$staging/postgres-version"
+  "$stage_extension" "$root" "$cache/target/release/libcredence_snapshots.so" "$version" "$staging"
 }
 
 # build_commit N COMMIT: as build_release, for PostgreSQL N and a commit of the git history.
@@ -159,7 +152,7 @@ compile_commit() {
   # With the present profile it shares most dependencies with the present build, and has no link-time optimisation.
   sed --in-place '/^\[profile\.release/,$d' "$tree/Cargo.toml"
   sed -n '/^\[profile\.release/,$p' "$root/Cargo.toml" >>"$tree/Cargo.toml"
-  release_version=$(version_in "$tree") root=$tree compile_extension "$1" "$3"
+  root=$tree compile_extension "$1" "$3"
 }
 
 # Prints a directory that holds credence-server, which is the same for every PostgreSQL.

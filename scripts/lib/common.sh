@@ -63,7 +63,7 @@ is_installed() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 
 # Installs those of the named Debian packages that are missing.
 need_packages() {
   command -v dpkg-query >/dev/null ||
-    die "these scripts need Debian or Ubuntu; docs/operations.md shows how to build elsewhere"
+    die "these scripts need Debian or Ubuntu; docs/install.md shows how to build elsewhere"
   local package missing=()
   for package; do is_installed "$package" || missing+=("$package"); done
   ((${#missing[@]} == 0)) || locked apt install_packages "${missing[@]}" >&2
