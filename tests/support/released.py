@@ -31,7 +31,8 @@ DUMPS = [OLDEST, Dump("0.2.0", 1, FIXTURES / "format-2/dump-in-format-1.sql"), N
 
 def install_released_scripts() -> None:
     """Puts them beside the present one, in the tests' private PostgreSQL."""
-    for script in FIXTURES.glob("format-*/credence_snapshots--*.sql"):
+    for release in {dump.release for dump in DUMPS}:
+        [script] = FIXTURES.glob(f"format-*/credence_snapshots--{release}.sql")
         target = Path(run("pg_config", "--sharedir").stdout.strip(), "extension", script.name)
         # Another run of the tests may be reading it.
         shutil.copyfile(script, target.with_suffix(f".{os.getpid()}")).replace(target)
