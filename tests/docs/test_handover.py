@@ -10,7 +10,7 @@ from support import ROOT, cases, in_background, run
 from support.manual import FENCE
 
 BLOCKS = list(FENCE.finditer((ROOT / "docs/handover.md").read_text()))
-MAKE_KEY, DAILY, EXPORT, VERIFY, CHECK_STAMPS, REPORT, CUT_OUT = (b["body"] for b in BLOCKS if b["language"] == "sh")
+MAKE_KEY, DAILY, EXPORT, VERIFY, CHECK_STAMPS, REPORT = (b["body"] for b in BLOCKS if b["language"] == "sh")
 EARLIER, LATER = (["faketime", "-f", shift] for shift in ["-400d", "+400d"])
 AUTHORITY = """
 [tsa]
@@ -90,9 +90,8 @@ def test_the_routine_hands_over_a_quarter_and_each_check_can_fail(db, sh, tmp_pa
     assert re.fullmatch(".*".join(map(re.escape, output.split("…"))), sh(VERIFY).stdout)
     stamps = sh(CHECK_STAMPS).stdout
     assert stamps.count("Verification: OK") == stamps.count("Time stamp") == 2
-    sh(REPORT)
+    assert sh(REPORT).stdout.count("decision.recorded") == 3
     assert "signed by records@bank.example" in (tmp_path / "quarter/index.html").read_text()
-    assert sh(CUT_OUT).stdout.count("decision.recorded") == 3
 
     for day in ["2026-12-31", "2027-03-31"]:
         digest = tmp_path / f"digest-{day}.json"
