@@ -29,8 +29,7 @@ make_images() {
   local tree=$cache/containers/root-$1 container rust
   say "Making a root of Debian $1"
   rm -rf "$tree"
-  # The script of sid serves any suite, even one that is newer than debootstrap.
-  quietly "debootstrap-$1" debootstrap --variant minbase "$1" "$tree" '' sid
+  quietly "debootstrap-$1" debootstrap --variant minbase "$1" "$tree"
   rm -f "$tree"/var/cache/apt/archives/*.deb
   container=$(buildah from scratch)
   buildah add --quiet "$container" "$tree" /

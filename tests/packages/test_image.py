@@ -90,6 +90,14 @@ def test_the_data_survives_its_container(image, start, data, ending, mount):
     assert "could not be upgraded" not in second.logs()
 
 
+def test_a_second_container_cannot_use_the_same_volume(image, start, data):
+    first = start(data, WITH_PASSWORD, image).ready()
+    for _ in range(2):
+        assert "another container is using" in start(data, image).refusal()
+        podman("restart", first.name)
+        first.ready()
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -1,6 +1,9 @@
-"""The .deb, the image of the extension alone and the zip for PGXN, each in a root that has nothing else of ours."""
+"""The .deb, the image of the extension alone and the zip for PGXN, each on a server that has nothing else of ours."""
 
 import json
+import os
+import shutil
+from pathlib import Path
 
 from support import ROOT, run
 from support.console import PASSWORD
@@ -12,6 +15,7 @@ from support.containers import (
     build,
     podman,
 )
+from support.manual import faults
 
 PACKAGING = f"--volume={ROOT}/packaging:/packaging:ro"
 IDLE = ["sleep", "infinity"]
@@ -48,24 +52,27 @@ def test_the_deb_passes_the_test_of_the_release_workflow(packages):
     assert "Verified: case loan-7" in printed
 
 
-def test_the_extension_alone_is_found_through_extension_control_path(start, tmp_path):
-    extension = "localhost/credence_snapshots:extension"
-    build("--tag", extension, "--file", ROOT / "packaging/Containerfile.extension", BUILDER="localhost/rust:forky")
-    image = root_with("localhost/debian:forky", "/packaging/apt-install 18", "localhost/pg18", directory=tmp_path)
-    system = start(f"--mount=type=image,source={extension},destination=/extensions/credence", image, *IDLE)
-    system.run("pg_createcluster", "--start", "--locale=C.UTF-8", "18", "main", user="root")
-    assert system.sql("SELECT name FROM pg_available_extensions WHERE name LIKE 'credence%'") == ""
+def test_the_extension_alone_is_found_through_extension_control_path(new_server):
+    tag, postgres = "localhost/credence_snapshots:extension", Path(os.environ["CREDENCE_CACHE"], "pg18")
+    options = ["--file", ROOT / "packaging/Containerfile.extension", f"--volume={postgres}:{postgres}:ro"]
+    build("--tag", tag, *options, BUILDER="localhost/rust:bookworm", PG_CONFIG=f"{postgres}/bin/pg_config")
+    server = new_server(bindir=postgres / "bin")
+    db, mount = server.connect(), server.directory / "extension"
+    assert db.rows("SELECT FROM pg_available_extensions WHERE name LIKE 'credence%'") == []
 
-    system.sql("""ALTER SYSTEM SET extension_control_path = '$system:/extensions/credence/share';
-                  ALTER SYSTEM SET dynamic_library_path = '$libdir:/extensions/credence/lib'""")
-    system.run("pg_ctlcluster", "18", "main", "restart", user="root")
-    system.sql(CREATE_LEDGER)
+    shutil.copytree(podman("image", "mount", tag), mount)
+    podman("image", "unmount", tag)
+    db.run(f"ALTER SYSTEM SET extension_control_path = '$system:{mount}/share'")
+    db.run(f"ALTER SYSTEM SET dynamic_library_path = '$libdir:{mount}/lib'")
+    server.stop()
+    db = server.start().connect()
+    db.run(CREATE_LEDGER)
 
-    assert_runs_the_readme(system)
-    assert system.sql("SELECT * FROM credence_check()") == system.sql("SELECT * FROM credence_verify()") == ""
+    assert faults((ROOT / "README.md").read_text(), [str(postgres / "bin/psql")], db.env) == []
+    assert db.rows("SELECT * FROM credence_check()") == db.rows("SELECT * FROM credence_verify()") == []
     updates = "SELECT source FROM pg_extension_update_paths('credence_snapshots') WHERE target = '0.3.0' AND path > ''"
-    assert sorted(system.sql(updates).split()) == ["0.1.0", "0.2.0"]
-    assert system.run("ls", "/extensions/credence").stdout.split() == ["lib", "licenses", "share"]
+    assert sorted(db.column(updates)) == ["0.1.0", "0.2.0"]
+    assert sorted(path.name for path in mount.iterdir()) == ["lib", "licenses", "share"]
 
 
 def test_pgxnclient_builds_installs_and_removes_the_zip(start, tmp_path):
