@@ -20,7 +20,7 @@ CREATE TABLE approvals (
     snapshot_id text
 );
 SELECT credence_guard('approvals', record_columns => '{outcome, amount}', meta_column => 'agent',
-    outcome_column => 'outcome', outcomes => '{approved, refused}', scope_column => 'depends_on') AS guarded \gset
+    outcomes => '{approved, refused}', scope_column => 'depends_on') AS guarded \gset
 
 -- The journal records the database role behind each event, so each party has its own.
 SELECT format('CREATE ROLE %I', name) FROM unnest('{loan_agent, compliance_officer, credit_reviewer}'::text[]) AS name
@@ -158,7 +158,7 @@ SELECT pg_temp.freeze_and_explain('model_changed', :'meta');
 \echo 'The agent freezes the case as it reads it. While it thinks, the credit report arrives.'
 \echo 'Its UPDATE names the snapshot that it read, and says that it depends on the applicant, the loan and the property.'
 
-SELECT credence_snapshot('loan-7', 'read', :'meta') ->> 'id' AS read \gset
+SELECT credence_read('loan-7', :'meta') ->> 'read' AS read \gset
 
 SELECT ledger.add_source('credit report', 's3://loans/7/credit.json', '{"bureau": "national"}') AS credit \gset
 SELECT ledger.assert_claim('loan-7', 'applicant', 'debts', '4200', 'reported', ARRAY[:'credit']) AS debts \gset
@@ -170,7 +170,7 @@ SELECT pg_temp.attempt(format(:'approve', :'meta', :'scope', :'read'));
 \echo '== Irrelevant claims arrive: the approval is accepted =='
 \echo 'The agent reads again. This time, only the phone number and office hours of the broker arrive while it thinks.'
 
-SELECT credence_snapshot('loan-7', 'read', :'meta') ->> 'id' AS read \gset
+SELECT credence_read('loan-7', :'meta') ->> 'read' AS read \gset
 
 SELECT ledger.assert_claim('loan-7', 'broker', 'phone', '"01632 960123"') AS phone,
        ledger.assert_claim('loan-7', 'broker', 'office hours', '"9 to 5"') AS hours \gset

@@ -15,7 +15,7 @@ ATTEMPTS = 5
 WORTH_RETRYING = {"CR001", "40001", "40P01"}
 
 APPLY = "SELECT ledger.apply(%s, 'extract', %s)"
-READ = "SELECT credence_brief(credence_current_payload(%s::text, %s))"
+READ = "SELECT credence_read(%s, %s)"
 DECIDE = "SELECT ledger.decide(%s, 'underwrite', %s, read => %s, meta => %s)"
 
 
@@ -28,9 +28,10 @@ def extract() -> dict[str, Any]:
     }
 
 
-def think(brief: dict[str, Any]) -> str:
-    """Stands where a model would decide. No transaction is open meanwhile."""
-    incomes = [answer["value"] for answer in brief["answers"] if answer["key"] == "income" and not answer["tied"]]
+def think(reading: dict[str, Any]) -> str:
+    """Stands where a model would decide, with reading["text"] in its prompt. No transaction is open meanwhile."""
+    answers = reading["brief"]["answers"]
+    incomes = [answer["value"] for answer in answers if answer["key"] == "income" and not answer["tied"]]
     return "approved" if incomes and min(incomes) >= 40_000 else "declined"
 
 
@@ -40,8 +41,8 @@ def work(connection: psycopg.Connection, case_id: str) -> str:
     for _ in range(ATTEMPTS):
         try:
             connection.execute(APPLY, [case_id, changes])
-            [(brief,)] = connection.execute(READ, [case_id, META])
-            [(decision,)] = connection.execute(DECIDE, [case_id, think(brief), brief["hash"], META])
+            [(reading,)] = connection.execute(READ, [case_id, META])
+            [(decision,)] = connection.execute(DECIDE, [case_id, think(reading), reading["read"], META])
             # After a replay, the record and not the model says what was decided.
             said = f"{decision['outcome']} on snapshot {decision['snapshotId']}"
             return said if decision["mayAct"] else f"do not act before a review: {said}"

@@ -3,10 +3,11 @@
 // usage: npm start -- CASE_ID    (connects through PGHOST, PGDATABASE and the like; see ../setup.sql)
 import pg from "pg";
 
-interface Brief {
-  // JSON.parse rounds 9007199254740993, so use this hash and never compute one from parsed values.
-  hash: string;
-  answers: { subject: string; key: string; value: unknown; tied: boolean }[];
+interface Reading {
+  // JSON.parse rounds 9007199254740993, so use this id and never compute one from parsed values.
+  read: string;
+  text: string;
+  brief: { answers: { subject: string; key: string; value: unknown; tied: boolean }[] };
 }
 
 interface Decision {
@@ -21,7 +22,7 @@ const ATTEMPTS = 5;
 const WORTH_RETRYING = new Set(["CR001", "40001", "40P01"]);
 
 const APPLY = "SELECT ledger.apply($1, 'extract', $2)";
-const READ = "SELECT credence_brief(credence_current_payload($1::text, $2)) AS brief";
+const READ = "SELECT credence_read($1, $2) AS reading";
 const DECIDE = "SELECT ledger.decide($1, 'underwrite', $2, read => $3, meta => $4) AS decision";
 
 /** Stands where a model would read the documents, with schemas/changes.strict.schema.json for its output. */
@@ -33,8 +34,8 @@ function extract(): object {
   };
 }
 
-/** Stands where a model would decide. No transaction is open meanwhile. */
-function think(brief: Brief): string {
+/** Stands where a model would decide, with the reading's `text` in its prompt. No transaction is open meanwhile. */
+function think({ brief }: Reading): string {
   const incomes = brief.answers.filter(({ key, tied }) => key === "income" && !tied).map(({ value }) => Number(value));
   return incomes.length > 0 && Math.min(...incomes) >= 40_000 ? "approved" : "declined";
 }
@@ -45,8 +46,8 @@ async function work(client: pg.Client, caseId: string): Promise<string> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     try {
       await client.query(APPLY, [caseId, changes]);
-      const [{ brief }] = (await client.query<{ brief: Brief }>(READ, [caseId, META])).rows;
-      const { rows } = await client.query<{ decision: Decision }>(DECIDE, [caseId, think(brief), brief.hash, META]);
+      const [{ reading }] = (await client.query<{ reading: Reading }>(READ, [caseId, META])).rows;
+      const { rows } = await client.query<{ decision: Decision }>(DECIDE, [caseId, think(reading), reading.read, META]);
       // After a replay, the record and not the model says what was decided.
       const { outcome, snapshotId, mayAct } = rows[0].decision;
       return `${mayAct ? "" : "do not act before a review: "}${outcome} on snapshot ${snapshotId}`;
