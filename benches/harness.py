@@ -73,7 +73,7 @@ def database(purpose: str, with_ledger: bool = True, host: str | None = None) ->
         db = Database(db_name, host)
         try:
             if with_ledger:
-                # The format is named for the sake of 0.2.0.
+                # released.py runs this on 0.2.0 too, whose default is format 1. Later releases take 2 as "at least 2".
                 db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger(format => 2), setseed(0)")
                 db.run((Path(__file__).parent / "baseline.sql").read_text())
             yield db

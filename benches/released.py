@@ -15,6 +15,7 @@ WRITES = {
         WHERE (case_id, ref) = ('w', credence.claim_ref('s', %s, '1'))""",
     "insert an unknown": "INSERT INTO ledger.findings (case_id, summary) VALUES ('w', %s)",
 }
+# The options are spelled out because 0.2.0 has other defaults.
 GUARDED = """
     CREATE TABLE guarded (
         id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, case_id text, snapshot_id text,
@@ -91,7 +92,7 @@ def run() -> None:
     with database("this build") as present, database("0.2.0", host=host) as released:
         builds = {"present": present, "released": released}
         present.add_role("agent", "agent")
-        # There, an agent was a writer with grants of its own.
+        # In 0.2.0, an agent was a writer with grants of its own.
         released.add_role("agent", "writer")
         released.run("GRANT USAGE ON SCHEMA ledger TO agent; GRANT ALL ON ALL TABLES IN SCHEMA ledger TO agent")
         for db in builds.values():

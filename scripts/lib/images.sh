@@ -22,7 +22,7 @@ storage.runroot = "/run/credence-containers"
 END
 }
 
-# need_images SUITE: provides localhost/debian:SUITE, and localhost/rust:SUITE, which adds this machine's Rust to it.
+# need_images SUITE: provides localhost/debian:SUITE, and localhost/rust:SUITE, which adds the host's Rust to it.
 need_images() { podman image exists "localhost/rust:$1" || locked "images-$1" make_images "$1"; }
 
 make_images() {
@@ -40,7 +40,7 @@ make_images() {
   rust=$(rustc --print sysroot)
   buildah add --quiet "$container" "$rust"/bin/{cargo,rustc} /usr/local/bin/
   buildah add --quiet "$container" "$rust/lib" /usr/local/lib
-  # The builder trusts the authorities that this machine does, so that it works behind the same proxy.
+  # The builder trusts the authorities that the host does, so that it works behind the same proxy.
   buildah add --quiet "$container" /etc/ssl/certs/ca-certificates.crt /usr/local/share/
   buildah config --env CARGO_HTTP_CAINFO=/usr/local/share/ca-certificates.crt "$container"
   buildah commit --quiet --rm "$container" "localhost/rust:$1" >/dev/null

@@ -40,7 +40,7 @@ def test_only_agents_and_overseers_have_more_of_the_ledger_than_its_cases(db, le
 
 
 def test_every_view_applies_the_callers_policies(db):
-    """But for one, which keeps to the caller's cases by itself, as tests/views checks."""
+    """The exception is `reached_facts`, which keeps to the caller's cases by itself, as tests/views checks."""
     views = db.rows(f"SELECT relname, reloptions {RELATIONS} AND relkind = 'v'")
     others = [(name, options) for name, options in views if options != ["security_invoker=true"]]
     assert len(views) > 1 and others == [("reached_facts", ["security_barrier=true"])]
@@ -61,9 +61,8 @@ def test_every_table_of_the_store_is_dumped_and_has_one_policy_that_only_reads(d
 
 
 def test_every_object_has_a_comment(db):
-    """But for those that PostgreSQL makes by itself: the index of a key, the triggers of a foreign key.
-
-    Nor do a guard's triggers have one, since they are on the user's tables.
+    """The exceptions are what PostgreSQL makes by itself, such as the index of a key or the triggers of a foreign key,
+    and a guard's triggers, which are on the user's tables.
     """
     objects = db.rows(
         """SELECT pg_describe_object(tableoid, oid, 0), obj_description(oid, tableoid::regclass::name)

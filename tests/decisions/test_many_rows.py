@@ -8,7 +8,7 @@ ROWS = "FROM generate_series(1, 6) AS n"
 @pytest.fixture
 def loans(db):
     db.run("""CREATE TABLE approvals (id int PRIMARY KEY, case_id text, snapshot_id text, meta jsonb);
-               SELECT credence_guard('approvals', meta_column => 'meta', on_hold => 'refuse')""")
+               SELECT credence_guard('approvals')""")
     db.add_case("c")
     db.add_case("d")
     return db

@@ -36,7 +36,7 @@ def test_the_agent_decides_on_what_it_read_though_a_number_does_not_fit_a_double
 
 def test_the_agent_reads_again_when_the_case_changed_while_it_thought(empty, agent):
     with empty.transaction():
-        # The lock stops the agent between its read and its insert.
+        # The lock stops the agent between its read and its decision.
         empty.run("LOCK ledger.decisions")
         running = start_blocked(empty, agent)
         empty.claim("loan-7", "income", 31000, status="verified")

@@ -22,7 +22,7 @@ def agent(request, db, new_role, tmp_path):
     env = {**db.as_role(role := new_role(), "agent").env, "LANGSMITH_TRACING": "false", "PYTHONDONTWRITEBYTECODE": "1"}
 
     def agent(take=1, forgets=False):
-        """One that forgets has lost its checkpoint, and so takes every step again."""
+        """An agent that forgets has lost its checkpoint, and so takes every step again."""
         if forgets:
             db.run(f"DROP SCHEMA {role} CASCADE")
             for saved in tmp_path.iterdir():

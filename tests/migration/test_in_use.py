@@ -46,7 +46,7 @@ def test_a_transaction_in_flight_goes_on_whatever_it_locked_first(restored, dump
 @pytest.mark.parametrize("dump", DUMPS, ids=str)
 @pytest.mark.parametrize("statement", [UPDATE, SET_FORMAT])
 def test_no_other_relation_is_locked_against_its_users(restored, dump, statement):
-    """One more would have to be given to credence.lock_together."""
+    """A step that locked another relation would have to pass it to credence.lock_together."""
     db = restored(dump, in_own_release=statement == UPDATE)
     existing = db.column("SELECT oid FROM pg_class WHERE relkind = 'r' OR relkind = 'v' AND relname ~ '^bound_'")
     with db.transaction():

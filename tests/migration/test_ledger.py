@@ -22,7 +22,7 @@ PLACE_HOLD = "ledger.place_hold(text, text, text, text)"
 
 
 def ledger_of(db):
-    """Without what the dumps' owner added."""
+    """The ledger's objects, without what the dumps' owner added."""
     return set(db.column(LEDGER))
 
 

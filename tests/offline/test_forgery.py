@@ -19,7 +19,7 @@ def judge(verify, tmp_path):
 
 @pytest.fixture
 def digest(lines, tmp_path):
-    """Of the record before it is forged."""
+    """The digest of the record before it is forged."""
     write(lines, tmp_path / "case.jsonl")
     head = {"caseId": "c", "seq": lines[-1]["end"]["events"], "hash": lines[-1]["end"]["head"]}
     (path := tmp_path / "digest.json").write_text(json.dumps({"version": 1, "heads": [head]}))

@@ -116,7 +116,7 @@ def test_pg_upgrade_from_the_oldest_version_keeps_everything(new_server, request
     # A build without LZ4 can take over only the files of another such build.
     old = new_server(system_version() if built_with("lz4") else None)
     db = with_history(old)
-    # 15.20 gives every column an option that 18.6 refuses, which fails the upgrade of any table at all.
+    # PostgreSQL 15.20 gives every column an option that 18.6 refuses, which fails the upgrade of any table at all.
     db.run("UPDATE pg_attribute SET attoptions = NULL WHERE starts_with(attoptions[1], 'pg_attver=')")
     recorded = record(db)
     old.stop()

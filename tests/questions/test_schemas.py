@@ -80,7 +80,7 @@ def test_a_payload_with_a_detail_has_version_2(db):
 def test_each_events_content_has_a_schema_that_allows_nothing_more():
     Draft202012Validator.check_schema(SCHEMAS["content.schema.json"])
     lines = bundles.whole_record()
-    # tests/approvals has those of format 3.
+    # tests/approvals checks the content of the three events that format 3 added.
     for name in SCHEMAS["content.schema.json"]["$defs"].keys() - {
         "proposal.made",
         "proposal.answered",

@@ -10,7 +10,7 @@ BOTH = f"""SELECT
 
 
 def assert_queue_is_true(db: Client) -> int:
-    """Returns its length."""
+    """Returns the length of the queue."""
     [(queue, standing)] = db.rows(BOTH)
     assert queue == standing
     return len(queue)

@@ -18,7 +18,7 @@ SWEEP, ERASE = "SELECT credence_sweep()", "SELECT credence_erase('c', 'asked')"
 
 @pytest.fixture
 def db(db):
-    """Its one decision no longer stands."""
+    """A database whose one decision no longer stands."""
     set_up(db)
     approve(db)
     set_income(db, 31000)

@@ -20,7 +20,7 @@ def problems(db):
 
 
 def set_up(db, owner, case_type="text"):
-    """The fence is all that holds have."""
+    """Tracks every table but that of holds, whose fence is enough."""
     app = create_tables(db, owner, case_type)
     db.run("SELECT credence_bind_empty('sources')")
     for section in set(COLUMNS) - {"holds"}:

@@ -74,7 +74,7 @@ class History:
             self.db.run(sql, case, self.pick(*decisions), self.pick("upheld", "overturned"), case)
 
     def ask(self, case):
-        """About an outcome that is never decided. The guard has an outcome column by now."""
+        """Proposes an outcome that is never decided. The guard has an outcome column by now."""
         asked = propose(self.db, str(self.random.random()), "maybe", self.pick(None, {"n": 1}), case)
         if self.pick(True, False):
             answer(self.db, asked, "rejected", case=case, note=self.pick(None, "No"))
