@@ -39,11 +39,13 @@ COMMENT ON FUNCTION credence.is_released_function IS 'Internal: whether a ledger
 CREATE FUNCTION credence.upgrade_ledger_functions(schema_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    ours constant oid[] := ARRAY(SELECT to_regprocedure(signature) FROM credence.ledger_functions(schema_name));
+    ours oid[];
     listed record;
     present regprocedure;
 BEGIN
     FOR listed IN SELECT * FROM credence.ledger_functions(schema_name) LOOP
+        -- This is asked each time, because an earlier round may have created another function of the same name.
+        ours := ARRAY(SELECT to_regprocedure(signature) FROM credence.ledger_functions(schema_name));
         -- The user may have put a function with other parameters in its place, whose calls ours would make ambiguous.
         present := coalesce(to_regprocedure(listed.signature), (
             SELECT min(oid) FROM pg_proc

@@ -48,6 +48,14 @@ def test_it_acts_once_across_a_crash_and_undoes_once_after_an_overturn(db, catch
     assert catch_up() == catch_up() == [("c", 900), ("c", 0)]
 
 
+def test_an_erased_review_undoes_nothing(db, catch_up):
+    seq = pay(db, "c")
+    catch_up()
+    db.run("SELECT credence_review('c', %s, 'upheld', read => credence_current_hash('c'))", seq)
+    db.run("SELECT ledger.erase_case('c', 'Asked')")
+    assert catch_up() == [("c", 900)]
+
+
 def test_it_waits_for_a_person_and_never_acts_on_what_was_overturned_or_erased(db, catch_up):
     held, overturned, _ = (pay(db, case) for case in ["held", "overturned", "erased"])
     hold = db.hold("held")

@@ -49,11 +49,13 @@ def test_the_manuals_way_out_keeps_the_ledger_the_decisions_and_a_verifiable_arc
     assert "an archive of 4 cases" in verified.stdout
 
 
-def test_the_ledger_that_was_left_is_taken_up_again_with_its_triggers(db):
+def test_the_ledger_that_was_left_is_taken_up_again_with_its_triggers_and_functions(db):
     db.claim(db.add_case("c"), "income", 52000)
     # The guard gets a new id.
     triggers = """SELECT regexp_replace(pg_get_triggerdef(oid), '[0-9a-f-]{36}', ''), tgenabled
-                  FROM pg_trigger ORDER BY 1"""
+                  FROM pg_trigger
+                  UNION SELECT oid::regprocedure::text, NULL FROM pg_proc WHERE pronamespace = 'ledger'::regnamespace
+                  ORDER BY 1"""
     snapshot = db.freeze()
     before = db.rows(triggers)
     db.run("DROP EXTENSION credence_snapshots CASCADE")
@@ -61,5 +63,6 @@ def test_the_ledger_that_was_left_is_taken_up_again_with_its_triggers(db):
     db.run("CREATE EXTENSION credence_snapshots; SELECT credence_create_ledger()")
 
     assert (db.freeze(), db.rows(triggers)) == (snapshot, before)
+    assert [notice for notice in db.notices if "was edited" in notice] == []
     db.run("SELECT ledger.assert_claim('c', 'applicant', 'age', '40'), ledger.place_hold('c', 'compliance', 'review')")
     assert db.rows("SELECT * FROM credence_check()") == []

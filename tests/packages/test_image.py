@@ -49,7 +49,7 @@ def test_a_first_start_names_what_is_wrong_and_leaves_the_volume_usable(image, s
 
 
 def test_a_connection_needs_the_password_whatever_characters_it_has(image, start, tmp_path):
-    password, name = "it's \\ $HOME \"é\" ", "our 'loans' = 1"
+    password, name = 'it\'s \\ $HOME "é" ', "our 'loans' = 1"
     (tmp_path / "secret").write_text(f"{password}\n")
     secret = [f"--volume={tmp_path}/secret:/secret:ro", "--env=POSTGRES_PASSWORD_FILE=/secret"]
     db = start(*secret, f"--env=POSTGRES_DB={name}", "--publish=127.0.0.1::5432", image, "-c", "work_mem=7 MB").ready()

@@ -48,7 +48,9 @@ def test_the_deb_alone_runs_the_readme_and_opens_the_console(packages, start, br
 def test_the_deb_passes_the_test_of_the_release_workflow(packages):
     [deb] = packages.glob("*.deb")
     mounts = [PACKAGING, f"--volume={deb}:/package.deb:ro"]
-    printed = podman("run", "--rm", "--network=host", *mounts, TRIXIE["BASE"], "/packaging/install-test", "/package.deb")
+    printed = podman(
+        "run", "--rm", "--network=host", *mounts, TRIXIE["BASE"], "/packaging/install-test", "/package.deb"
+    )
     assert "Verified: case loan-7" in printed
 
 
