@@ -22,7 +22,7 @@ FROM $BASE
 ARG PG
 ENV LANG=C.UTF-8 PGDATA=/var/lib/postgresql/data/cluster \
     PATH=/usr/lib/postgresql/$PG/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-COPY packaging/apt-install packaging/entrypoint /usr/local/bin/
+COPY --chmod=755 packaging/apt-install packaging/entrypoint /usr/local/bin/
 # The user's id is fixed, so that a later image can read the volume. The key that Debian makes would be the same in
 # every copy of the image, so it goes.
 RUN --mount=from=packages,target=/packages \

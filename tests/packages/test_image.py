@@ -5,6 +5,7 @@ import shutil
 import psycopg
 import pytest
 
+from support import ROOT, run
 from support.containers import (
     TRIXIE,
     WITH_PASSWORD,
@@ -149,7 +150,9 @@ def test_a_newer_image_upgrades_every_database(image, start, data, earlier, tmp_
     assert new.ready().sql(DECIDE, "blocked") == "false"
 
 
-def test_the_image_can_be_made_from_a_package_with_no_compiler(packages, start):
-    tag = "localhost/credence_snapshots:from-package"
-    build("--tag", tag, f"--build-context=packages={packages}", **TRIXIE | {"BUILDER": TRIXIE["BASE"]})
+def test_the_image_can_be_made_with_no_compiler_from_a_package_and_any_checkout(packages, start, tmp_path):
+    as_on_windows = f"git -c core.autocrlf=true checkout-index --all --prefix={tmp_path}/"
+    run("sh", "-c", f"umask 077 && {as_on_windows}", cwd=ROOT)
+    tag, bases = "localhost/credence_snapshots:from-package", TRIXIE | {"BUILDER": TRIXIE["BASE"]}
+    build("--tag", tag, f"--build-context=packages={packages}", context=tmp_path, **bases)
     assert start(WITH_PASSWORD, tag).ready().sql(DECIDE) == "false"
