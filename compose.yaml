@@ -22,7 +22,7 @@ services:
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in the file .env, since there is no default password}
     ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
-    volumes: ["data:/var/lib/postgresql"]
+    volumes: ["data:/var/lib/postgresql", "socket:/run/postgresql"]
     shm_size: 256m
     stop_grace_period: 1m
     healthcheck:
@@ -37,12 +37,12 @@ services:
     command: [credence-server, console, --listen, "0.0.0.0:8432", --database, host=db dbname=postgres]
     ports: ["127.0.0.1:${CONSOLE_PORT:-8432}:8432"]
 
+  # It connects through the socket, so it goes on when the password is changed.
   sweep:
     <<: *client
     command: [sh, -c, "while true; do psql -Xq -o /dev/null -c 'SELECT credence_sweep()'; sleep ${SWEEP_SECONDS:-10}; done"]
-    environment:
-      PGHOST: db
-      PGPASSWORD: ${POSTGRES_PASSWORD}
+    volumes: ["socket:/run/postgresql"]
 
 volumes:
   data:
+  socket:

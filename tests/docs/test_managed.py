@@ -17,10 +17,10 @@ def catch_up(db, empty, new_role):
     empty.run(examples(PAGE)[-1].sql + "CREATE TABLE payments (n serial, case_id text, amount int)")
     ledger = db.as_role(new_role(), "reader")
 
-    def catch_up(fails=False):
+    def catch_up(failing=None):
         def act(case, seq, outcome, detail):
             empty.run("INSERT INTO payments (case_id, amount) VALUES (%s, %s)", case, detail["amount"])
-            if fails:
+            if case == failing:
                 raise ConnectionError
 
         def undo(case, seq):
@@ -38,14 +38,20 @@ def pay(db, case):
     return decide(db, "pay", "pay", case, detail={"amount": 900})["decisionSeq"]
 
 
-def test_it_acts_once_across_a_crash_and_undoes_once_after_an_overturn(db, catch_up):
+def test_it_acts_once_across_a_failure_and_undoes_once_after_an_overturn(db, catch_up):
     seq = pay(db, "c")
-    with pytest.raises(ConnectionError):
-        catch_up(fails=True)
+    assert catch_up(failing="c") == []
     assert catch_up() == catch_up() == [("c", 900)]
 
     db.run("SELECT credence_review('c', %s, 'overturned')", seq)
     assert catch_up() == catch_up() == [("c", 900), ("c", 0)]
+
+
+def test_an_action_that_fails_is_logged_and_holds_up_no_other(db, catch_up, caplog):
+    pay(db, "first")
+    pay(db, "second")
+    assert catch_up(failing="first") == [("second", 900)]
+    assert "could not act on ('first'," in caplog.text
 
 
 def test_an_erased_review_undoes_nothing(db, catch_up):

@@ -56,3 +56,14 @@ def test_it_runs_the_readme_sweeps_serves_the_console_and_keeps_its_data(compose
         "127.0.0.1:15432",
         "127.0.0.1:18432",
     ]
+
+
+def test_the_sweep_goes_on_after_a_new_password_and_a_kill(compose, tmp_path):
+    (tmp_path / ".env").write_text(f"POSTGRES_PASSWORD={PASSWORD}\n")
+    compose("up", "--wait")
+    DB.sql("ALTER ROLE postgres PASSWORD 'another'")
+    compose("kill", "db")
+    compose("up", "--wait")
+
+    DB.sql("INSERT INTO ledger.cases (case_id) VALUES ('c'); SELECT ledger.decide('c', 'pay', 'pay')")
+    wait_until(lambda: DB.sql("SELECT event FROM credence_reports.feed"))

@@ -66,8 +66,11 @@ def test_a_connection_needs_the_password_whatever_characters_it_has(image, start
 
 
 def test_a_first_start_whose_script_fails_is_made_again(image, start, data, tmp_path):
-    tmp_path.chmod(0o755)
     options = [data, WITH_PASSWORD, f"--volume={tmp_path}:/docker-entrypoint-initdb.d:ro", image]
+    tmp_path.chmod(0o700)
+    assert "that the user 999 can read" in start(*options).refusal()
+
+    tmp_path.chmod(0o755)
     (tmp_path / "1.sql").write_text("CREATE ROLE loan_agent; SELECT credence_grant('loan_agent', 'agnet')")
     assert "agnet" in start(*options).refusal()
 
