@@ -53,8 +53,9 @@ def until_there_is_room(db: Client, query: str, room: int) -> list[tuple[Any, ..
         try:
             rows = db.rows(query)
         except psycopg.Error as error:
-            # PostgreSQL's regular expressions report it under a code of their own.
-            if "out of memory" not in str(error):
+            # PostgreSQL's regular expressions report it under a code of their own, and its loader of time zones as
+            # if the zone were unknown.
+            if not re.search('out of memory|invalid value for parameter "TimeZone": "UTC"', str(error)):
                 raise
         else:
             assert attempt > 0, "the call never ran out of memory"
